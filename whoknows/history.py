@@ -1,0 +1,142 @@
+"""A community as models see it: posts as rows of numbers, oldest first."""
+
+from dataclasses import dataclass, replace
+from datetime import datetime
+
+import numpy as np
+import polars as pl
+from scipy import sparse
+
+from whoknows.community import TIME, Community
+
+Rows = slice | np.ndarray
+
+
+@dataclass(frozen=True)
+class Questions:
+    """Questions to learn from or to score, one per row of each field.
+
+    `table` has `id`, `asker_id`, `created`, `tags` and `known_at`; any but `tags` may be null.
+    A model scores a question from the posts and votes strictly before its `known_at`, or from
+    all that it has observed where that is null. This is how replay runs the serving code.
+    """
+
+    table: pl.DataFrame
+    words: sparse.csr_array  # questions × vocabulary: counts over title, body and tags
+    title_words: sparse.csr_array  # the title's part of `words`
+    skills: np.ndarray  # questions × skills, float32: the paper's X
+
+    def __len__(self) -> int:
+        return self.table.height
+
+    def __getitem__(self, rows: Rows) -> "Questions":
+        """The questions in a slice or at an array of row numbers."""
+        return Questions(
+            self.table[rows], self.words[rows], self.title_words[rows], self.skills[rows]
+        )
+
+    def known_at(self, moment: datetime | pl.Expr | pl.Series) -> "Questions":
+        """The same questions, to be scored from what was known before `moment`."""
+        table = self.table.with_columns(known_at=moment).cast({"known_at": TIME})
+        return replace(self, table=table)
+
+
+@dataclass(frozen=True)
+class History:
+    """Who answered what, and when. It holds the answers that have an owner.
+
+    `answers` has `question` and `person` (row numbers), `created`, `score` and `accepted`. The
+    last two are as of the source's last day: protocols in time order may judge by them, but a
+    model may learn only from `votes`, which has `answer` (a row number), `kind` and `at`.
+    """
+
+    questions: Questions
+    answers: pl.DataFrame
+    answer_words: sparse.csr_array  # answers × vocabulary
+    votes: pl.DataFrame
+    people: pl.Series  # the answerers' ids, in order of first answer
+    idf: np.ndarray  # one weight per word of the vocabulary
+
+    def before(self, moment: datetime) -> "History":
+        """What was known strictly before `moment`. Row numbers keep their meaning."""
+        asked = int((self.questions.table["created"] < moment).sum())
+        answers = self.answers.filter(pl.col("created") < moment)
+        return replace(
+            self,
+            questions=self.questions[:asked],
+            answers=answers,
+            answer_words=self.answer_words[: answers.height],
+            votes=self.votes.filter(pl.col("at") < moment),
+            people=self.people[: int(answers["person"].to_numpy().max(initial=-1)) + 1],
+        )
+
+    def with_answers(self, kept: np.ndarray) -> "History":
+        """Only the answers that a mask keeps, and no votes. All questions and people stay."""
+        return replace(
+            self,
+            answers=self.answers.filter(kept),
+            answer_words=self.answer_words[np.flatnonzero(kept)],
+            votes=self.votes.clear(),
+        )
+
+    def answered(self) -> sparse.csr_array:
+        """Questions × people: 1 where the person answered, however many times."""
+        cells = self.answers["question"].to_numpy(), self.answers["person"].to_numpy()
+        ones = np.ones(self.answers.height, np.float32)
+        return sparse.csr_array((ones, cells), shape=(len(self.questions), len(self.people))).sign()
+
+
+def rows_of(ids: pl.Series, among: pl.Series) -> np.ndarray:
+    """Each id's row in `among`, or -1."""
+    rows = pl.int_range(len(among), dtype=pl.Int32, eager=True)
+    return ids.replace_strict(among, rows, default=-1, return_dtype=pl.Int32).to_numpy()
+
+
+def question_table(questions: pl.DataFrame) -> pl.DataFrame:
+    """`Questions.table` for rows of the community's questions table."""
+    tags = pl.col("tags").fill_null([]).list.eval(pl.element().str.to_lowercase())
+    known_at = pl.lit(None, TIME).alias("known_at")
+    return questions.select("id", "asker_id", "created", tags.list.unique().list.sort(), known_at)
+
+
+def build_history(
+    community: Community, questions: Questions, answer_words: sparse.csr_array, idf: np.ndarray
+) -> History:
+    """Number the community's answers, people and votes. Matrices follow its tables' rows."""
+    threads = community.questions.select(
+        "accepted_answer_id", question_id="id", asked="created", question=_row_number()
+    )
+    answers = (
+        community.answers.select("id", "question_id", "author_id", "created", "score")
+        .with_columns(source_row=_row_number())
+        .drop_nulls("author_id")
+        .join(threads, on="question_id")
+        # A merge can leave an answer older than its question. It counts from the question on.
+        .with_columns(created=pl.max_horizontal("created", "asked"))
+        .sort("created", "source_row")
+        .with_columns(answer=_row_number())
+    )
+    people = answers["author_id"].unique(maintain_order=True).rename("id")
+    votes = (
+        community.votes.join(answers, left_on="post_id", right_on="id")
+        .select("answer", "kind", at=pl.max_horizontal("at", "created"))
+        .sort("at", "answer", "kind")
+    )
+    return History(
+        questions=questions,
+        answers=answers.select(
+            "question",
+            pl.Series("person", rows_of(answers["author_id"], people)),
+            "created",
+            "score",
+            accepted=pl.col("id").eq_missing(pl.col("accepted_answer_id")),
+        ),
+        answer_words=answer_words[answers["source_row"].to_numpy()],
+        votes=votes,
+        people=people,
+        idf=idf,
+    )
+
+
+def _row_number() -> pl.Expr:
+    return pl.int_range(pl.len(), dtype=pl.Int32)

@@ -1,0 +1,29 @@
+"""What every source yields."""
+
+from collections import Counter
+from dataclasses import dataclass, field
+from typing import Any
+
+import polars as pl
+
+from whoknows.community import ANSWERS, PEOPLE, QUESTIONS, VOTES
+
+Cursor = dict[str, Any]  # plain JSON, and never a secret
+
+
+@dataclass(frozen=True)
+class Batch:
+    """Some rows of the community tables, in any order. A later row replaces one with its id."""
+
+    questions: pl.DataFrame = field(default_factory=QUESTIONS.to_frame)
+    answers: pl.DataFrame = field(default_factory=ANSWERS.to_frame)
+    people: pl.DataFrame = field(default_factory=PEOPLE.to_frame)
+    votes: pl.DataFrame = field(default_factory=VOTES.to_frame)
+    skipped: Counter[str] = field(default_factory=Counter)  # rows left out, by reason
+    notes: tuple[str, ...] = ()  # what the user should know about the source
+
+    # Only live services fill the rest.
+    removed_questions: tuple[str, ...] = ()  # ids that are gone, along with their answers
+    removed_answers: tuple[str, ...] = ()
+    whole_threads: tuple[str, ...] = ()  # questions whose every live answer is in this batch
+    cursor: Cursor | None = None  # where to resume once this batch is stored

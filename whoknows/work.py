@@ -1,0 +1,38 @@
+"""Long jobs: progress bars, blocks and threads."""
+
+import os
+from collections.abc import Callable, Iterable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from typing import Any, TypeVar
+
+Item = TypeVar("Item")
+Output = TypeVar("Output")
+
+
+def progress(items: Iterable[Any] | None, label: str, **options: Any) -> Any:
+    """A tqdm bar on standard error, shown only in a terminal and only after a second."""
+    from tqdm import tqdm
+
+    return tqdm(items, label, disable=None, delay=1, leave=False, **options)
+
+
+def cores() -> int:
+    """The cores this process may use. `OMP_NUM_THREADS` lowers it, as it does for BLAS."""
+    usable = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
+    limit = os.environ.get("OMP_NUM_THREADS", "")
+    return max(1, min(usable or 1, int(limit)) if limit.isdigit() else usable or 1)
+
+
+def blocks(count: int, size: int) -> list[slice]:
+    return [slice(start, min(start + size, count)) for start in range(0, count, size)]
+
+
+def in_threads(
+    function: Callable[[Item], Output], items: Sequence[Item], label: str | None = None
+) -> list[Output]:
+    """Map over all cores, in order. It pays for work that releases the interpreter's lock."""
+    if len(items) <= 1:
+        return [function(item) for item in items]
+    with ThreadPoolExecutor(cores()) as pool:
+        outputs = pool.map(function, items)
+        return list(progress(outputs, label, total=len(items)) if label else outputs)

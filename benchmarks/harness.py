@@ -1,0 +1,68 @@
+"""What the benchmarks share: the real communities, timing, and the rows of the table."""
+
+import os
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+DATA = Path(os.environ.get("WHOKNOWS_DATA", Path(__file__).parents[2] / "shared" / "data"))
+WHOKNOWS = [sys.executable, "-m", "whoknows"]
+
+
+@dataclass(frozen=True)
+class Row:
+    what: str
+    measured: str  # the ratio, then the two figures that give it
+    target: str = ""
+    met: bool | None = None
+
+
+@dataclass(frozen=True)
+class Usage:
+    seconds: float
+    peak_gb: float
+    output: str
+
+
+def real(name: str) -> Path:
+    if not (DATA / name).exists():
+        raise SystemExit(f"Skipped: {name} is not in {DATA}. Set WHOKNOWS_DATA to its folder.")
+    return DATA / name
+
+
+def best_seconds(function: Callable[[], object], repeats: int = 3) -> float:
+    times = []
+    for _ in range(repeats):
+        start = time.perf_counter()
+        function()
+        times.append(time.perf_counter() - start)
+    return min(times)
+
+
+def run_process(command: Sequence[object], **environment: str) -> Usage:
+    """Run a command to its end, and take its wall time and peak memory."""
+    with tempfile.TemporaryFile("w+") as output, tempfile.TemporaryFile("w+") as errors:
+        start = time.perf_counter()
+        process = subprocess.Popen(
+            [str(part) for part in command],
+            stdout=output,
+            stderr=errors,
+            env=os.environ | environment,
+        )
+        _, status, usage = os.wait4(process.pid, 0)
+        seconds = time.perf_counter() - start
+        output.seek(0)
+        errors.seek(0)
+        if status:
+            raise RuntimeError(f"{command} failed:\n{errors.read()[-3000:]}")
+        return Usage(seconds, usage.ru_maxrss * 1024 / 1e9, output.read())
+
+
+def table(rows: list[Row]) -> str:
+    verdicts = {True: "yes", False: "**no**", None: ""}
+    lines = [f"| {r.what} | {r.measured} | {r.target} | {verdicts[r.met]} |" for r in rows]
+    return "\n".join(["| What | Measured | Target | Met |", "|---|---|---|---|", *lines])

@@ -1,0 +1,45 @@
+"""How often each term occurs in each text."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import polars as pl
+from scipy import sparse
+
+from whoknows.history import rows_of
+
+
+@dataclass(frozen=True)
+class Counts:
+    terms: pl.Series  # sorted
+    matrix: sparse.csr_array  # texts × terms
+
+    @classmethod
+    def of(cls, texts: pl.Series) -> "Counts":
+        """Count texts that are given as lists of terms."""
+        occurrences = texts.explode().drop_nulls()
+        terms = occurrences.unique().sort().rename("term")
+        starts = np.append(0, texts.list.len().fill_null(0).to_numpy().cumsum()).astype(np.int32)
+        ones = np.ones(len(occurrences), np.float32)
+        columns = rows_of(occurrences, terms).copy()
+        matrix = sparse.csr_array((ones, columns, starts), shape=(len(texts), len(terms)))
+        matrix.sum_duplicates()
+        return cls(terms, matrix)
+
+    @classmethod
+    def stack(cls, parts: list["Counts"]) -> "Counts":
+        """The parts' texts one after another."""
+        if len(parts) == 1:
+            return parts[0]
+        terms = pl.concat([part.terms for part in parts]).unique().sort()
+        return cls(terms, sparse.vstack([part.over(terms) for part in parts], format="csr"))
+
+    def over(self, terms: pl.Series) -> sparse.csr_array:
+        """The counts with one column for each of `terms`, which are sorted too."""
+        places = terms.search_sorted(self.terms).to_numpy()
+        known = np.flatnonzero(places < len(terms))
+        known = known[(terms.gather(places[known]) == self.terms.gather(known)).to_numpy()]
+        kept = self.matrix[:, known]
+        columns = places[known].astype(np.int32)[kept.indices]
+        shape = kept.shape[0], len(terms)
+        return sparse.csr_array((kept.data, columns, kept.indptr), shape=shape).sorted_indices()

@@ -1,0 +1,122 @@
+"""From posts to terms: stop words out, stemmed, and with code, LaTeX and tags left whole."""
+
+import re
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import polars as pl
+import Stemmer
+
+from whoknows.community import Community
+from whoknows.settings.text import TextSettings
+from whoknows.text.counts import Counts
+from whoknows.text.markup import plain_text
+from whoknows.work import blocks, in_threads
+
+TAG_MARK = "#"  # the tag `python` is another term than the word
+LONGEST_TERM = 40  # longer ones are hashes and encoded data
+TEXTS_AT_ONCE = 10_000
+
+# Scripts that put no space between words. Pairs of characters stand in for their words.
+_UNSPACED = "\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff"
+_PART = rf"[\p{{L}}\p{{M}}\p{{N}}--{_UNSPACED}]+"
+_TOKEN = "|".join(
+    [
+        r"\\[a-z]+",  # \hbar
+        r"`[a-z]+`",  # `while`
+        f"[{_UNSPACED}]+",
+        rf"{_PART}(?:[._-]{_PART})*(?:\+\+|#)?",  # word, node.js, max_size, c++, c#
+    ]
+)
+_DOTNET = r"(^|[\s(])\.net\b"
+_URL = r"https?://[!-~]+"
+_LATEX_LAYOUT = frozenset(
+    "\\" + command
+    for command in (
+        *("begin", "big", "cdot", "dfrac", "displaystyle", "end", "frac", "left", "mathbf"),
+        *("mathrm", "qquad", "quad", "right", "tag", "text", "textbf", "tfrac"),
+    )
+)
+
+
+@dataclass(frozen=True)
+class Tokeniser:
+    language: str
+    stop_words: tuple[str, ...]
+
+    @classmethod
+    def of(cls, settings: TextSettings) -> "Tokeniser":
+        from bm25s import stopwords
+
+        name = "EN_PLUS" if settings.language == "english" else settings.language.upper()
+        return cls(settings.language, tuple(sorted(getattr(stopwords, f"STOPWORDS_{name}", ()))))
+
+    def count(self, texts: pl.Series, markup: bool = False) -> Counts:
+        def count_block(rows: slice) -> Counts:
+            return Counts.of(_tokens(plain_text(texts[rows]) if markup else texts[rows]))
+
+        spans = blocks(len(texts), TEXTS_AT_ONCE) or [slice(0, 0)]
+        tokens = Counts.stack(in_threads(count_block, spans, "Tokenising"))
+        # Each distinct token is turned into terms once.
+        terms_of = self._term_rule()
+        lists = [terms_of(token) for token in tokens.terms.to_list()]
+        terms = Counts.of(pl.Series(lists, dtype=pl.List(pl.String)))
+        return Counts(terms.terms, tokens.matrix @ terms.matrix)
+
+    def _term_rule(self) -> Callable[[str], list[str]]:
+        stop_words = _LATEX_LAYOUT.union(self.stop_words)
+        stem = str if self.language == "none" else Stemmer.Stemmer(self.language, 0).stemWord
+        unspaced, joints = re.compile(f"[{_UNSPACED}]"), re.compile("[._-]")
+
+        def terms_of(token: str) -> list[str]:
+            if unspaced.match(token):
+                return [token[start : start + 2] for start in range(max(1, len(token) - 1))]
+            if token.startswith("`"):
+                return [token] if token[1:-1] in stop_words else terms_of(token[1:-1])
+            if token in stop_words or token.isdigit() or len(token) > LONGEST_TERM:
+                return []
+            if len(parts := joints.split(token)) > 1:
+                return [token, *(term for part in parts for term in terms_of(part))]
+            return [stem(token) if token[0].isalpha() and token[-1] not in "+#" else token]
+
+        return terms_of
+
+
+def _tokens(texts: pl.Series) -> pl.Series:
+    return (
+        texts.fill_null("")
+        .str.normalize("NFKC")
+        .str.to_lowercase()
+        .str.replace_all(_URL, " ")
+        .str.replace_all(_DOTNET, " dotnet")
+        .str.extract_all(_TOKEN)
+    )
+
+
+@dataclass(frozen=True)
+class Tokens:
+    """The terms of a community's posts, row for row with its tables."""
+
+    tokeniser: Tokeniser
+    titles: Counts
+    bodies: Counts
+    tags: Counts
+    answers: Counts
+
+    @classmethod
+    def join(cls, shards: list["Tokens"]) -> "Tokens":
+        fields = "titles", "bodies", "tags", "answers"
+        stacked = (Counts.stack([getattr(shard, name) for shard in shards]) for name in fields)
+        return cls(shards[0].tokeniser, *stacked)
+
+
+def tokenise(community: Community, tokeniser: Tokeniser) -> Tokens:
+    questions = community.questions
+    marked = TAG_MARK + pl.element().str.to_lowercase()
+    return Tokens(
+        tokeniser,
+        titles=tokeniser.count(questions["title"]),
+        bodies=tokeniser.count(questions["body"], markup=True),
+        tags=Counts.of(questions["tags"].list.eval(marked).list.unique()),
+        answers=tokeniser.count(community.answers["body"], markup=True),
+    )

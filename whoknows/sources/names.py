@@ -1,0 +1,132 @@
+"""What the names of files say about a source. Nothing here opens a file."""
+
+import os
+import re
+from collections.abc import Iterator
+from itertools import islice
+from pathlib import Path, PurePath
+
+from whoknows.errors import WhoknowsError
+
+MAX_FILES = 100_000
+
+ARCHIVE = re.compile(r"\.(7z|zip|tgz|tbz2?|txz|tar(\.(gz|bz2|xz|zst))?)$", re.I)
+COMPRESSED = re.compile(r"\.(gz|bz2|xz|zst)$", re.I)
+_TABLE_FORMATS = {"csv", "tsv", "tab", "jsonl", "ndjson", "json", "parquet", "pq"}
+_FORMATS = {*_TABLE_FORMATS, "xml", "txt"}
+_DUMP_TABLE = re.compile(
+    r"(?:(?P<site>.+)-)?(?P<table>posts|users|votes|badges|comments|posthistory|postlinks|tags)",
+    re.I,
+)
+_READ_TABLES = {"posts", "users", "votes"}
+_GENERIC = re.compile(r"posts|questions|answers|queryresults.*", re.I)
+_HOST = re.compile(
+    r"(?P<name>[a-z0-9.-]+)\.stackexchange\.com|mathoverflow\.net|meta\.mathoverflow\.net"
+    r"|([a-z]+\.)*(stackoverflow|serverfault|superuser|askubuntu|stackapps)\.com"
+)
+_WORKSPACE_PARTS = ("artifacts", "state")
+
+
+def community_name(path: Path) -> str:
+    """`beer` for beer.stackexchange.com.7z; a bare Posts.xml is called after its folder."""
+    label = _label(path)
+    host = _HOST.fullmatch(label.lower())
+    return (host["name"] or host[0].rpartition(".")[0]) if host else label
+
+
+def site_url(path: Path) -> str | None:
+    """The site's address, when the source is named after a Stack Exchange host."""
+    host = _HOST.fullmatch(_label(path).lower())
+    return f"https://{host[0]}" if host else None
+
+
+def source_files(path: Path) -> list[Path]:
+    """Every file on disk whose bytes can affect what is read from the path."""
+    if not path.exists():
+        raise WhoknowsError(f"{path} does not exist. Check the path.")
+    if not path.is_dir():
+        return [path, *_companions(path)]
+    files = list(islice(_walk(path), MAX_FILES + 1))
+    if len(files) > MAX_FILES:
+        raise WhoknowsError(f"{path} holds over {MAX_FILES:,} files. Name the export's own folder.")
+    dumps = [file for file in files if file_format(file) == "xml" and _dump_table(file) == "posts"]
+    if dumps:
+        return [file for posts in dumps for file in (posts, *_companions(posts))]
+    return [file for file in files if is_data(file.name) or _is_wanted_archive(file)]
+
+
+def file_format(name: str | PurePath) -> str:
+    """The ending that tells the format: `csv` for posts.CSV.gz."""
+    return PurePath(COMPRESSED.sub("", str(name))).suffix[1:].lower()
+
+
+def stem(name: str | PurePath) -> str:
+    """A file's name without the endings of archives, compression and formats."""
+    bare = COMPRESSED.sub("", ARCHIVE.sub("", PurePath(name).name))
+    return PurePath(bare).stem if file_format(bare) in _FORMATS else bare
+
+
+def is_data(name: str) -> bool:
+    """Whether a file in a folder or an archive is worth reading."""
+    if any(_is_hidden(part) for part in PurePath(name).parts):
+        return False
+    if file_format(name) == "xml":
+        return _dump_table(PurePath(name)) in _READ_TABLES
+    return file_format(name) in _TABLE_FORMATS
+
+
+def _label(path: Path) -> str:
+    path = Path(os.path.abspath(path))  # noqa: PTH100  (a link keeps its own name)
+    if path.is_dir():
+        return path.name or "community"
+    table = _DUMP_TABLE.fullmatch(stem(path))
+    if table and table["site"] and _HOST.fullmatch(table["site"].lower()):
+        return table["site"]
+    return _label(path.parent) if _GENERIC.fullmatch(stem(path)) else stem(path)
+
+
+def _dump_table(path: PurePath) -> str | None:
+    """`posts` for Posts.xml and for stackoverflow.com-Posts.7z."""
+    match = _DUMP_TABLE.fullmatch(stem(path))
+    return match["table"].lower() if match else None
+
+
+def _is_wanted_archive(path: Path) -> bool:
+    of_another_table = path.suffix == ".7z" and _dump_table(path) not in {None, *_READ_TABLES}
+    return bool(ARCHIVE.search(path.name)) and not of_another_table
+
+
+def _companions(posts: Path) -> list[Path]:
+    """The users and votes that lie beside a dump's posts, named and packed in the same way."""
+    if _dump_table(posts) != "posts" or file_format(posts) not in ("xml", "7z"):
+        return []
+    site = stem(posts).lower().removesuffix("posts")
+    return [
+        file
+        for file in sorted(posts.parent.iterdir())
+        if stem(file).lower() in (f"{site}users", f"{site}votes")
+        and file_format(file) == file_format(posts)
+    ]
+
+
+def _is_hidden(name: str) -> bool:
+    """Dot files, and the bookkeeping of Spark (`_SUCCESS`) and macOS (`__MACOSX`)."""
+    return name.startswith((".", "_")) and name != ".."
+
+
+def _walk(folder: Path) -> Iterator[Path]:
+    for entry in sorted(folder.iterdir()):
+        if _is_hidden(entry.name):
+            continue
+        if entry.is_file():
+            yield entry
+        elif entry.is_dir() and not _is_workspace(entry) and not _loops(entry):
+            yield from _walk(entry)
+
+
+def _is_workspace(folder: Path) -> bool:
+    return folder.name in _WORKSPACE_PARTS or any((folder / p).is_dir() for p in _WORKSPACE_PARTS)
+
+
+def _loops(folder: Path) -> bool:
+    return folder.is_symlink() and any(folder.samefile(up) for up in folder.absolute().parents)

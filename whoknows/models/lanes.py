@@ -1,0 +1,105 @@
+"""A short vector of floats that numba keeps in registers, and arithmetic on it.
+
+Numba vectorises loops over memory, but will not hold a row in registers from one loop to the
+next. These are LLVM's portable vectors: they become AVX-512, AVX2, NEON or plain arithmetic.
+"""
+
+from typing import Any
+
+from llvmlite import ir
+from numba import types
+from numba.core import cgutils
+from numba.extending import intrinsic, models, register_model
+
+WIDTH = 32
+
+
+class Lanes(types.Type):
+    def __init__(self, dtype: types.Float) -> None:
+        self.dtype = dtype
+        super().__init__(f"Lanes({dtype} x {WIDTH})")
+
+
+@register_model(Lanes)
+class LanesModel(models.PrimitiveModel):
+    def __init__(self, manager: Any, lanes: Lanes) -> None:
+        element = manager.lookup(lanes.dtype).get_value_type()
+        super().__init__(manager, lanes, ir.VectorType(element, WIDTH))
+
+
+def _address(context: Any, builder: Any, rows_type: Any, rows: Any, index: Any) -> Any:
+    data = context.make_array(rows_type)(context, builder, rows).data
+    vector = context.get_value_type(Lanes(rows_type.dtype))
+    return builder.gep(builder.bitcast(data, vector.as_pointer()), [index])
+
+
+@intrinsic
+def load(_: Any, rows: Any, index: Any) -> Any:
+    """`rows[index]`, of a contiguous array with WIDTH columns."""
+
+    def emit(context: Any, builder: Any, _: Any, values: Any) -> Any:
+        return builder.load(_address(context, builder, rows, *values), align=4)
+
+    return Lanes(rows.dtype)(rows, types.intp), emit
+
+
+@intrinsic
+def store(_: Any, rows: Any, index: Any, lanes: Any) -> Any:
+    """`rows[index] = lanes`."""
+
+    def emit(context: Any, builder: Any, _: Any, values: Any) -> None:
+        builder.store(values[2], _address(context, builder, rows, *values[:2]), align=4)
+
+    return types.void(rows, types.intp, lanes), emit
+
+
+@intrinsic
+def spread(_: Any, number: Any, like: Any) -> Any:
+    """The number in every lane, in the precision of the array `like`."""
+
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        empty = context.get_value_type(signature.return_type)(None)
+        first = builder.insert_element(empty, values[0], ir.IntType(32)(0))
+        return builder.shuffle_vector(first, empty, ir.VectorType(ir.IntType(32), WIDTH)(None))
+
+    return Lanes(like.dtype)(like.dtype, like), emit
+
+
+@intrinsic
+def add_product(_: Any, total: Any, left: Any, right: Any) -> Any:
+    """`total + left * right`, in one instruction where the processor has it."""
+
+    def emit(context: Any, builder: Any, _: Any, values: Any) -> Any:
+        vector = values[0].type
+        name = f"llvm.fmuladd.v{WIDTH}f{total.dtype.bitwidth}"
+        kind = ir.FunctionType(vector, [vector] * 3)
+        function = cgutils.get_or_insert_function(builder.module, kind, name)
+        return builder.call(function, [values[1], values[2], values[0]])
+
+    return total(total, left, right), emit
+
+
+@intrinsic
+def multiply(_: Any, left: Any, right: Any) -> Any:
+    def emit(context: Any, builder: Any, _: Any, values: Any) -> Any:
+        return builder.fmul(*values)
+
+    return left(left, right), emit
+
+
+@intrinsic
+def add(_: Any, left: Any, right: Any) -> Any:
+    def emit(context: Any, builder: Any, _: Any, values: Any) -> Any:
+        return builder.fadd(*values)
+
+    return left(left, right), emit
+
+
+@intrinsic
+def clip(_: Any, lanes: Any, low: Any, high: Any) -> Any:
+    def emit(context: Any, builder: Any, _: Any, values: Any) -> Any:
+        value, floor, ceiling = values
+        value = builder.select(builder.fcmp_ordered(">", value, floor), value, floor)
+        return builder.select(builder.fcmp_ordered("<", value, ceiling), value, ceiling)
+
+    return lanes(lanes, low, high), emit

@@ -1,11 +1,24 @@
 """The router and its replay."""
 
+from pydantic import Field
+
 from whoknows.settings.section import Section
 
 
 class RouterSettings(Section):
-    pass
+    shortlist: int = Field(
+        64, ge=10, le=1000, description="People that the ranker weighs for each question."
+    )
+    questions: int = Field(
+        16_000, ge=100, description="The ranker learns from this many questions, the latest."
+    )
+    trees: int = Field(120, ge=1, le=5000, description="Most trees in the ranker.")
 
 
 class ReplaySettings(Section):
-    pass
+    share: float = Field(
+        0.2, gt=0, lt=1, description="Share of the questions, the latest, that are replayed."
+    )
+    max_questions: int = Field(
+        40_000, ge=100, description="Above this many, a seeded sample of them is replayed."
+    )

@@ -1,0 +1,74 @@
+"""Questions as sparse rows of features: their tags, telling words, hours and askers."""
+
+import numpy as np
+import polars as pl
+from scipy import sparse
+
+from whoknows.history import Questions
+from whoknows.routing.timeline import DAY, microseconds
+from whoknows.text.tfidf import tfidf
+
+HOUR_BINS = 12
+
+
+def tag_names(questions: Questions) -> pl.Series:
+    return questions.table["tags"].explode().drop_nulls().unique().sort()
+
+
+def tag_features(questions: Questions, names: pl.Series) -> sparse.csr_array:
+    tags = questions.table.select("tags").with_row_index().explode("tags")
+    rows, columns = tags["index"].to_numpy(), places_in(names, tags["tags"])
+    known = columns >= 0
+    ones = np.ones(known.sum(), np.float32)
+    shape = len(questions), len(names)
+    return sparse.csr_array((ones, (rows[known], columns[known])), shape=shape)
+
+
+def word_features(words: sparse.csr_array, idf: np.ndarray, count: int) -> sparse.csr_array:
+    """The tf-idf of each text's `count` most telling words."""
+    return strongest(tfidf(words, idf), count)
+
+
+def hour_features(questions: Questions) -> sparse.csr_array:
+    """The time of day, shared between the two nearest bins."""
+    created = questions.table["created"]
+    place = microseconds(created, missing=0) % DAY / DAY * HOUR_BINS
+    earlier = np.where(created.is_null(), -1, place.astype(np.int64))
+    later = np.where(earlier < 0, -1, (earlier + 1) % HOUR_BINS)
+    return one_hot(earlier, HOUR_BINS, 1 - place % 1) + one_hot(later, HOUR_BINS, place % 1)
+
+
+def weekend_features(questions: Questions) -> sparse.csr_array:
+    weekend = questions.table["created"].dt.weekday() > 5
+    return one_hot(weekend.cast(pl.Int32).fill_null(-1).to_numpy(), 2)
+
+
+def places_in(names: pl.Series, wanted: pl.Series) -> np.ndarray:
+    """Each wanted name's row among sorted names, or -1."""
+    if names.is_empty():
+        return np.full(len(wanted), -1)
+    wanted = wanted.cast(pl.String)
+    places = names.search_sorted(wanted).clip(upper_bound=len(names) - 1)
+    return np.where(names.gather(places).eq_missing(wanted), places.cast(pl.Int64), -1)
+
+
+def one_hot(columns: np.ndarray, width: int, values: np.ndarray | float = 1.0) -> sparse.csr_array:
+    """One entry per row, or none where the column is negative."""
+    known = columns >= 0
+    entries = np.broadcast_to(values, columns.shape)[known].astype(np.float32)
+    starts = np.append(0, known.cumsum())
+    return sparse.csr_array((entries, columns[known], starts), shape=(len(columns), width))
+
+
+def strongest(matrix: sparse.csr_array, count: int) -> sparse.csr_array:
+    """The `count` largest of each row's positive entries. Ties go to the first column."""
+    rows = rows_of_entries(matrix)
+    # Positive floats sort as their bits do, so one integer holds both keys of the sort.
+    order = np.argsort((rows << 32) - matrix.data.astype(np.float32).view(np.int32), kind="stable")
+    kept = np.sort(order[np.arange(len(order)) - matrix.indptr[rows] < count])
+    starts = np.append(0, np.minimum(np.diff(matrix.indptr), count).cumsum())
+    return sparse.csr_array((matrix.data[kept], matrix.indices[kept], starts), shape=matrix.shape)
+
+
+def rows_of_entries(matrix: sparse.csr_array) -> np.ndarray:
+    return np.repeat(np.arange(matrix.shape[0]), np.diff(matrix.indptr))

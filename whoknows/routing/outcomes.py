@@ -1,0 +1,96 @@
+"""Where the people who really answered stand in a model's rankings."""
+
+import numpy as np
+import polars as pl
+
+from whoknows.history import History, Questions, rows_of
+from whoknows.measures.ranks import best_ranks
+from whoknows.models.model import Model
+from whoknows.routing.timeline import microseconds
+from whoknows.work import blocks, in_threads
+
+FEW_ANSWERS = 5  # a person with fewer earlier answers than this has few
+TOP = 10
+_BLOCK_CELLS = 3_000_000
+
+
+def outcomes(
+    model: Model, history: History, rows: np.ndarray, questions: Questions, label: str | None = None
+) -> pl.DataFrame:
+    """Rank `questions`, which are the history's `rows`, each from before its `known_at`.
+
+    The candidates are all who had answered by then, but the asker. One row per question:
+    `question`; the best rank of a candidate who answered (`rank`), whose answer was accepted
+    (`accepted_rank`) and who had few answers (`few_rank`), each null if there is none; and the
+    first ten `people`, padded with -1, with their `scores`.
+    """
+    known_at = microseconds(questions.table["known_at"], missing=np.iinfo(np.int64).max)
+    candidates = np.searchsorted(_nth_answer_times(history, 1), known_at)
+    askers = rows_of(questions.table["asker_id"], history.people)
+    places = pl.DataFrame({"question": rows.astype(np.int32)}).with_row_index("place")
+    answers = history.answers.join(places, on="question")
+    place, person = answers["place"].to_numpy().astype(np.int64), answers["person"].to_numpy()
+    eligible = (person < candidates[place]) & (person != askers[place])
+    had_few = _nth_answer_times(history, FEW_ANSWERS)[person] >= known_at[place]
+    kinds = {
+        "rank": eligible,
+        "accepted_rank": eligible & answers["accepted"].to_numpy(),
+        "few_rank": eligible & had_few,
+    }
+
+    def rank(block: slice) -> pl.DataFrame:
+        scores = model.score(questions[block])
+        for row, (count, asker) in enumerate(zip(candidates[block], askers[block], strict=True)):
+            scores[row, count:] = -np.inf
+            if asker >= 0:
+                scores[row, asker] = -np.inf
+        inside = (place >= block.start) & (place < block.stop)
+        ranks = {
+            name: _ranks(scores, place[inside & kind] - block.start, person[inside & kind])
+            for name, kind in kinds.items()
+        }
+        people, best = take_best(scores, TOP)
+        return pl.DataFrame(
+            {"question": rows[block], **ranks, "people": people, "scores": best}, nan_to_null=True
+        )
+
+    size = int(np.clip(_BLOCK_CELLS // max(1, len(history.people)), 16, 256))
+    return pl.concat(in_threads(rank, blocks(len(rows), size), label))
+
+
+def take_best(scores: np.ndarray, count: int) -> tuple[np.ndarray, np.ndarray]:
+    """Per row, the best columns and their scores, which are struck out of `scores`.
+
+    Ties go to the first column. Where only -inf is left, the column is -1 and the score 0.
+    """
+    columns = np.full((len(scores), count), -1, np.int32)
+    best = np.zeros((len(scores), count), np.float32)
+    rows = np.arange(len(scores))
+    for place in range(min(count, scores.shape[1])):
+        leaders = scores.argmax(axis=1)
+        found = scores[rows, leaders] > -np.inf
+        columns[found, place], best[found, place] = leaders[found], scores[rows, leaders][found]
+        scores[rows, leaders] = -np.inf
+    return columns, best
+
+
+def reciprocal(ranks: pl.Series) -> np.ndarray:
+    """The reciprocal rank of each question that has a rank."""
+    return 1 / ranks.drop_nulls().to_numpy()
+
+
+def _ranks(scores: np.ndarray, rows: np.ndarray, people: np.ndarray) -> np.ndarray:
+    judged, places = np.unique(rows, return_inverse=True)
+    relevant = np.zeros((len(judged), scores.shape[1]), bool)
+    relevant[places, people] = True
+    ranks = np.full(len(scores), np.nan)
+    ranks[judged] = best_ranks(scores[judged], relevant)
+    return ranks
+
+
+def _nth_answer_times(history: History, nth: int) -> np.ndarray:
+    """When each person gave their nth answer, or the end of time."""
+    answers = history.answers.filter(pl.int_range(pl.len()).over("person") == nth - 1)
+    times = np.full(len(history.people), np.iinfo(np.int64).max)
+    times[answers["person"].to_numpy()] = microseconds(answers["created"], missing=0)
+    return times

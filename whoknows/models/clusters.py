@@ -1,0 +1,40 @@
+"""Groups of texts that use the same words."""
+
+import numpy as np
+from scipy import sparse
+
+from whoknows.work import blocks
+
+STEPS = 8
+MOST_FITTED = 20_000  # more rows are only assigned to the centres that a sample gives
+
+
+def cluster(rows: sparse.csr_array, most: int, seed: int) -> np.ndarray:
+    """Each row's cluster by spherical k-means, or -1 if it is empty. Rows have length 1.
+
+    There are at most `most` clusters, and at most the square root of the number of rows.
+    """
+    filled = np.flatnonzero(np.diff(rows.indptr))
+    labels = np.full(rows.shape[0], -1, np.int32)
+    if len(filled):
+        sample = rows[np.random.default_rng(seed).permutation(filled)[:MOST_FITTED]]
+        count = min(most, int(np.sqrt(len(filled))))
+        centres = sample[:count].toarray()
+        for _ in range(STEPS):
+            centres = (membership(_nearest(sample, centres), count) @ sample).toarray()
+            centres /= np.maximum(np.linalg.norm(centres, axis=1, keepdims=True), 1e-9)
+        labels[filled] = np.unique(_nearest(rows, centres)[filled], return_inverse=True)[1]
+    return labels
+
+
+def membership(labels: np.ndarray, clusters: int) -> sparse.csr_array:
+    """Clusters × rows. A row labelled -1 is in none."""
+    rows = np.flatnonzero(labels >= 0).astype(np.int32)
+    cells = labels[rows].astype(np.int32), rows
+    return sparse.csr_array((np.ones(len(rows), np.float32), cells), shape=(clusters, len(labels)))
+
+
+def _nearest(rows: sparse.csr_array, centres: np.ndarray) -> np.ndarray:
+    columns = np.ascontiguousarray(centres.T)
+    nearest = [(rows[some] @ columns).argmax(axis=1) for some in blocks(rows.shape[0], MOST_FITTED)]
+    return np.concatenate(nearest)

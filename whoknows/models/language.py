@@ -1,0 +1,223 @@
+"""The three language models of Liu, Croft and Koll (CIKM 2005).
+
+Each scores a question by its log likelihood ratio per word: a profile against the collection.
+"""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from functools import cache, cached_property
+from typing import ClassVar, Self
+
+import numpy as np
+import polars as pl
+from scipy import sparse
+
+from whoknows.history import History, Questions, rows_of
+from whoknows.models.clusters import cluster, membership
+from whoknows.models.postings import moments_of, row_numbers
+from whoknows.models.profiles import Profiles, shares
+from whoknows.models.trial import Trial
+from whoknows.settings import Settings
+from whoknows.settings.retrieval import RetrievalSettings
+from whoknows.text.tfidf import tfidf
+
+TRIAL_QUESTIONS = 500
+SMOOTHING = tuple(10 ** (step / 2) for step in range(2, 13))
+USUAL = {"smoothing": 1000.0, "feedback_weight": 0.5, "cluster_weight": 0.5}
+
+
+@dataclass(frozen=True)
+class QueryLikelihood:
+    """P(w|d) = (count + μ·P(w|collection)) / (length + μ)."""
+
+    CHOICES: ClassVar[dict[str, tuple[float, ...]]] = {"smoothing": SMOOTHING}
+
+    settings: RetrievalSettings  # with a value for each of CHOICES
+    profiles: Profiles
+    collection: np.ndarray  # P(w|collection), as fitted
+
+    @classmethod
+    def fit(cls, history: History, settings: Settings) -> Self:
+        if cls._unset(settings):
+            settings = cls.tune(Trial.latest(history, TRIAL_QUESTIONS), settings)
+        return cls._fit(history, settings)
+
+    @classmethod
+    def tune(cls, trial: Trial, settings: Settings) -> Settings:
+        """The settings, with the value that ranks the trial best for each that is unset."""
+        unset = cls._unset(settings)
+        chosen = settings.retrieval.model_copy(update={name: USUAL[name] for name in unset})
+        if unset and len(trial.questions):
+            model = cls._fit(trial.past, settings.model_copy(update={"retrieval": chosen}))
+            if trial.present is not trial.past:
+                model = model.observe(trial.present)
+            for name in unset:
+                model = model._choose(name, trial)
+            chosen = model.settings
+        return settings.model_copy(update={"retrieval": chosen})
+
+    def observe(self, history: History) -> Self:
+        return replace(self, profiles=Profiles.of(history, self.settings.profile))
+
+    def score(self, questions: Questions) -> np.ndarray:
+        scores = np.empty((len(questions), self.profiles.people), np.float32)
+        for rows, ratios in self._ratios(self._queries(questions), moments_of(questions)):
+            scores[rows] = self.profiles.best(ratios)
+        scores[np.diff(questions.words.indptr) == 0] = 0
+        return scores
+
+    @classmethod
+    def _unset(cls, settings: Settings) -> list[str]:
+        return [name for name in cls.CHOICES if getattr(settings.retrieval, name) is None]
+
+    @classmethod
+    def _fit(cls, history: History, settings: Settings) -> Self:
+        profiles = Profiles.of(history, settings.retrieval.profile)
+        return cls(settings.retrieval, profiles, _collection(profiles))
+
+    def _choose(self, name: str, trial: Trial) -> Self:
+        """The best value of one setting: try every other choice, then the winner's neighbours."""
+        choices = self.CHOICES[name]
+
+        def model(choice: int) -> Self:
+            return replace(self, settings=self.settings.model_copy(update={name: choices[choice]}))
+
+        mrr = cache(lambda choice: trial.mrr(model(choice).score))
+        best = max(range(0, len(choices), 2), key=mrr)
+        return model(max(range(len(choices))[max(0, best - 1) : best + 2], key=mrr))
+
+    def _queries(self, questions: Questions) -> sparse.csr_array:
+        """The distribution of words that each question is scored by."""
+        return shares(questions.words)
+
+    def _background(self, words: np.ndarray, profiles: np.ndarray) -> np.ndarray:
+        """The probability that smoothing gives each word in its profile."""
+        return self.collection[words]
+
+    def _ratios(
+        self, queries: sparse.csr_array, moments: np.ndarray
+    ) -> Iterator[tuple[slice, np.ndarray]]:
+        """Blocks of queries × profiles. A single profile that is still empty gets -inf."""
+        smoothing = self.settings.smoothing
+
+        # log P(w|d)/background = log(1 + count/(μ·background)) − log(1 + length/μ),
+        # and the first term is 0 for the many words that a profile lacks.
+        def weigh(counts: np.ndarray, words: np.ndarray, profiles: np.ndarray) -> np.ndarray:
+            return np.log1p(counts / smoothing / self._background(words, profiles))
+
+        dilution_at = self.profiles.lengths(moments, lambda length: np.log1p(length / smoothing))
+        for rows, ratios in self.profiles.sums(queries, moments, weigh):
+            dilution = dilution_at(rows)
+            ratios -= dilution
+            if self.profiles.single:
+                np.putmask(ratios, dilution == 0, -np.inf)
+            yield rows, ratios
+
+
+class RelevanceModel(QueryLikelihood):
+    """The question is first widened with the words of the profiles that fit it best."""
+
+    CHOICES: ClassVar = {"smoothing": SMOOTHING, "feedback_weight": (0.1, 0.25, 0.5, 0.75, 1.0)}
+
+    def _queries(self, questions: Questions) -> sparse.csr_array:
+        asked, moments = shares(questions.words), moments_of(questions)
+        sizes = questions.words.sum(axis=1)
+        lengths_at = self.profiles.lengths(moments, lambda length: length)
+        feedback = [
+            self._feedback(ratios, sizes[rows], lengths_at(rows), moments[rows])
+            for rows, ratios in self._ratios(asked, moments)
+        ]
+        relevant, weight = sparse.vstack(feedback, format="csr"), self.settings.feedback_weight
+        return asked + (relevant - asked) * weight
+
+    def _feedback(
+        self, ratios: np.ndarray, sizes: np.ndarray, lengths: np.ndarray, moments: np.ndarray
+    ) -> sparse.csr_array:
+        """P(w|R) ∝ Σ P(question|d)·count/length over the best profiles; its likeliest words."""
+        np.putmask(ratios, lengths == 0, -np.inf)
+        ratios[sizes == 0] = -np.inf
+        ratios = ratios.astype(np.float32)  # so that rounding breaks no tie
+        question, profile = _largest(ratios, self.settings.feedback_profiles, above=-np.inf)
+        behind = ratios.max(axis=1, initial=-np.inf)[question] - ratios[question, profile]
+        weights = np.exp(-behind * sizes[question]) / lengths[question, profile]
+        chosen = sparse.csr_array((weights, (question, profile)), shape=ratios.shape)
+
+        entries = chosen @ self.profiles.members
+        created = self.profiles.entries["created"].to_numpy()
+        entries.data *= created[entries.indices] < moments[row_numbers(entries)]
+        used = np.unique(entries.indices)
+        words = (entries[:, used] @ self.profiles.texts[used]).astype(np.float32).toarray()
+        likeliest = _largest(words, self.settings.feedback_words, above=0)
+        return shares(sparse.csr_array((words[likeliest], likeliest), shape=words.shape))
+
+
+@dataclass(frozen=True)
+class ClusterModel(QueryLikelihood):
+    """A profile is smoothed with its cluster, and the cluster with the collection.
+
+    A profile that began after the fit is in no cluster, and is smoothed with the collection.
+    """
+
+    CHOICES: ClassVar = {"smoothing": SMOOTHING, "cluster_weight": (0.03, 0.1, 0.25, 0.5, 0.75)}
+
+    cluster_words: sparse.csr_array  # clusters × vocabulary: P(w|cluster)
+    names: pl.Series  # per profile
+    clusters: np.ndarray  # per profile, or -1
+
+    @classmethod
+    def _fit(cls, history: History, settings: Settings) -> Self:
+        profiles = Profiles.of(history, settings.retrieval.profile)
+        counts = profiles.counts()
+        clusters = cluster(tfidf(counts, history.idf), settings.retrieval.clusters, settings.seed)
+        words = shares(membership(clusters, clusters.max(initial=-1) + 1) @ counts)
+        names = _names(profiles, history)
+        return cls(settings.retrieval, profiles, _collection(profiles), words, names, clusters)
+
+    def observe(self, history: History) -> Self:
+        profiles = Profiles.of(history, self.settings.profile)
+        names = _names(profiles, history)
+        clusters = np.append(self.clusters, -1)[rows_of(names, self.names)]
+        return replace(self, profiles=profiles, names=names, clusters=clusters)
+
+    @cached_property
+    def _backgrounds(self) -> np.ndarray:
+        """Vocabulary × clusters, and a last column for profiles in none."""
+        pull = (self.cluster_words.toarray() - self.collection) * self.settings.cluster_weight
+        return np.column_stack([(self.collection + pull).T, self.collection])
+
+    @cached_property
+    def _cluster_ratios(self) -> np.ndarray:
+        return np.ascontiguousarray(np.log(self._backgrounds / self.collection[:, None]))
+
+    def _background(self, words: np.ndarray, profiles: np.ndarray) -> np.ndarray:
+        return self._backgrounds[words, self.clusters[profiles]]
+
+    def _ratios(
+        self, queries: sparse.csr_array, moments: np.ndarray
+    ) -> Iterator[tuple[slice, np.ndarray]]:
+        by_cluster = queries @ self._cluster_ratios
+        for rows, ratios in super()._ratios(queries, moments):
+            ratios += by_cluster[rows].take(self.clusters, axis=1)
+            yield rows, ratios
+
+
+def _collection(profiles: Profiles) -> np.ndarray:
+    counts = np.ones(profiles.texts.shape[0], np.float32) @ profiles.texts + 1
+    return counts / counts.sum(dtype=np.float64)
+
+
+def _names(profiles: Profiles, history: History) -> pl.Series:
+    """What identifies each profile from one state of the history to the next."""
+    if not profiles.single:
+        return history.people
+    firsts = profiles.entries.unique("profile", keep="first", maintain_order=True)
+    questions = history.questions.table["id"].gather(firsts["question"])
+    return history.people.gather(firsts["person"]) + "\0" + questions
+
+
+def _largest(values: np.ndarray, count: int, above: float) -> tuple[np.ndarray, np.ndarray]:
+    """The cells of each row's `count` largest values `above` a floor, and any that tie."""
+    kept = values > above
+    if count < values.shape[1]:
+        kept &= values >= np.partition(values, -count, axis=1)[:, [-count]]
+    return np.divmod(np.flatnonzero(kept).astype(np.int32), values.shape[1])

@@ -1,0 +1,133 @@
+"""The four ways in which Liu, Croft and Koll turn a person's answers into documents."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Self
+
+import numpy as np
+import polars as pl
+from scipy import sparse
+
+from whoknows.history import History
+from whoknows.models.postings import Postings, Weigh, batches, dense_product
+from whoknows.settings.retrieval import Profile
+
+CELLS_AT_ONCE = 500_000  # of questions × profiles, and postings: few enough to stay in cache
+
+
+@dataclass(frozen=True)
+class Profiles:
+    """One profile per person, or if `single` one per person and answered question.
+
+    Each answer adds an entry to a profile. `entries` has `profile`, `person`, `question` (row
+    numbers) and `created` (microseconds), and is ordered by person, profile and time.
+    """
+
+    entries: pl.DataFrame
+    texts: sparse.csr_array  # entries × vocabulary
+    people: int
+    single: bool
+
+    @classmethod
+    def of(cls, history: History, kind: Profile) -> Self:
+        single = kind.startswith("single")
+        owner = ["person", "question"] if single else ["person"]
+        entries = history.answers.with_row_index("answer").sort(*owner, "answer")
+        entries = entries.with_columns(
+            pl.col("created").dt.epoch("us"),
+            profile=(pl.struct(owner).rle_id() if single else pl.col("person")).cast(pl.Int32),
+            first=pl.struct("person", "question").is_first_distinct(),
+        )
+        # However often a person answers a question, its words count once.
+        first = entries["first"].to_numpy()
+        cells = np.flatnonzero(first).astype(np.int32), entries["question"].to_numpy()[first]
+        shape = entries.height, len(history.questions)
+        texts = _ones(cells, shape) @ history.questions.words
+        if kind.endswith("qa"):
+            texts += history.answer_words[entries["answer"].to_numpy()]
+        entries = entries.select("profile", "person", "question", "created")
+        return cls(entries, texts, len(history.people), single)
+
+    def __len__(self) -> int:
+        return self.entries["profile"].n_unique() if self.single else self.people
+
+    @cached_property
+    def members(self) -> sparse.csr_array:
+        """Profiles × entries."""
+        cells = self.entries["profile"].to_numpy(), np.arange(self.entries.height, dtype=np.int32)
+        return _ones(cells, (len(self), self.entries.height))
+
+    def counts(self) -> sparse.csr_array:
+        """Profiles × vocabulary, with all that has been observed."""
+        return self.members @ self.texts
+
+    def sums(
+        self, queries: sparse.csr_array, moments: np.ndarray, weigh: Weigh
+    ) -> Iterator[tuple[slice, np.ndarray]]:
+        """Blocks of queries × profiles: Σ query's weight × posting's weight, at each moment."""
+        words = np.unique(queries.indices)
+        window = self._words.window(words, moments, weigh)
+        queries = queries[:, words]
+        work = queries.sign() @ np.diff(window.steady.indptr) + self._words.profiles
+        for rows in batches(work, CELLS_AT_ONCE):
+            block = queries[rows]
+            sums = dense_product(block, window.steady)
+            window.add_changes(sums, block, moments[rows])
+            yield rows, sums
+
+    def lengths(
+        self, moments: np.ndarray, weigh: Callable[[np.ndarray], np.ndarray]
+    ) -> Callable[[slice], np.ndarray]:
+        """For a block of the moments, the weighed length of each profile; 0 while it is empty."""
+        window = self._lengths.window(np.zeros(1, int), moments, lambda length, *_: weigh(length))
+        steady = window.steady.toarray()
+
+        def at(rows: slice) -> np.ndarray:
+            count = len(moments[rows])
+            if not window.changing.nnz:
+                return np.broadcast_to(steady, (count, steady.size))
+            lengths = steady.repeat(count, axis=0)
+            window.add_changes(lengths, sparse.csr_array(np.ones((count, 1))), moments[rows])
+            return lengths
+
+        return at
+
+    def best(self, scores: np.ndarray) -> np.ndarray:
+        """Questions × people: the score of each one's best profile; 0 if all are -inf."""
+        if not self.single:
+            return scores
+        people, starts = self._first_profiles
+        best = np.zeros((len(scores), self.people), scores.dtype)
+        best[:, people] = np.maximum.reduceat(scores, starts, axis=1)
+        best[best == -np.inf] = 0
+        return best
+
+    @cached_property
+    def _first_profiles(self) -> tuple[np.ndarray, np.ndarray]:
+        firsts = self.entries.unique("person", keep="first", maintain_order=True)
+        return firsts["person"].to_numpy(), firsts["profile"].to_numpy()
+
+    @cached_property
+    def _words(self) -> Postings:
+        return self._index(self.texts)
+
+    @cached_property
+    def _lengths(self) -> Postings:
+        """A profile's length is its count of one word that stands for all words."""
+        return self._index(sparse.csr_array(self.texts.sum(axis=1)[:, None]))
+
+    def _index(self, texts: sparse.csr_array) -> Postings:
+        profile, created = self.entries["profile"].to_numpy(), self.entries["created"].to_numpy()
+        return Postings.of(texts, profile, created, len(self))
+
+
+def shares(counts: sparse.csr_array) -> sparse.csr_array:
+    """Each row scaled to sum to 1. An empty row stays empty."""
+    counts = counts.astype(np.float64)
+    counts.data /= np.repeat(counts.sum(axis=1), np.diff(counts.indptr))
+    return counts
+
+
+def _ones(cells: tuple[np.ndarray, np.ndarray], shape: tuple[int, int]) -> sparse.csr_array:
+    return sparse.csr_array((np.ones(len(cells[0]), np.float32), cells), shape=shape)

@@ -1,7 +1,70 @@
-"""How live services are read."""
+"""How dumps are downloaded and live services are read."""
+
+import re
+from typing import Annotated
+from urllib.parse import parse_qsl, urlsplit
+
+from pydantic import AfterValidator, Field
 
 from whoknows.settings.section import Section
 
+_SECRET_NAME = re.compile(
+    r"key|token|secret|signature|passw|credential|session|jwt|^(sig|auth|authorization|code)$", re.I
+)
+
+
+def carries_secret(url: str) -> bool:
+    """Whether a URL holds a password, a key or a signature."""
+    parts = urlsplit(url)
+    names = [name for name, _ in parse_qsl(f"{parts.query}&{parts.fragment}")]
+    return "@" in parts.netloc or any(map(_SECRET_NAME.search, names))
+
+
+def _plain_address(url: str) -> str:
+    parts = urlsplit(url)
+    if parts.scheme not in ("http", "https") or not parts.hostname or parts.port == 0:
+        raise ValueError("must be an address that starts with https:// or http://")
+    if carries_secret(url):
+        raise ValueError("must hold no password or token: those come from the environment")
+    return url.rstrip("/")
+
+
+Address = Annotated[str, AfterValidator(_plain_address)]
+
 
 class LiveSettings(Section):
-    pass
+    dump: str = Field(
+        "stackexchange_20260630",
+        pattern=r"^\w[\w.-]*$",
+        description="The archive.org item in which a site name is looked up. "
+        "`stackexchange` is the last official one, of April 2024.",
+    )
+    mirror: Address = Field(
+        "https://archive.org", description="The host of the dumps, laid out as archive.org is."
+    )
+    top_up: bool | Address = Field(
+        False,
+        description="Add to a dump what the Stack Exchange API shows since: `true`, or the URL "
+        "of the site or of its API.",
+    )
+    service: str | None = Field(
+        None,
+        description="The kind of service at the source's URL, where the URL does not tell: "
+        "`stackexchange`, `teams`, `github` or `discourse`.",
+    )
+    api_url: Address | None = Field(
+        None, description="An address to call in place of the service's own API, such as a proxy."
+    )
+    recheck_days: float = Field(
+        7,
+        ge=0,
+        description="Days between listings of a service's whole history, which find deletions "
+        "and accepted answers in old threads. 0 lists it on every run.",
+    )
+    max_wait_seconds: float = Field(
+        900,
+        ge=0,
+        le=86_400,
+        description="The longest wait for a rate limit. A longer one stops the run, and the "
+        "next run resumes.",
+    )

@@ -1,19 +1,92 @@
 """Skills, the graph of people, IGLMS and its split."""
 
+from typing import Literal
+
+from pydantic import Field
+
 from whoknows.settings.section import Section
 
 
 class SkillsSettings(Section):
-    pass
+    """What describes a question to IGLMS and its baselines: the paper's X."""
+
+    parts: tuple[Literal["topics", "tags", "tfidf", "embeddings"], ...] = Field(
+        ("topics",),
+        min_length=1,
+        description="What skills are made of: any of `topics`, `tags`, `tfidf`, `embeddings`.",
+    )
+    columns: int = Field(
+        200, ge=1, le=2000, description="The most skills that `tags` and `tfidf` each give."
+    )
+    embedding_model: str = Field(
+        "sentence-transformers/all-MiniLM-L6-v2",
+        min_length=1,
+        description="Hub name or folder of the sentence-transformers model for `embeddings`.",
+    )
+
+    @property
+    def embedding_model_needed(self) -> str | None:
+        return self.embedding_model if "embeddings" in self.parts else None
 
 
 class SplitSettings(Section):
-    pass
+    """How `worker-auc` divides the questions."""
+
+    held_out: float = Field(
+        1 / 3,
+        gt=0,
+        lt=0.5,
+        description="Share of questions for validation, and again for test. The rest train.",
+    )
 
 
 class GraphSettings(Section):
-    pass
+    """The graph of people with like profiles."""
+
+    dimensions: int = Field(
+        10, ge=1, le=200, description="Singular vectors of the profiles that are kept (V0)."
+    )
+    edge_share: float = Field(
+        0.25, ge=0.01, le=1, description="Share of pairs, the strongest, that become edges."
+    )
+    unit_rows: bool = Field(
+        True, description="Scale profiles and singular vectors to length 1. The paper does not."
+    )
+    max_edges: int = Field(
+        4_000_000, ge=1000, description="Past about this many edges, pairs of people are sampled."
+    )
 
 
 class IglmsSettings(Section):
-    pass
+    """IGLMS and its baselines. What is unset is chosen on validation."""
+
+    strength: float | None = Field(
+        None,
+        gt=0,
+        le=1e4,
+        description="λ, given as λ²/μ times the mean Σ g², over the mean diagonal of XᵀX.",
+    )
+    smoothing: float = Field(1e-4, ge=1e-8, le=1, description="μ, which smooths the penalty.")
+    rounds: int | None = Field(
+        None, ge=0, le=20, description="Rounds of imputation. With 0, IGLMS is GLMS."
+    )
+    imputed: int | None = Field(
+        None, ge=1, le=100, description="k, the missing answers imputed for each question."
+    )
+    imputed_value: float | None = Field(
+        None, gt=0, le=1, description="τ, what an imputed answer counts for."
+    )
+    imputation: Literal["question", "person", "confidence", "damped"] = Field(
+        "question",
+        description="`question` is the paper's rule. `person` imputes k for each person, "
+        "`confidence` weights τ by the prediction, and `damped` averages the rounds.",
+    )
+    responses: Literal["answered", "score"] = Field(
+        "answered", description="Y holds 1 for an answer, or its score as in the paper."
+    )
+    ridge: float | None = Field(
+        None, gt=0, description="RegLMS's penalty, over the mean diagonal of XᵀX."
+    )
+    logistic_ridge: float | None = Field(
+        None, gt=0, description="LR's penalty, over the mean square of a skill."
+    )

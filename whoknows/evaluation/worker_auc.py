@@ -1,0 +1,103 @@
+"""The protocol `worker-auc` (Xie et al.): train on a third of the questions, test on another."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from whoknows.history import History
+from whoknows.measures.auc import Cases
+from whoknows.measures.intervals import estimate, lead_over, results
+from whoknows.measures.splits import Split
+from whoknows.models.expertise import ExpertiseModel, Glms, Iglms, Lda, Lr, RegLms
+from whoknows.models.graph import Graph
+from whoknows.models.jobs import Jobs, answerers
+from whoknows.models.model import Model
+from whoknows.models.rounds import graph_of, with_values
+from whoknows.models.tuning import Validation, tune_glms, tune_iglms, tune_lr, tune_reglms
+from whoknows.settings import Settings
+
+PROTOCOL = "worker-auc"
+MOST_CASES = 10_000, 60_000  # people and test questions; past either, a sample is scored
+NO_CASES = "nobody has both a training answer and a test answer"
+
+
+@dataclass(frozen=True)
+class Trained:
+    """The five models of the paper, fitted to the training answers alone."""
+
+    models: dict[str, ExpertiseModel]
+    chosen: dict[str, float]  # settings of the group `iglms`, by name
+
+    def settled(self, settings: Settings) -> Settings:
+        """The settings with the choices filled in, so that a fit searches for nothing."""
+        return with_values(settings, **self.chosen)
+
+
+def first_graph(history: History, split: Split, settings: Settings) -> Graph:
+    """The graph of the people with a training answer, before any imputation."""
+    return graph_of(Jobs.of(split.training(history), settings.iglms), settings)
+
+
+def train(history: History, split: Split, graph: Graph, settings: Settings) -> Trained:
+    validation = Validation.of(history, split, settings)
+    training, jobs = split.training(history), validation.jobs
+    settings = tune_lr(validation, tune_reglms(validation, settings))
+    settings, glms = tune_glms(validation, graph, settings)
+    settings, iglms = tune_iglms(validation, glms, settings)
+    models = {
+        "iglms": Iglms.of(training, jobs, iglms.expertise),
+        "glms": Glms.of(training, jobs, glms.expertise),
+        "reglms": RegLms.of(training, jobs, *RegLms.learn(jobs, settings)),
+        "lr": Lr.of(training, jobs, *Lr.learn(jobs, settings)),
+        "lda": Lda.of(training, jobs, *Lda.learn(jobs, settings)),
+    }
+    tuned = (name for model in models.values() for name in model.tunes)
+    return Trained(models, {name: getattr(settings.iglms, name) for name in tuned})
+
+
+def refit(history: History, trained: Trained, settings: Settings) -> Iglms:
+    """The model to publish: the chosen settings on the whole history."""
+    return Iglms.fit(history, trained.settled(settings))
+
+
+def evaluate(
+    history: History, split: Split, models: Mapping[str, Model], settings: Settings
+) -> pl.DataFrame:
+    """Each model's AUC, and IGLMS's paired lead over each of the others.
+
+    The models must have been fitted to `split.training(history)`.
+    """
+    cases = cases_of(history, split, split.test, settings)
+    aucs = {name: auc_by_person(history, cases, model) for name, model in models.items()}
+    rows = [auc_row(name, values, cases, settings) for name, values in aucs.items()]
+    rows += [
+        auc_row("iglms", aucs["iglms"] - values, cases, settings, variant=lead_over(name))
+        for name, values in aucs.items()
+        if "iglms" in aucs and name != "iglms"
+    ]
+    return results(rows)
+
+
+def cases_of(history: History, split: Split, held_out: np.ndarray, settings: Settings) -> Cases:
+    """The people who have a training answer, and an answer to one of the held-out questions."""
+    people = answerers(split.training(history))
+    return Cases.of(history.answered(), people, held_out, MOST_CASES, settings.seed)
+
+
+def auc_by_person(history: History, cases: Cases, model: Model) -> np.ndarray:
+    questions = history.questions
+    if isinstance(model, ExpertiseModel):
+        return cases.linear_auc(questions.skills, model.expertise[:, cases.people])
+    return cases.auc(lambda rows: model.score(questions[rows]), len(history.people))
+
+
+def auc_row(
+    model: str, aucs: np.ndarray, cases: Cases, settings: Settings, **labels: Any
+) -> dict[str, Any]:
+    """A row of results from one AUC, or one difference between two, for each person."""
+    note = cases.note if len(aucs) else NO_CASES
+    names = {"protocol": PROTOCOL, "model": model, "metric": "auc", "note": note}
+    return names | estimate(aucs, settings.seed) | labels

@@ -1,0 +1,97 @@
+"""AUC per person: the chance that a question they answered outscores one they did not."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import sparse
+
+from whoknows.work import blocks, progress
+
+SCORES_AT_ONCE = 4_000_000
+
+
+@dataclass(frozen=True)
+class Cases:
+    """People to judge, the held-out questions that each answered, and the ones to set them against."""
+
+    people: np.ndarray
+    answered: sparse.csr_array  # `people` × all questions
+    rivals: np.ndarray  # the held-out questions, or a sample of them
+    note: str | None  # set when people or rivals are a sample
+
+    @classmethod
+    def of(
+        cls,
+        answered: sparse.csr_array,
+        people: np.ndarray,
+        held_out: np.ndarray,
+        most: tuple[int, int],
+        seed: int,
+    ) -> "Cases":
+        """From questions × people, keeping at `most` so many people and so many rivals."""
+        generator = np.random.default_rng(seed)
+        is_held_out = np.zeros((answered.shape[0], 1), np.float32)
+        is_held_out[held_out] = 1
+        own = sparse.csr_array((answered * is_held_out).T)
+        own.eliminate_zeros()
+        rivals = np.sort(generator.permutation(held_out)[: most[1]])
+        has_both = (own.sum(axis=1) > 0) & (own[:, rivals].sum(axis=1) < len(rivals))
+        able = people[has_both[people]]
+        judged = np.sort(generator.permutation(able)[: most[0]])
+        note = None
+        if len(judged) < len(able) or len(rivals) < len(held_out):
+            note = (
+                f"a sample: {len(judged):,} of {len(able):,} people, "
+                f"against {len(rivals):,} of {len(held_out):,} questions"
+            )
+        return cls(judged, own[judged], rivals, note)
+
+    def auc(self, score: Callable[[np.ndarray], np.ndarray], width: int) -> np.ndarray:
+        """Each person's AUC, from a function of question rows that scores `width` people."""
+        size = max(1, SCORES_AT_ONCE // width)
+        pairs = self.answered.tocoo()
+        asked, places = np.unique(pairs.col, return_inverse=True)
+        own = np.empty(pairs.nnz)
+        for block in progress(blocks(len(asked), size), "Scoring answered questions"):
+            within = (places >= block.start) & (places < block.stop)
+            cells = places[within] - block.start, self.people[pairs.row[within]]
+            own[within] = score(asked[block])[cells]
+        wins = np.zeros(len(self.people))
+        for block in progress(blocks(len(self.rivals), size), "Scoring other questions"):
+            scores = score(self.rivals[block]).T[self.people].astype(float, order="C")
+            wins += _wins(own, self.answered.indptr, scores, self.answered[:, self.rivals[block]])
+        return wins / self._pairs()
+
+    def linear_auc(self, skills: np.ndarray, expertise: np.ndarray) -> np.ndarray:
+        """The same, sooner, for scores `skills @ expertise`. Its columns are `people`."""
+        rivals = skills[self.rivals]
+        wins = np.zeros(len(self.people))
+        for block in blocks(len(self.people), min(256, SCORES_AT_ONCE // len(rivals))):
+            answered = self.answered[block]
+            pairs = answered.tocoo()
+            # One product for both, so that equal questions get equal scores to the last bit.
+            questions = np.concatenate([rivals, skills[pairs.col]])
+            scores = expertise[:, block].T.astype(np.float32) @ questions.T
+            own = scores[pairs.row, len(rivals) + np.arange(pairs.nnz)]
+            against = scores[:, : len(rivals)]
+            wins[block] = _wins(own, answered.indptr, against, answered[:, self.rivals])
+        return wins / self._pairs()
+
+    def _pairs(self) -> np.ndarray:
+        others = len(self.rivals) - np.diff(self.answered[:, self.rivals].indptr)
+        return np.diff(self.answered.indptr) * others.astype(float)
+
+
+def _wins(
+    own: np.ndarray, starts: np.ndarray, scores: np.ndarray, answered: sparse.csr_array
+) -> np.ndarray:
+    """Per row, how often its stretch of `own` beats an unanswered score. A tie counts half."""
+    scores[answered.nonzero()] = np.inf
+    scores.sort(axis=1)
+    stretches = np.split(own, starts[1:-1])
+    twice = [
+        (row.searchsorted(mine, "left") + row.searchsorted(mine, "right")).sum()
+        for row, mine in zip(scores, stretches, strict=True)
+    ]
+    return np.array(twice) / 2

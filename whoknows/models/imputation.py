@@ -1,0 +1,63 @@
+"""Guessing the responses that are missing (Xie et al., SDM 2016, Algorithm 2)."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import sparse
+
+from whoknows.models.jobs import Jobs
+from whoknows.work import blocks
+
+MOST_PREDICTIONS = 200_000_000  # jobs × workers in one round; past it, jobs are sampled
+PREDICTIONS_AT_ONCE = 1_000_000
+
+
+@dataclass(frozen=True)
+class Guesses:
+    """The likeliest missing responses of each job, or of each worker, best first."""
+
+    jobs: np.ndarray  # these three have one row for each job or worker
+    workers: np.ndarray
+    predictions: np.ndarray  # -inf where too few responses are missing
+    shape: tuple[int, int]
+
+    def matrix(self, count: int, by_confidence: bool) -> sparse.csr_array:
+        """Jobs × workers: 1 for the first `count` of each row, or their ratio to its best."""
+        jobs, workers, predictions = (
+            part[:, :count] for part in (self.jobs, self.workers, self.predictions)
+        )
+        weights = np.isfinite(predictions).astype(np.float32)
+        if by_confidence:
+            weights = predictions.clip(0) / predictions[:, :1].clip(np.finfo(np.float32).tiny)
+        kept = weights > 0
+        return sparse.csr_array((weights[kept], (jobs[kept], workers[kept])), shape=self.shape)
+
+
+def guess(jobs: Jobs, expertise: np.ndarray, count: int, per_worker: bool, seed: int) -> Guesses:
+    shape = jobs.responses.shape
+    affordable = max(1, MOST_PREDICTIONS // shape[1])
+    sample = np.sort(np.random.default_rng(seed).permutation(shape[0])[:affordable])
+    skills, known = jobs.skills[sample], jobs.answered[sample]
+    experts = expertise.T.astype(np.float32, order="C")
+    if per_worker:
+        rows, columns, predictions = _highest(experts, skills, known.T.tocsr(), count)
+        return Guesses(sample[columns], rows, predictions, shape)
+    rows, columns, predictions = _highest(skills, experts, known, count)
+    return Guesses(sample[rows], columns, predictions, shape)
+
+
+def _highest(
+    left: np.ndarray, right: np.ndarray, known: sparse.csr_array, count: int
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Rows, columns and values of the highest unknown entries in each row of `left @ right.T`."""
+    rows = np.repeat(np.arange(len(left))[:, None], count, axis=1)
+    columns, values = np.empty_like(rows), np.empty(rows.shape, np.float32)
+    for block in blocks(len(left), max(64, PREDICTIONS_AT_ONCE // len(right))):
+        products = left[block] @ right.T
+        products[known[block].nonzero()] = -np.inf
+        each = np.arange(len(products))
+        for place in range(count):  # for a handful, repeated argmax beats a partition
+            best = columns[block, place] = products.argmax(axis=1)
+            values[block, place] = products[each, best]
+            products[each, best] = -np.inf
+    return rows, columns, values

@@ -1,0 +1,104 @@
+"""What people want: the one file of opt-outs, away dates, caps, topics and addresses."""
+
+import tomllib
+from datetime import date
+from functools import lru_cache
+from pathlib import Path
+from typing import Annotated, Any, Self
+
+import numpy as np
+import polars as pl
+from pydantic import BeforeValidator, Field, StringConstraints, ValidationError, model_validator
+
+from whoknows.errors import WhoknowsError, did_you_mean
+from whoknows.settings.section import Section
+
+MOST_BYTES = 20_000_000
+
+Word = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1)]
+Words = Annotated[
+    tuple[Word, ...], BeforeValidator(lambda given: given if isinstance(given, list) else [given])
+]
+
+
+class Away(Section):
+    """Both days are included."""
+
+    start: date = Field(date.min, alias="from")
+    until: date
+
+    @model_validator(mode="after")
+    def _in_order(self) -> Self:
+        if self.until < self.start:
+            raise ValueError("`until` is before `from`")
+        return self
+
+
+class Person(Section):
+    opt_out: bool = False
+    away: tuple[Away, ...] = ()
+    cap: int | None = Field(None, ge=0, le=1000, strict=True)
+    topics: Words = ()
+    not_topics: Words = ()
+    send_to: Word | None = Field(None, repr=False)
+
+    def is_away(self, day: date) -> bool:
+        return any(spell.start <= day <= spell.until for spell in self.away)
+
+
+class Preferences(Section):
+    """People are given by id, or by name in any letter case."""
+
+    opt_out: Words = ()
+    send_to: Word | None = Field(None, repr=False)
+    people: dict[Word, Person] = {}
+
+    def opted_out(self, people: pl.DataFrame) -> np.ndarray:
+        """Per row of `people`, which has id and name. A name opts out everyone who bears it."""
+        keys = [*self.opt_out, *(key for key, person in self.people.items() if person.opt_out)]
+        if not keys:
+            return np.zeros(people.height, bool)
+        wanted = folded(pl.Series(keys)).implode()
+        matches = folded(people["id"]).is_in(wanted) | folded(people["name"]).is_in(wanted)
+        return matches.fill_null(False).to_numpy()
+
+
+def folded(names: pl.Series) -> pl.Series:
+    """Names as they are compared."""
+    return names.str.normalize("NFKC").str.to_lowercase().str.strip_chars()
+
+
+def read_preferences(path: Path) -> Preferences:
+    """No file means no preferences. A file that cannot be understood is an error."""
+    try:
+        with path.open("rb") as file:
+            content = file.read(MOST_BYTES + 1)
+    except OSError as error:
+        if isinstance(error, FileNotFoundError) and not path.is_symlink():
+            return Preferences()
+        raise WhoknowsError(f"{path} cannot be read: {error.strerror}. Mend it.") from None
+    if len(content) > MOST_BYTES:
+        raise WhoknowsError(f"{path} is larger than {MOST_BYTES:,} bytes. Shorten it.")
+    return _parse(path, content)
+
+
+@lru_cache(8)  # by content, since two edits can share a size and a modification time
+def _parse(path: Path, content: bytes) -> Preferences:
+    try:
+        return Preferences.model_validate(tomllib.loads(content.decode("utf-8-sig")))
+    except ValidationError as error:
+        raise WhoknowsError(f"In {path}, {_explain(error.errors()[0])}") from None
+    except (ValueError, RecursionError) as error:
+        raise WhoknowsError(f"{path} is not valid TOML in UTF-8: {error}. Mend it.") from None
+
+
+def _explain(problem: Any) -> str:
+    """It never repeats the value, which may be a secret address."""
+    place = problem["loc"]
+    name = ".".join(map(str, place))
+    if problem["type"] == "extra_forbidden":
+        section = {1: Preferences, 3: Person}.get(len(place), Away)
+        keys = [field.alias or key for key, field in section.model_fields.items()]
+        return f"{name} is not a known key. {did_you_mean(place[-1], keys)}"
+    reason = problem["msg"].removeprefix("Value error, ").replace("tuple", "list")
+    return f"{name} is not valid: {reason[0].lower()}{reason[1:]}. Mend it."

@@ -7,7 +7,8 @@ import numpy as np
 import polars as pl
 
 from whoknows.history import History, Questions
-from whoknows.routing.features import rows_of_entries, tag_features, tag_names
+from whoknows.models.postings import row_numbers
+from whoknows.routing.features import tag_features, tag_names
 from whoknows.routing.tally import Tally
 from whoknows.routing.timeline import Timeline
 from whoknows.settings import Settings
@@ -67,7 +68,7 @@ class RecentInTag:
         timeline, (_, answered, _) = Timeline.of(history)
         tags = tag_names(history.questions)
         tagged = tag_features(history.questions, tags)[history.answers["question"].to_numpy()]
-        answers = Tally.of(timeline, tagged.indices, answered[rows_of_entries(tagged)], ())
+        answers = Tally.of(timeline, tagged.indices, answered[row_numbers(tagged)], ())
         return cls(Recent.of(history), tags, answers)
 
     def observe(self, history: History) -> Self:
@@ -76,7 +77,7 @@ class RecentInTag:
     def score(self, questions: Questions) -> np.ndarray:
         timeline = self.recent.timeline
         tagged = tag_features(questions, self.tags)
-        rows = rows_of_entries(tagged)
+        rows = row_numbers(tagged)
         moments = timeline.moments(questions)[rows]
         entries, ticks = self.answers.latest(tagged.indices, moments, TAG_ANSWERS)
         weights = np.exp((timeline.days[ticks] - moments.clocks[entries]) / TAG_FADING)

@@ -5,6 +5,7 @@ import polars as pl
 from scipy import sparse
 
 from whoknows.history import Questions
+from whoknows.models.postings import row_numbers
 from whoknows.routing.timeline import DAY, microseconds
 from whoknows.text.tfidf import tfidf
 
@@ -29,10 +30,17 @@ def word_features(words: sparse.csr_array, idf: np.ndarray, count: int) -> spars
     return strongest(tfidf(words, idf), count)
 
 
+def topic_features(questions: Questions) -> sparse.csr_array:
+    """The three skills that each question calls for most."""
+    rows, columns = np.nonzero(questions.skills > 0.05)
+    cells = questions.skills[rows, columns], (rows, columns)
+    return strongest(sparse.csr_array(cells, shape=questions.skills.shape), 3)
+
+
 def hour_features(questions: Questions) -> sparse.csr_array:
     """The time of day, shared between the two nearest bins."""
     created = questions.table["created"]
-    place = microseconds(created, missing=0) % DAY / DAY * HOUR_BINS
+    place = microseconds(created) % DAY / DAY * HOUR_BINS
     earlier = np.where(created.is_null(), -1, place.astype(np.int64))
     later = np.where(earlier < 0, -1, (earlier + 1) % HOUR_BINS)
     return one_hot(earlier, HOUR_BINS, 1 - place % 1) + one_hot(later, HOUR_BINS, place % 1)
@@ -62,13 +70,9 @@ def one_hot(columns: np.ndarray, width: int, values: np.ndarray | float = 1.0) -
 
 def strongest(matrix: sparse.csr_array, count: int) -> sparse.csr_array:
     """The `count` largest of each row's positive entries. Ties go to the first column."""
-    rows = rows_of_entries(matrix)
+    rows = row_numbers(matrix).astype(np.int64)
     # Positive floats sort as their bits do, so one integer holds both keys of the sort.
     order = np.argsort((rows << 32) - matrix.data.astype(np.float32).view(np.int32), kind="stable")
     kept = np.sort(order[np.arange(len(order)) - matrix.indptr[rows] < count])
     starts = np.append(0, np.minimum(np.diff(matrix.indptr), count).cumsum())
     return sparse.csr_array((matrix.data[kept], matrix.indices[kept], starts), shape=matrix.shape)
-
-
-def rows_of_entries(matrix: sparse.csr_array) -> np.ndarray:
-    return np.repeat(np.arange(matrix.shape[0]), np.diff(matrix.indptr))

@@ -6,6 +6,7 @@ import polars as pl
 from whoknows.history import History, Questions, rows_of
 from whoknows.measures.ranks import best_ranks
 from whoknows.models.model import Model
+from whoknows.models.postings import NEVER, moments_of
 from whoknows.routing.timeline import microseconds
 from whoknows.work import blocks, in_threads
 
@@ -24,7 +25,7 @@ def outcomes(
     (`accepted_rank`) and who had few answers (`few_rank`), each null if there is none; and the
     first ten `people`, padded with -1, with their `scores`.
     """
-    known_at = microseconds(questions.table["known_at"], missing=np.iinfo(np.int64).max)
+    known_at = moments_of(questions)
     candidates = np.searchsorted(_nth_answer_times(history, 1), known_at)
     askers = rows_of(questions.table["asker_id"], history.people)
     places = pl.DataFrame({"question": rows.astype(np.int32)}).with_row_index("place")
@@ -54,8 +55,12 @@ def outcomes(
             {"question": rows[block], **ranks, "people": people, "scores": best}, nan_to_null=True
         )
 
-    size = int(np.clip(_BLOCK_CELLS // max(1, len(history.people)), 16, 256))
-    return pl.concat(in_threads(rank, blocks(len(rows), size), label))
+    return pl.concat(in_threads(rank, blocks(len(rows), block_size(len(history.people))), label))
+
+
+def block_size(people: int) -> int:
+    """How many questions to score against everyone at once."""
+    return int(np.clip(_BLOCK_CELLS // max(1, people), 16, 256))
 
 
 def take_best(scores: np.ndarray, count: int) -> tuple[np.ndarray, np.ndarray]:
@@ -91,6 +96,6 @@ def _ranks(scores: np.ndarray, rows: np.ndarray, people: np.ndarray) -> np.ndarr
 def _nth_answer_times(history: History, nth: int) -> np.ndarray:
     """When each person gave their nth answer, or the end of time."""
     answers = history.answers.filter(pl.int_range(pl.len()).over("person") == nth - 1)
-    times = np.full(len(history.people), np.iinfo(np.int64).max)
-    times[answers["person"].to_numpy()] = microseconds(answers["created"], missing=0)
+    times = np.full(len(history.people), NEVER)
+    times[answers["person"].to_numpy()] = microseconds(answers["created"])
     return times

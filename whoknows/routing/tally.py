@@ -7,8 +7,6 @@ import numpy as np
 from whoknows.errors import WhoknowsError
 from whoknows.routing.timeline import Moments, Timeline
 
-FOR_EVER = 1e9  # days: a fading too slow to matter
-
 
 @dataclass(frozen=True)
 class Tally:
@@ -18,8 +16,8 @@ class Tally:
     """
 
     codes: np.ndarray  # key × span + tick, sorted, after one that belongs to no key
-    sums: np.ndarray  # events × columns
-    fading: np.ndarray  # per column, the days in which an event's weight falls to 1/e
+    sums: np.ndarray  # series × events
+    fading: np.ndarray  # per series, the days in which an event's weight falls to 1/e
     span: int
 
     @classmethod
@@ -31,36 +29,38 @@ class Tally:
         fading: tuple[float, ...],
         weights: np.ndarray | float = 1.0,
     ) -> "Tally":
-        """Tally events. `weights` is one number, or broadcasts to events × columns."""
+        """Tally events. `weights` is one number, or an array of series × events."""
         span = len(timeline.times) + 1
         if int(keys.max(initial=0)) * span >= 2**62:
             raise WhoknowsError("The history is too long to route from. Use its later years only.")
         codes = keys.astype(np.int64) * span + ticks
         order = np.argsort(codes)
-        sums = np.zeros((len(keys) + 1, len(fading)), np.float32)
-        sums[1:] = weights[order] if isinstance(weights, np.ndarray) else weights
+        sums = np.zeros((len(fading), len(keys) + 1), np.float32)
+        sums[:, 1:] = weights[:, order] if isinstance(weights, np.ndarray) else weights
         rates = np.array(fading, np.float32)
-        _accumulate(sums[1:], keys[order], timeline.days[ticks[order]], rates)
+        _accumulate(sums[:, 1:], keys[order], timeline.days[ticks[order]], rates)
         return cls(np.append(np.iinfo(np.int64).min // 2, codes[order]), sums, rates, span)
 
     def read(self, keys: np.ndarray, moments: Moments) -> tuple[np.ndarray, np.ndarray]:
-        """For moments × keys: the sums (× columns), and the days since the key's last event."""
+        """For moments × keys: each series of sums, and the days since the key's last event."""
         places, ticks = self._last(keys, moments.ticks[:, None])
         ages = _ages(ticks, moments)
-        return self.sums.take(places, axis=0) * np.exp(ages[..., None] / -self.fading), ages
+        return self.sums.take(places, axis=1) * np.exp(ages / -self.fading[:, None, None]), ages
 
-    def read_all(self, count: int, moments: Moments) -> np.ndarray:
-        """Moments × the keys below `count`: the first column of sums."""
+    def read_all(self, count: int, moments: Moments, series: int = 0) -> np.ndarray:
+        """Moments × the keys below `count`: one series of sums."""
         keys = np.arange(count)[None]
         earliest, latest = moments.ticks.min(initial=self.span - 1), moments.ticks.max(initial=0)
         places, ticks = self._last(keys, earliest)
         sums = _ages(ticks, moments)
-        sums /= -self.fading[0]
+        sums /= -self.fading[series]
         np.exp(sums, out=sums)
-        sums *= self.sums[places, 0]
+        sums *= self.sums[series, places]
         # Only the keys with an event between the moments need a search for each.
         moved = np.flatnonzero(places != self._last(keys, latest)[0])
-        sums[:, moved] = self.read(moved[None], moments)[0][..., 0]
+        places, ticks = self._last(moved[None], moments.ticks[:, None])
+        faded = np.exp(_ages(ticks, moments) / -self.fading[series])
+        sums[:, moved] = self.sums[series, places] * faded
         return sums
 
     def latest(
@@ -92,7 +92,9 @@ def _accumulate(sums: np.ndarray, keys: np.ndarray, days: np.ndarray, fading: np
     later = np.flatnonzero(keys[1:] == keys[:-1]) + 1
     reach = 1
     while len(later):
-        gaps = (days[later] - days[later - reach]).astype(np.float32)
-        sums[later] += sums.take(later - reach, axis=0) * np.exp(gaps[:, None] / -fading)
+        earlier = later - reach
+        gaps = (days[earlier] - days[later]).astype(np.float32)
+        for series, scale in zip(sums, fading, strict=True):
+            series[later] += series[earlier] * np.exp(gaps / scale)
         reach *= 2
         later = later[(later >= reach) & (keys.take(later - reach, mode="clip") == keys[later])]

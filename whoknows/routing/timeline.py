@@ -7,6 +7,7 @@ import numpy as np
 import polars as pl
 
 from whoknows.history import History, Questions
+from whoknows.models.postings import moments_of
 
 DAY = 86_400_000_000  # microseconds
 
@@ -35,7 +36,7 @@ class Timeline:
     def of(cls, history: History) -> tuple["Timeline", list[np.ndarray]]:
         """The timeline, and the ticks of the history's questions, answers and votes."""
         parts = history.questions.table["created"], history.answers["created"], history.votes["at"]
-        times = microseconds(pl.concat(parts), missing=0)
+        times = microseconds(pl.concat(parts))
         order = np.argsort(times, kind="stable")
         ticks = np.empty_like(order)
         ticks[order] = np.arange(len(order))
@@ -51,10 +52,10 @@ class Timeline:
         return self.times / DAY
 
     def moments(self, questions: Questions) -> Moments:
-        known_at = microseconds(questions.table["known_at"], missing=np.iinfo(np.int64).max)
+        known_at = moments_of(questions)
         ticks = np.searchsorted(self.times, known_at)
         return Moments(ticks, self.clocks[ticks] / DAY, self.days)
 
 
-def microseconds(times: pl.Series, missing: int) -> np.ndarray:
-    return times.dt.epoch("us").fill_null(missing).to_numpy()
+def microseconds(times: pl.Series) -> np.ndarray:
+    return times.dt.epoch("us").fill_null(0).to_numpy()

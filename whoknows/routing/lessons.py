@@ -1,0 +1,108 @@
+"""What the ranker learns from: past questions, as they would have reached the router."""
+
+from dataclasses import dataclass, replace
+from functools import partial
+
+import numpy as np
+import polars as pl
+from scipy import sparse
+
+from whoknows.history import History, Questions
+from whoknows.routing.evidence import Evidence
+from whoknows.routing.knowledge import Knowledge
+from whoknows.routing.signals import Signals
+from whoknows.routing.timeline import DAY, microseconds
+from whoknows.settings import Settings
+from whoknows.work import blocks, in_threads
+
+BLOCK = 256  # questions
+FIRST_SHARE = 0.1  # the oldest questions have too little before them to teach anything
+GROWTH = 1.8  # IGLMS is fitted again each time the history has grown by this factor
+
+
+@dataclass(frozen=True)
+class Lessons:
+    """Shortlists, oldest first. One that missed the real answerer stays as it is."""
+
+    rows: np.ndarray  # each question's row in the history
+    signals: Signals
+    answered: np.ndarray  # questions × places
+
+    @classmethod
+    def of(
+        cls,
+        history: History,
+        evidence: Evidence,
+        rows: np.ndarray,
+        knowledge: Knowledge,
+        settings: Settings,
+    ) -> "Lessons":
+        """Lessons from some questions. `knowledge` must have been fitted before all of them."""
+        generator = np.random.default_rng([settings.seed, *rows[:1]])
+        questions = in_mixed_situations(history.questions[rows], generator)
+        read = partial(Signals.of, evidence, knowledge, size=settings.router.shortlist)
+        parts = [questions[block] for block in blocks(len(rows), BLOCK)]
+        signals = Signals.stack(in_threads(read, parts, "Reading signals"))
+        people = signals.people
+        cells = np.repeat(rows, people.shape[1]), np.maximum(people, 0).ravel()
+        answered = history.answered()[cells].reshape(people.shape) > 0
+        return cls(rows, signals, answered & (people >= 0))
+
+    @classmethod
+    def stack(cls, parts: list["Lessons"]) -> "Lessons":
+        return cls(
+            np.concatenate([part.rows for part in parts]),
+            Signals.stack([part.signals for part in parts]),
+            np.concatenate([part.answered for part in parts]),
+        )
+
+    def __getitem__(self, kept: slice | np.ndarray) -> "Lessons":
+        return Lessons(self.rows[kept], self.signals[kept], self.answered[kept])
+
+    def without(self, group: str | None) -> "Lessons":
+        return replace(self, signals=self.signals.without(group))
+
+
+def lessons_of(
+    history: History, evidence: Evidence, settings: Settings
+) -> tuple[Lessons, Knowledge]:
+    """Lessons from the latest questions, and the fit of IGLMS that the last of them saw."""
+    count = len(history.questions)
+    start = max(int(count * FIRST_SHARE), count - settings.router.questions)
+    parts = []
+    while start < count:
+        stop = min(count, max(int(start * GROWTH), start + 50))
+        past = history.before(history.questions.table["created"][start])
+        knowledge = Knowledge.fit(past, settings).observe(history)
+        parts.append(Lessons.of(history, evidence, np.arange(start, stop), knowledge, settings))
+        start = stop
+    return Lessons.stack(parts), knowledge
+
+
+def in_mixed_situations(questions: Questions, generator: np.random.Generator) -> Questions:
+    """Each question in one of the situations that users meet.
+
+    Half are whole, and scored as they are asked. Of the others, most meet a state that is hours
+    or weeks old, some lack their time, tags or asker, and some are a bare title.
+    """
+    count = len(questions)
+    altered = generator.random(count) < 0.5
+
+    def some(share: float) -> np.ndarray:
+        return altered & (generator.random(count) < share)
+
+    def unless_hidden(name: str, share: float) -> pl.Expr:
+        return pl.when(pl.Series(~(bare | some(share)))).then(name)
+
+    bare = some(0.25)
+    stalest = np.where(bare, 3, 60)
+    days_stale = some(0.8) * np.exp(generator.uniform(np.log(0.02), np.log(stalest)))
+    known_at = microseconds(questions.table["created"]) - (days_stale * DAY).astype(np.int64)
+    table = questions.table.with_columns(
+        unless_hidden("created", 0.1),
+        unless_hidden("asker_id", 0.15),
+        unless_hidden("tags", 0.15).otherwise([]),
+    )
+    texts = sparse.vstack([questions.words, questions.title_words], format="csr")
+    words = texts[np.arange(count) + count * bare]
+    return replace(questions, table=table, words=words).known_at(pl.Series(known_at))

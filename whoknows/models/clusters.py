@@ -3,6 +3,7 @@
 import numpy as np
 from scipy import sparse
 
+from whoknows.text.tfidf import unit_rows
 from whoknows.work import blocks
 
 STEPS = 8
@@ -21,20 +22,24 @@ def cluster(rows: sparse.csr_array, most: int, seed: int) -> np.ndarray:
         count = min(most, int(np.sqrt(len(filled))))
         centres = sample[:count].toarray()
         for _ in range(STEPS):
-            centres = (membership(_nearest(sample, centres), count) @ sample).toarray()
-            centres /= np.maximum(np.linalg.norm(centres, axis=1, keepdims=True), 1e-9)
-        labels[filled] = np.unique(_nearest(rows, centres)[filled], return_inverse=True)[1]
+            centres = centres_of(sample, nearest(sample, centres))
+        labels[filled] = np.unique(nearest(rows, centres)[filled], return_inverse=True)[1]
     return labels
 
 
-def membership(labels: np.ndarray, clusters: int) -> sparse.csr_array:
+def centres_of(rows: sparse.csr_array, labels: np.ndarray) -> np.ndarray:
+    return unit_rows(membership(labels) @ rows).toarray()
+
+
+def membership(labels: np.ndarray) -> sparse.csr_array:
     """Clusters × rows. A row labelled -1 is in none."""
+    clusters = labels.max(initial=-1) + 1
     rows = np.flatnonzero(labels >= 0).astype(np.int32)
     cells = labels[rows].astype(np.int32), rows
     return sparse.csr_array((np.ones(len(rows), np.float32), cells), shape=(clusters, len(labels)))
 
 
-def _nearest(rows: sparse.csr_array, centres: np.ndarray) -> np.ndarray:
+def nearest(rows: sparse.csr_array, centres: np.ndarray) -> np.ndarray:
     columns = np.ascontiguousarray(centres.T)
-    nearest = [(rows[some] @ columns).argmax(axis=1) for some in blocks(rows.shape[0], MOST_FITTED)]
-    return np.concatenate(nearest)
+    labels = [(rows[some] @ columns).argmax(axis=1) for some in blocks(rows.shape[0], MOST_FITTED)]
+    return np.concatenate(labels)

@@ -3,7 +3,7 @@
 Each scores a question by its log likelihood ratio per word: a profile against the collection.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cache, cached_property
 from typing import ClassVar, Self
@@ -22,8 +22,10 @@ from whoknows.settings.retrieval import RetrievalSettings
 from whoknows.text.tfidf import tfidf
 
 TRIAL_QUESTIONS = 500
-SMOOTHING = tuple(10 ** (step / 2) for step in range(2, 13))
-USUAL = {"smoothing": 1000.0, "feedback_weight": 0.5, "cluster_weight": 0.5}
+SMOOTHING = tuple(10 ** (step / 2) for step in range(13))
+FEEDBACK_WEIGHTS = (0.1, 0.25, 0.5, 0.75, 1.0)
+CLUSTER_WEIGHTS = (0.001, 0.003, 0.01, 0.03, 0.1, 0.25, 0.5, 0.75, 0.9)
+USUAL = {"smoothing": 1000.0, "feedback_weight": 0.5, "cluster_weight": 0.1}  # with no trial
 
 
 @dataclass(frozen=True)
@@ -51,9 +53,7 @@ class QueryLikelihood:
             model = cls._fit(trial.past, settings.model_copy(update={"retrieval": chosen}))
             if trial.present is not trial.past:
                 model = model.observe(trial.present)
-            for name in unset:
-                model = model._choose(name, trial)
-            chosen = model.settings
+            chosen = model._search(unset, trial)
         return settings.model_copy(update={"retrieval": chosen})
 
     def observe(self, history: History) -> Self:
@@ -75,16 +75,24 @@ class QueryLikelihood:
         profiles = Profiles.of(history, settings.retrieval.profile)
         return cls(settings.retrieval, profiles, _collection(profiles))
 
-    def _choose(self, name: str, trial: Trial) -> Self:
-        """The best value of one setting: try every other choice, then the winner's neighbours."""
-        choices = self.CHOICES[name]
+    def _search(self, names: list[str], trial: Trial) -> RetrievalSettings:
+        """Choose the smoothing as for plain query likelihood, then the model's own weight.
 
-        def model(choice: int) -> Self:
-            return replace(self, settings=self.settings.model_copy(update={name: choices[choice]}))
+        Each is found coarsely and then finely. Last, the smoothing may move a step to suit.
+        """
+        mrr = cache(lambda settings: trial.mrr(replace(self, settings=settings).score))
 
-        mrr = cache(lambda choice: trial.mrr(model(choice).score))
-        best = max(range(0, len(choices), 2), key=mrr)
-        return model(max(range(len(choices))[max(0, best - 1) : best + 2], key=mrr))
+        def best(start: RetrievalSettings, name: str, values: Sequence[float]) -> RetrievalSettings:
+            return max((start.model_copy(update={name: value}) for value in values), key=mrr)
+
+        def refine(start: RetrievalSettings, name: str) -> RetrievalSettings:
+            place = self.CHOICES[name].index(getattr(start, name))
+            return best(start, name, self.CHOICES[name][max(0, place - 1) : place + 2])
+
+        chosen = self.settings.model_copy(update=dict.fromkeys(names, 0.0))
+        for name in names:
+            chosen = refine(best(chosen, name, self.CHOICES[name][::2]), name)
+        return refine(chosen, names[0]) if len(names) > 1 else chosen
 
     def _queries(self, questions: Questions) -> sparse.csr_array:
         """The distribution of words that each question is scored by."""
@@ -117,10 +125,12 @@ class QueryLikelihood:
 class RelevanceModel(QueryLikelihood):
     """The question is first widened with the words of the profiles that fit it best."""
 
-    CHOICES: ClassVar = {"smoothing": SMOOTHING, "feedback_weight": (0.1, 0.25, 0.5, 0.75, 1.0)}
+    CHOICES: ClassVar = {"smoothing": SMOOTHING, "feedback_weight": FEEDBACK_WEIGHTS}
 
     def _queries(self, questions: Questions) -> sparse.csr_array:
         asked, moments = shares(questions.words), moments_of(questions)
+        if not self.settings.feedback_weight:
+            return asked
         sizes = questions.words.sum(axis=1)
         lengths_at = self.profiles.lengths(moments, lambda length: length)
         feedback = [
@@ -158,7 +168,7 @@ class ClusterModel(QueryLikelihood):
     A profile that began after the fit is in no cluster, and is smoothed with the collection.
     """
 
-    CHOICES: ClassVar = {"smoothing": SMOOTHING, "cluster_weight": (0.03, 0.1, 0.25, 0.5, 0.75)}
+    CHOICES: ClassVar = {"smoothing": SMOOTHING, "cluster_weight": CLUSTER_WEIGHTS}
 
     cluster_words: sparse.csr_array  # clusters × vocabulary: P(w|cluster)
     names: pl.Series  # per profile
@@ -169,7 +179,7 @@ class ClusterModel(QueryLikelihood):
         profiles = Profiles.of(history, settings.retrieval.profile)
         counts = profiles.counts()
         clusters = cluster(tfidf(counts, history.idf), settings.retrieval.clusters, settings.seed)
-        words = shares(membership(clusters, clusters.max(initial=-1) + 1) @ counts)
+        words = shares(membership(clusters) @ counts)
         names = _names(profiles, history)
         return cls(settings.retrieval, profiles, _collection(profiles), words, names, clusters)
 

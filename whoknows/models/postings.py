@@ -1,6 +1,6 @@
 """An inverted index that can be read as it stood at any moment."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import Self
 
@@ -11,6 +11,7 @@ from whoknows.history import Questions
 
 NEVER = np.iinfo(np.int64).max
 POSTINGS_AT_ONCE = 2_000_000
+CELLS_AT_ONCE = 500_000  # scores and postings: few enough to stay in the processor's cache
 
 # The weight of each posting, from its count, its word and its profile.
 Weigh = Callable[[np.ndarray, np.ndarray, np.ndarray], np.ndarray]
@@ -32,12 +33,18 @@ def batches(sizes: np.ndarray, limit: int) -> list[slice]:
     return [slice(*run) for run in zip([0, *starts], [*starts, len(sizes)], strict=True)]
 
 
-def dense_product(queries: sparse.csr_array, weights: sparse.csr_array) -> np.ndarray:
-    """`queries @ weights` as an array. Adding postings in place beats a sparse product."""
-    postings = weights[queries.indices]
-    postings.data *= np.repeat(queries.data, np.diff(postings.indptr))
-    by_query = postings.data, postings.indices, postings.indptr[queries.indptr]
-    return sparse.csr_array(by_query, shape=(queries.shape[0], weights.shape[1])).toarray()
+def products(
+    queries: sparse.csr_array, weights: sparse.csr_array
+) -> Iterator[tuple[slice, np.ndarray]]:
+    """`queries @ weights` in dense blocks. Adding postings in place beats a sparse product."""
+    width = weights.shape[1]
+    for rows in batches(queries.sign() @ np.diff(weights.indptr) + width, CELLS_AT_ONCE):
+        starts = queries.indptr[rows.start : rows.stop + 1]
+        terms = slice(starts[0], starts[-1])
+        postings = weights[queries.indices[terms]]
+        postings.data *= np.repeat(queries.data[terms], np.diff(postings.indptr))
+        by_query = postings.data, postings.indices, postings.indptr[starts - starts[0]]
+        yield rows, sparse.csr_array(by_query, shape=(len(starts) - 1, width)).toarray()
 
 
 @dataclass(frozen=True)

@@ -10,10 +10,8 @@ import polars as pl
 from scipy import sparse
 
 from whoknows.history import History
-from whoknows.models.postings import Postings, Weigh, batches, dense_product
+from whoknows.models.postings import NEVER, Postings, Weigh, products
 from whoknows.settings.retrieval import Profile
-
-CELLS_AT_ONCE = 500_000  # of questions × profiles, and postings: few enough to stay in cache
 
 
 @dataclass(frozen=True)
@@ -58,9 +56,10 @@ class Profiles:
         cells = self.entries["profile"].to_numpy(), np.arange(self.entries.height, dtype=np.int32)
         return _ones(cells, (len(self), self.entries.height))
 
-    def counts(self) -> sparse.csr_array:
-        """Profiles × vocabulary, with all that has been observed."""
-        return self.members @ self.texts
+    def counts(self, before: int = NEVER) -> sparse.csr_array:
+        """Profiles × vocabulary, from the entries before a microsecond."""
+        known = sparse.diags_array(self.entries["created"].to_numpy() < before, dtype=np.float32)
+        return self.members @ known @ self.texts
 
     def sums(
         self, queries: sparse.csr_array, moments: np.ndarray, weigh: Weigh
@@ -69,11 +68,8 @@ class Profiles:
         words = np.unique(queries.indices)
         window = self._words.window(words, moments, weigh)
         queries = queries[:, words]
-        work = queries.sign() @ np.diff(window.steady.indptr) + self._words.profiles
-        for rows in batches(work, CELLS_AT_ONCE):
-            block = queries[rows]
-            sums = dense_product(block, window.steady)
-            window.add_changes(sums, block, moments[rows])
+        for rows, sums in products(queries, window.steady):
+            window.add_changes(sums, queries[rows], moments[rows])
             yield rows, sums
 
     def lengths(

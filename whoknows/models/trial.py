@@ -1,7 +1,7 @@
 """Questions held out from a history, to choose settings on or to measure by."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
@@ -47,6 +47,13 @@ class Trial:
         past = history.before(table["created"][int(rows[0])]) if len(rows) else history
         questions = history.questions[rows].known_at(pl.col("created"))
         return cls(past, history, questions, answerers.tocsr()[rows], askers[rows], joined)
+
+    def sample(self, most: int, generator: np.random.Generator) -> Self:
+        if len(self.questions) <= most:
+            return self
+        rows = np.sort(generator.choice(len(self.questions), most, replace=False))
+        questions, answerers = self.questions[rows], self.answerers[rows]
+        return replace(self, questions=questions, answerers=answerers, askers=self.askers[rows])
 
     def reciprocal_ranks(self, score: Score, *relevant: sparse.csr_array) -> np.ndarray:
         """Per question, 1 / rank of the best-ranked answerer; then a row for each `relevant`."""

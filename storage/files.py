@@ -1,29 +1,34 @@
 """Files that survive a crash or a second process: atomic writes, locks and checksums."""
 
 import os
-import tempfile
+import uuid
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import xxhash
-from filelock import FileLock
+
+if TYPE_CHECKING:
+    from filelock import BaseFileLock
 
 
 def write_atomically(path: Path, data: bytes) -> None:
     """Readers see the old bytes or the new ones, even after a power cut."""
     path.parent.mkdir(parents=True, exist_ok=True)
-    descriptor, draft = tempfile.mkstemp(dir=path.parent, prefix=f".{path.name}.")
+    draft = path.with_name(f".{path.name}.{uuid.uuid4().hex}")
     try:
-        with os.fdopen(descriptor, "wb") as file:
+        with draft.open("wb") as file:
             file.write(data)
             file.flush()
             os.fsync(file.fileno())
-        Path(draft).replace(path)
+        draft.replace(path)
     finally:
-        Path(draft).unlink(missing_ok=True)
+        draft.unlink(missing_ok=True)
 
 
-def locked(path: Path, timeout: float = -1) -> FileLock:
+def locked(path: Path, timeout: float = -1) -> "BaseFileLock":
     """A lock that the system releases when its holder dies. By default it waits for ever."""
+    from filelock import FileLock  # slow to import, and readers take no locks
+
     return FileLock(path, timeout=timeout)
 
 
@@ -32,6 +37,6 @@ def checksum(content: Path | bytes) -> str:
         return xxhash.xxh3_128_hexdigest(content)
     digest = xxhash.xxh3_128()
     with content.open("rb") as file:
-        while block := file.read(1 << 20):
+        while block := file.read(1 << 18):
             digest.update(block)
     return digest.hexdigest()

@@ -4,7 +4,7 @@ import polars as pl
 
 from whoknows.community import SCHEMAS, Community
 from whoknows.settings import Settings
-from whoknows.text.encoder import Encoder
+from whoknows.text.encoder import Encoder, index_history
 from whoknows.text.lda import fit_topics
 from whoknows.text.skills import Skills
 from whoknows.text.tfidf import fit_vocabulary, question_words
@@ -31,4 +31,4 @@ def encode(community, settings=None, cut=None, embeddings=None):
     seen = None if embeddings is None else embeddings[:known]
     skills = Skills.fit(words, vocabulary, topics, seen, settings)
     encoder = Encoder(tokens.tokeniser, vocabulary, skills)
-    return encoder.history(community, tokens, embeddings), encoder
+    return encoder.add_skills(index_history(community, tokens, vocabulary), embeddings), encoder

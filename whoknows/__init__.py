@@ -4,11 +4,21 @@ import importlib
 import os
 from typing import TYPE_CHECKING, Any
 
-# Set before Prefect or the model hub's client loads: nothing may send telemetry.
-os.environ.setdefault("DO_NOT_TRACK", "1")
-os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
-os.environ.setdefault("PREFECT_SERVER_ANALYTICS_ENABLED", "false")
-os.environ.setdefault("PREFECT_SERVER_EPHEMERAL_STARTUP_TIMEOUT_SECONDS", "120")
+# Libraries read these when they load. Whatever the user has set stands.
+_ENVIRONMENT = {
+    # Nothing sends telemetry.
+    "DO_NOT_TRACK": "1",
+    "HF_HUB_DISABLE_TELEMETRY": "1",
+    "PREFECT_SERVER_ANALYTICS_ENABLED": "false",
+    # Our log shows in the Prefect UI when there is a run to show it in.
+    "PREFECT_LOGGING_EXTRA_LOGGERS": "whoknows",
+    "PREFECT_LOGGING_TO_API_WHEN_MISSING_FLOW": "ignore",
+    "PREFECT_SERVER_EPHEMERAL_STARTUP_TIMEOUT_SECONDS": "120",
+    # Threads that spin while they wait make LightGBM many times slower on a busy machine.
+    "OMP_WAIT_POLICY": "PASSIVE",
+    "OPENBLAS_THREAD_TIMEOUT": "16",
+}
+os.environ.update({name: value for name, value in _ENVIRONMENT.items() if name not in os.environ})
 
 if TYPE_CHECKING:
     from whoknows.advisor import load

@@ -1,31 +1,41 @@
 """Every model, by name. A model's module loads only when it is asked for."""
 
 import pkgutil
+from typing import TYPE_CHECKING
 
 from whoknows.errors import WhoknowsError, did_you_mean
-from whoknows.models.model import Model
 
+if TYPE_CHECKING:
+    from whoknows.models.model import Model
+
+_GRAPH = ("graph", "iglms")
+
+# Each model's class, then the groups of settings that it reads.
 MODELS = {
-    "router": "whoknows.routing.router:Router",
-    "iglms": "whoknows.models.expertise:Iglms",
-    "glms": "whoknows.models.expertise:Glms",
-    "reglms": "whoknows.models.expertise:RegLms",
-    "lr": "whoknows.models.expertise:Lr",
-    "lda": "whoknows.models.expertise:Lda",
-    "ql": "whoknows.models.language:QueryLikelihood",
-    "rm": "whoknows.models.language:RelevanceModel",
-    "cbdm": "whoknows.models.language:ClusterModel",
-    "bm25": "whoknows.models.bm25:Bm25",
-    "tuef": "whoknows.routing.tuef:Tuef",
-    "most-answers": "whoknows.routing.activity:MostAnswers",
-    "recent": "whoknows.routing.activity:Recent",
-    "recent-in-tag": "whoknows.routing.activity:RecentInTag",
-    "pagerank": "whoknows.models.competition:PageRank",
-    "hits": "whoknows.models.competition:Hits",
+    "router": ("whoknows.routing.router:Router", "router", "retrieval", *_GRAPH),
+    "iglms": ("whoknows.models.expertise:Iglms", *_GRAPH),
+    "glms": ("whoknows.models.expertise:Glms", *_GRAPH),
+    "reglms": ("whoknows.models.expertise:RegLms", *_GRAPH),
+    "lr": ("whoknows.models.expertise:Lr", *_GRAPH),
+    "lda": ("whoknows.models.expertise:Lda", *_GRAPH),
+    "ql": ("whoknows.models.language:QueryLikelihood", "retrieval"),
+    "rm": ("whoknows.models.language:RelevanceModel", "retrieval"),
+    "cbdm": ("whoknows.models.language:ClusterModel", "retrieval"),
+    "bm25": ("whoknows.models.bm25:Bm25", "retrieval"),
+    "tuef": ("whoknows.routing.tuef:Tuef", "tuef"),
+    "most-answers": ("whoknows.routing.activity:MostAnswers",),
+    "recent": ("whoknows.routing.activity:Recent",),
+    "recent-in-tag": ("whoknows.routing.activity:RecentInTag",),
+    "pagerank": ("whoknows.models.competition:PageRank",),
+    "hits": ("whoknows.models.competition:Hits",),
 }
 
 
-def model_class(name: str) -> type[Model]:
+def model_class(name: str) -> "type[Model]":
     if name not in MODELS:
         raise WhoknowsError(f"There is no model {name!r}. {did_you_mean(name, MODELS)}")
-    return pkgutil.resolve_name(MODELS[name])
+    return pkgutil.resolve_name(MODELS[name][0])
+
+
+def settings_read_by(name: str) -> tuple[str, ...]:
+    return MODELS[name][1:]

@@ -11,4 +11,5 @@ class Section(BaseModel):
         extra="forbid",
         allow_inf_nan=False,
         defer_build=True,
+        coerce_numbers_to_str=True,
     )

@@ -16,13 +16,21 @@ SUBJECTS = {
     "bread": "sourdough starter dough crust oven yeast flour knead loaf crumb proofing rye",
     "bicycles": "chain derailleur brake tyre spoke saddle puncture gear pedal frame rim cassette",
     "gardening": "compost tomato seedling prune mulch aphid soil weed greenhouse frost bulb hedge",
-    "telescopes": "eyepiece mirror nebula mount aperture planet collimate galaxy lens moon comet",
+    "telescopes": "eyepiece mirror nebula mount aperture planet collimate galaxy lens moon comet dew",
     "woodwork": "chisel dovetail plane varnish oak joint sandpaper lathe glue grain clamp plywood",
     "guitars": "fret string chord pickup amplifier tuning capo bridge strum neck arpeggio pick",
     "aquariums": "filter algae nitrate gravel guppy tank shrimp heater coral snail ammonia fin",
     "sailing": "jib keel anchor mooring tack rudder mast knot tide hull spinnaker harbour",
 }
 _COMMON = "problem best way keep getting new old small wrong help choose fix start change need try"
+_TITLES = [
+    "How do I fix a _ without harming the _?",
+    "Why does my _ affect the _?",
+    "What is the best _ for this _?",
+    "Should I change the _ before the _?",
+    "Is it wrong to keep an old _ with a new _?",
+    "Which comes first, the _ or the _?",
+]
 _FIRST = "Ash Blake Casey Devon Eden Frankie Gale Harper Indigo Jules Kit Lane Morgan Noor Quinn"
 _LAST = "Alder Birch Cedar Elm Fir Hazel Juniper Larch Maple Oak Pine Rowan Spruce Willow Yew"
 _SYLLABLES = [first + second for first in "bdfgklmnprtvz" for second in "aiou"]
@@ -31,6 +39,7 @@ START = datetime(2022, 1, 1, tzinfo=UTC)
 DAYS = 730
 _DAY = 86_400_000_000
 _WORDS_PER_SUBJECT = 150
+_TITLE_WORDS = 12
 _CONTENDERS = 24  # people who see a question; those who are around may answer
 
 
@@ -95,7 +104,7 @@ class Synthetic:
                 "question_id": first + rows,
                 "author_id": authors,
                 "created": _times(answered),
-                "body": "<p>" + self._texts(generator, subjects[rows], 40) + "</p>",
+                "body": self._bodies(generator, subjects[rows], 40),
                 "score": generator.poisson(np.where(authors < 3 * self.subjects, 3, 1)),
             }
         )
@@ -113,8 +122,8 @@ class Synthetic:
                 "id": first + np.arange(len(days)),
                 "asker_id": _skewed(generator, 3 * self.people, len(days), 1.2),
                 "created": _times(days),
-                "title": self._texts(generator, subjects, 6) + "?",
-                "body": "<p>" + self._texts(generator, subjects, 60) + "</p>",
+                "title": self._titles(generator, subjects),
+                "body": self._bodies(generator, subjects, 60),
                 "tags": self.tags.gather(subjects).reshape((-1, 1)).arr.to_list(),
                 "closed": np.zeros(len(days), bool),
             }
@@ -128,16 +137,33 @@ class Synthetic:
             conform(questions, QUESTIONS), conform(answers, ANSWERS), votes=conform(votes, VOTES)
         )
 
-    def _texts(self, generator: np.random.Generator, subjects: np.ndarray, words: int) -> pl.Series:
-        shape = len(subjects), words
-        own = subjects[:, None] * _WORDS_PER_SUBJECT
-        own = own + _skewed(generator, _WORDS_PER_SUBJECT, shape, 5 if words > 10 else 12)
-        shared = self.subjects * _WORDS_PER_SUBJECT
-        common = shared + _skewed(
-            generator, len(self._lexicon) - shared, shape, 6 if words > 10 else 30
+    def _titles(self, generator: np.random.Generator, subjects: np.ndarray) -> pl.Series:
+        """A pattern filled with two different words from among the subject's commonest."""
+        first = _skewed(generator, _TITLE_WORDS, len(subjects), 1.5)
+        second = (first + generator.integers(1, _TITLE_WORDS, len(subjects))) % _TITLE_WORDS
+        parts = pl.DataFrame(
+            {
+                "title": pl.Series(_TITLES).gather(
+                    generator.integers(len(_TITLES), size=len(first))
+                ),
+                "A": self._lexicon.gather(subjects * _WORDS_PER_SUBJECT + first),
+                "B": self._lexicon.gather(subjects * _WORDS_PER_SUBJECT + second),
+            }
         )
-        chosen = np.where(generator.random(shape) < (0.3 if words > 10 else 0.6), own, common)
-        return self._lexicon.gather(chosen.ravel()).reshape(shape).arr.join(" ")
+        before_a, before_b, rest = (pl.col("title").str.split("_").list.get(n) for n in range(3))
+        return parts.select(pl.concat_str(before_a, "A", before_b, "B", rest)).to_series()
+
+    def _bodies(
+        self, generator: np.random.Generator, subjects: np.ndarray, words: int
+    ) -> pl.Series:
+        shape = len(subjects), words
+        shared = self.subjects * _WORDS_PER_SUBJECT
+        own = subjects[:, None] * _WORDS_PER_SUBJECT + _skewed(
+            generator, _WORDS_PER_SUBJECT, shape, 4
+        )
+        common = shared + _skewed(generator, len(self._lexicon) - shared, shape, 5)
+        chosen = np.where(generator.random(shape) < 0.3, own, common)
+        return "<p>" + self._lexicon.gather(chosen.ravel()).reshape(shape).arr.join(" ") + "</p>"
 
     @cached_property
     def _lexicon(self) -> pl.Series:

@@ -1,15 +1,23 @@
 """Everything fitted to a community's text, so that later posts are read the same way."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import polars as pl
+from scipy import sparse
 
 from whoknows.community import Community
-from whoknows.history import History, Questions, build_history, question_table
+from whoknows.history import History, Questions, build_history, question_table, rows_of
 from whoknows.text.skills import Skills
 from whoknows.text.tfidf import Vocabulary, question_words
 from whoknows.text.words import Tokeniser, Tokens, tokenise
+
+
+def index_history(community: Community, tokens: Tokens, vocabulary: Vocabulary) -> History:
+    """The history in words alone: its questions have no skills yet."""
+    questions = _in_words(community.questions, tokens, vocabulary)
+    answer_words = tokens.answers.over(vocabulary.terms)
+    return build_history(community, questions, answer_words, vocabulary.idf)
 
 
 @dataclass(frozen=True)
@@ -18,27 +26,42 @@ class Encoder:
     vocabulary: Vocabulary
     skills: Skills
 
-    def encode(self, questions: pl.DataFrame) -> Questions:
+    def encode(self, table: pl.DataFrame) -> Questions:
         """New questions, given in the shape of the community's table."""
-        embeddings = None
-        if self.skills.embedding_model:
-            from whoknows.text.embeddings import embed
+        tokens = tokenise(Community(questions=table), self.tokeniser)
+        questions = _in_words(table, tokens, self.vocabulary)
+        return replace(questions, skills=self._new_skills(table, questions.words))
 
-            embeddings = embed(questions, self.skills.embedding_model)
-        tokens = tokenise(Community(questions=questions), self.tokeniser)
-        return self._questions(questions, tokens, embeddings)
+    def add_skills(self, history: History, embeddings: np.ndarray | None) -> History:
+        return _with_skills(history, self.skills.of(history.questions.words, embeddings))
 
-    def history(
-        self, community: Community, tokens: Tokens, embeddings: np.ndarray | None = None
-    ) -> History:
-        questions = self._questions(community.questions, tokens, embeddings)
-        answer_words = tokens.answers.over(self.vocabulary.terms)
-        return build_history(community, questions, answer_words, self.vocabulary.idf)
+    def newer_history(self, community: Community, tokens: Tokens, older: Questions) -> History:
+        """The history, with skills worked out only for questions that are new or were edited."""
+        history = index_history(community, tokens, self.vocabulary)
+        words = history.questions.words
+        rows = rows_of(community.questions["id"], older.table["id"])
+        changed = np.flatnonzero((rows < 0) | (np.diff((words != older.words[rows]).indptr) > 0))
+        skills = older.skills[rows]
+        if len(changed):
+            skills[changed] = self._new_skills(community.questions[changed], words[changed])
+        return _with_skills(history, skills)
 
-    def _questions(
-        self, table: pl.DataFrame, tokens: Tokens, embeddings: np.ndarray | None
-    ) -> Questions:
-        words = question_words(tokens, self.vocabulary.terms)
-        title_words = tokens.titles.over(self.vocabulary.terms)
-        skills = self.skills.of(words, embeddings)
-        return Questions(question_table(table), words, title_words, skills)
+    def _new_skills(self, table: pl.DataFrame, words: sparse.csr_array) -> np.ndarray:
+        if not self.skills.embedding_model:
+            return self.skills.of(words, None)
+        from whoknows.text.embeddings import embed
+
+        return self.skills.of(words, embed(table, self.skills.embedding_model))
+
+
+def _in_words(table: pl.DataFrame, tokens: Tokens, vocabulary: Vocabulary) -> Questions:
+    return Questions(
+        question_table(table),
+        words=question_words(tokens, vocabulary.terms),
+        title_words=tokens.titles.over(vocabulary.terms),
+        skills=np.empty((table.height, 0), np.float32),
+    )
+
+
+def _with_skills(history: History, skills: np.ndarray) -> History:
+    return replace(history, questions=replace(history.questions, skills=skills))

@@ -63,6 +63,14 @@ class Tokeniser:
         terms = Counts.of(pl.Series(lists, dtype=pl.List(pl.String)))
         return Counts(terms.terms, tokens.matrix @ terms.matrix)
 
+    def spellings(self, titles: pl.Series, bodies: pl.Series) -> dict[str, str]:
+        """For each term in these texts, the commonest way in which it is written."""
+        tokens = _tokens(pl.concat([titles, plain_text(bodies)])).explode().drop_nulls()
+        counts = tokens.rename("token").value_counts().sort("count", "token")
+        terms_of = self._term_rule()
+        written = ((terms_of(token), token.strip("`")) for token in counts["token"].to_list())
+        return {terms[0]: token for terms, token in written if len(terms) == 1}
+
     def _term_rule(self) -> Callable[[str], list[str]]:
         stop_words = _LATEX_LAYOUT.union(self.stop_words)
         stem = str if self.language == "none" else Stemmer.Stemmer(self.language, 0).stemWord

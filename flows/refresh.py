@@ -1,0 +1,73 @@
+"""The light refresh: new posts and activity reach the published model, with no refit."""
+
+from dataclasses import replace
+from functools import partial
+from typing import Any
+
+from prefect import flow
+
+from whoknows.errors import WhoknowsError
+from whoknows.flows import watch
+from whoknows.flows.reading import read_tables, tokenise
+from whoknows.flows.run import Run, now, working_in
+from whoknows.settings import Settings
+from whoknows.storage.artifacts import Artifact
+from whoknows.storage.releases import Release, read_releases
+from whoknows.storage.workspace import Workspace
+from whoknows.tasks import routing, text
+from whoknows.tasks.publishing import publish_refresh
+from whoknows.tasks.sources import Origin
+
+STAGES = 8
+
+
+@flow(name="whoknows-refresh", flow_run_name=watch.run_name("refresh"), on_failure=[watch.notify])
+def refresh(
+    source: str,
+    workspace: str | None = None,
+    community: str | None = None,
+    settings: Settings = Settings(),  # noqa: B008  (frozen; Prefect shows it as the form's defaults)
+) -> dict[str, Any]:
+    """Brings the published model up to the source's newest posts, without training.
+
+    Args:
+        source: A site name, a URL, an archive, a folder or a file.
+        workspace: The folder that holds artifacts and state.
+        community: A name for the community, if not the one taken from the source.
+        settings: Only those for reading the source and for operations apply.
+    """
+    origin = Origin.of(source, Workspace.at(workspace), community, settings, recheck=True)
+    if not origin.home.releases_file.exists():
+        raise WhoknowsError(
+            f"{origin.home.name} has no model to refresh. Train one with `whoknows run SOURCE`."
+        )
+    with working_in(origin.home.workspace, settings) as cluster:
+        old = read_releases(origin.home).line[-1]
+        # New posts must be split into words just as the model's were.
+        settings = settings.model_copy(update={"text": Settings(**old.settings).text})
+        run = Run(origin.home, settings, cluster, on_stage=watch.progress_bar(STAGES))
+        with run.recorded("refresh"):
+            tables = read_tables(run, origin)
+            if tables.digest == old.tables:
+                return watch.conclude(run, old.data, [], ["No new posts."])
+            new = _caught_up(run, old, tables)
+            work = partial(publish_refresh, run.home, old, new, settings.operations)
+            run.held_back = run.step("publish", work)
+            return watch.conclude(run, new.data, [], [])
+
+
+def _caught_up(run: Run, old: Release, tables: Artifact) -> Release:
+    served = {
+        role: run.home.workspace.artifacts.named(name) for role, name in old.artifacts.items()
+    }
+    history = run(
+        text.catch_up, tables, tokenise(run, tables), served["encoder"], served["history"]
+    )
+    served["history"] = history
+    for model in ("router", "iglms"):
+        served[model] = run(routing.observe, served[model], history, label=f"observe:{model}")
+    served["catalogue"] = run(routing.catalogue, tables, history, served["encoder"])
+    artifacts = {role: artifact.name for role, artifact in served.items()}
+    return replace(
+        old, refreshed=now(), artifacts=artifacts, tables=tables.digest, data=tables.load()
+    )

@@ -1,0 +1,156 @@
+"""One run of a flow: it calls the stages as Prefect tasks, and keeps account of them."""
+
+import errno
+import logging
+import time
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+from contextvars import copy_context
+from dataclasses import dataclass, field, replace
+from datetime import UTC, datetime
+from typing import Any, TypeVar
+
+from prefect import task
+from prefect.cache_policies import NO_CACHE
+from prefect.context import FlowRunContext
+from prefect.states import Completed, State
+from prefect.utilities.annotations import quote
+
+from whoknows.errors import WhoknowsError
+from whoknows.flows.cluster import Cluster, connected
+from whoknows.settings import Settings
+from whoknows.storage.artifacts import Artifact
+from whoknows.storage.cleanup import clean_up
+from whoknows.storage.workspace import Home, Workspace
+from whoknows.tasks.stage import Job, Outcome, Stage
+
+log = logging.getLogger(__name__)
+Value = TypeVar("Value")
+
+MOST_AT_ONCE = 32
+
+
+class StageFailed(WhoknowsError):
+    """Carries the state of every stage so far, for `--json`."""
+
+    stages: dict[str, str]
+
+
+def now() -> str:
+    return datetime.now(UTC).isoformat(timespec="seconds")
+
+
+def in_prefect() -> bool:
+    return FlowRunContext.get() is not None
+
+
+@task(cache_policy=NO_CACHE, persist_result=False)
+def _as_task(work: Callable[[], Outcome]) -> State:
+    """The workspace is the cache. A record kept by Prefect could outlive a damaged artifact."""
+    outcome = work()
+    return Completed(name="Cached" if outcome.cached else "Completed", data=outcome)
+
+
+@dataclass
+class Run:
+    home: Home
+    settings: Settings
+    cluster: Cluster = None
+    force: tuple[str, ...] = ()
+    prefix: str = ""  # tells communities apart when a flow has several
+    on_stage: Callable[[int], None] | None = None  # told how many are done, after each that worked
+    stages: dict[str, str] = field(default_factory=dict)
+    seconds: dict[str, float] = field(default_factory=dict)
+    artifacts: list[Artifact] = field(default_factory=list)
+    held_back: str | None = None  # why the model was not published
+
+    def __call__(
+        self,
+        stage: Stage,
+        *arguments: Any,
+        label: str | None = None,
+        reads: tuple[str, ...] = (),
+        **context: Any,
+    ) -> Artifact:
+        """Run a stage, or find its artifact. `reads` adds to the settings that the stage reads."""
+        label = label or stage.name
+        stage = replace(stage, reads=(*stage.reads, *reads))
+        store = self.home.workspace.artifacts
+        job = Job(stage, store, self.settings, arguments, context, label in self.force)
+        # A job with a context needs this machine's files or secrets.
+        artifact = self.step(label, job, portable=not context)
+        self.artifacts.append(artifact)
+        return artifact
+
+    def step(self, label: str, work: Callable[[], Outcome], portable: bool = False) -> Any:
+        start = time.perf_counter()
+        try:
+            outcome = self._perform(label, work, portable)
+        except Exception as error:
+            self.stages[label] = "Failed"
+            failure = StageFailed(_explain(self.prefix + label, error))
+            failure.stages = self.stages
+            raise failure from error
+        self.stages[label] = "Cached" if outcome.cached else "Completed"
+        self.seconds[label] = round(time.perf_counter() - start, 2)
+        if not outcome.cached:
+            log.info("%-22s %6.1f s", self.prefix + label, self.seconds[label])
+            if self.on_stage:
+                self.on_stage(len(self.stages))
+        return outcome.value
+
+    def together(self, calls: Iterable[Callable[[], Value]]) -> list[Value]:
+        """Independent work: side by side on a cluster, else in turn, each on all cores."""
+        if not self.cluster:
+            return [call() for call in calls]
+        with ThreadPoolExecutor(MOST_AT_ONCE) as pool:
+            futures = [pool.submit(copy_context().run, call) for call in calls]
+            return [future.result() for future in futures]
+
+    @contextmanager
+    def recorded(self, kind: str) -> Iterator[None]:
+        """Keep the record that `status` shows, which also saves these artifacts from clean-up."""
+        record: dict[str, Any] = {"started": now(), "error": "It was interrupted."}
+        try:
+            yield
+            record["error"] = None
+        except Exception as error:
+            record["error"] = str(error)
+            raise
+        finally:
+            # Input that could not be read at all leaves no trace.
+            if self.artifacts:
+                record |= {"ended": now(), "stages": self.stages, "seconds": self.seconds}
+                names = [artifact.name for artifact in self.artifacts]
+                self.home.record_run(
+                    kind, record | {"held_back": self.held_back, "artifacts": names}
+                )
+
+    def _perform(self, label: str, work: Callable[[], Outcome], portable: bool) -> Outcome:
+        if not in_prefect():
+            return work()
+        named = _as_task.with_options(
+            name=label.partition(":")[0], task_run_name=self.prefix + label
+        )
+        if portable and self.cluster:
+            return self.cluster.submit(named, {"work": quote(work)}).result()
+        return named(quote(work))  # type: ignore[call-overload]
+
+
+@contextmanager
+def working_in(workspace: Workspace, settings: Settings) -> Iterator[Cluster]:
+    with workspace.in_use(), connected(settings.operations.dask) as cluster:
+        yield cluster
+    clean_up(workspace, settings.operations)
+
+
+def _explain(label: str, error: Exception) -> str:
+    if isinstance(error, WhoknowsError):
+        return str(error)
+    resume = "run again; the stages that finished are kept"
+    if getattr(error, "errno", None) == errno.ENOSPC or "No space left" in str(error):
+        return f"The disk filled up in stage {label}. Free some space and {resume}."
+    if isinstance(error, MemoryError):
+        return f"Memory ran out in stage {label}. Free some, or lower lda.topics, and {resume}."
+    return f"Stage {label} failed with {type(error).__name__}: {error}. Mend that and {resume}."

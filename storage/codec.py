@@ -1,0 +1,140 @@
+"""Dataclasses of arrays and frames as Parquet files plus a JSON outline. No pickle.
+
+The outline mirrors the value. Plain values stand in it as they are; anything else is an object
+with a `kind`. Libraries load only when a value needs them, which keeps cached runs light.
+"""
+
+import dataclasses
+import pkgutil
+import re
+from datetime import datetime
+from pathlib import Path
+from typing import Any
+
+from whoknows.errors import WhoknowsError
+from whoknows.settings.section import Section
+
+Outline = Any
+
+
+def write(value: Any, folder: Path, name: str = "value") -> Outline:
+    """Write the value's arrays and frames into the folder, in files named after their fields."""
+    import numpy as np
+    import polars as pl
+    from scipy import sparse
+
+    def parts(items: dict[str, Any]) -> dict[str, Outline]:
+        prefix = "" if name == "value" else f"{name}."
+        return {
+            key: write(item, folder, prefix + (key if re.fullmatch(r"[a-z_-]+", key) else str(n)))
+            for n, (key, item) in enumerate(items.items())
+        }
+
+    file = f"{name}.parquet"
+    match value:
+        case np.generic():
+            return value.item()
+        case None | bool() | int() | float() | str():
+            return value
+        case list():
+            return [write(item, folder, f"{name}.{n}") for n, item in enumerate(value)]
+        case tuple():
+            return {"kind": "tuple", "items": write(list(value), folder, name)}
+        case dict():
+            return {"kind": "dict", "items": parts(value)}
+        case datetime():
+            return {"kind": "time", "text": value.isoformat()}
+        case bytes():
+            (folder / f"{name}.bin").write_bytes(value)
+            return {"kind": "bytes", "file": f"{name}.bin"}
+        case pl.DataFrame() | pl.Series():
+            frame = value if isinstance(value, pl.DataFrame) else value.to_frame()
+            # Fixed row groups: the bytes must not depend on how the frame was chunked.
+            frame.rechunk().write_parquet(
+                folder / file, compression="lz4", statistics=False, row_group_size=1 << 16
+            )
+            return {"kind": "frame" if frame is value else "series", "file": file}
+        case np.ndarray():
+            _write_array(value, folder / file)
+            return {"kind": "array", "file": file, "shape": list(value.shape)}
+        case sparse.csr_array():
+            arrays = {"data": value.data, "indices": value.indices, "indptr": value.indptr}
+            return {"kind": "csr", "items": parts(arrays), "shape": list(map(int, value.shape))}
+        case Section():
+            fields = value.model_dump(mode="json")
+            return {"kind": "settings", "class": _class_name(value), "fields": fields}
+        case _ if dataclasses.is_dataclass(value):
+            fields = {field.name: getattr(value, field.name) for field in dataclasses.fields(value)}
+            return {"kind": "object", "class": _class_name(value), "items": parts(fields)}
+    raise TypeError(f"{name}: a {type(value).__name__} cannot be stored")
+
+
+def read(outline: Outline, folder: Path) -> Any:
+    def parts() -> dict[str, Any]:
+        return {key: read(item, folder) for key, item in outline["items"].items()}
+
+    def frame() -> Any:
+        import polars as pl
+
+        return pl.read_parquet(folder / outline["file"], glob=False)
+
+    if isinstance(outline, list):
+        return [read(item, folder) for item in outline]
+    if not isinstance(outline, dict):
+        return outline
+    match outline["kind"]:
+        case "tuple":
+            return tuple(read(outline["items"], folder))
+        case "dict":
+            return parts()
+        case "time":
+            return datetime.fromisoformat(outline["text"])
+        case "bytes":
+            return (folder / outline["file"]).read_bytes()
+        case "frame":
+            return frame().rechunk()
+        case "series":
+            return frame().to_series().rechunk()
+        case "array":
+            return frame().to_series().to_numpy(writable=True).reshape(outline["shape"])
+        case "csr":
+            from scipy import sparse
+
+            return sparse.csr_array(tuple(parts().values()), shape=tuple(outline["shape"]))
+        case "settings":
+            return _our_class(outline["class"]).model_validate(outline["fields"])
+    return _our_class(outline["class"])(**parts())
+
+
+def note_in(outline: Outline) -> str | None:
+    """The `note` field of a stored dataclass, if it has one."""
+    is_object = isinstance(outline, dict) and outline["kind"] == "object"
+    return outline["items"].get("note") if is_object else None
+
+
+def _write_array(array: Any, path: Path) -> None:
+    """Plain and uncompressed, so that reading it back is little more than a copy."""
+    import pyarrow as pa
+    import pyarrow.parquet as pq
+
+    pq.write_table(
+        pa.table({"value": array.ravel()}),
+        path,
+        compression="none",
+        use_dictionary=False,
+        write_statistics=False,
+    )
+
+
+def _class_name(value: object) -> str:
+    return f"{type(value).__module__}:{type(value).__qualname__}"
+
+
+def _our_class(name: str) -> Any:
+    """Opening a stored value builds this package's own records, and runs nothing else."""
+    if re.fullmatch(r"whoknows(\.[a-z]\w*)+:\w+", name):
+        found = pkgutil.resolve_name(name)
+        ours = isinstance(found, type) and found.__module__ == name.partition(":")[0]
+        if ours and (dataclasses.is_dataclass(found) or issubclass(found, Section)):
+            return found
+    raise WhoknowsError(f"A stored file names {name}, which is no record of whoknows. Run again.")

@@ -1,0 +1,65 @@
+"""Printing. A community's text is shown as text, and never steers the terminal."""
+
+import json
+import re
+from datetime import datetime
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from whoknows.advisor import Advisor, Routing
+    from whoknows.routing.reasons import Expert
+
+
+def printable(text: str) -> str:
+    """One line, without control characters or marks that reverse the text's direction."""
+    return re.sub("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069]+", " ", text)
+
+
+def say(*lines: str) -> None:
+    print("\n".join(map(printable, lines)))
+
+
+def print_json(content: Any) -> None:
+    def plain(value: Any) -> Any:
+        return value.isoformat() if isinstance(value, datetime) else vars(value)
+
+    print(json.dumps(content, default=plain))
+
+
+def say_whose(advisor: "Advisor") -> None:
+    kind = " (made-up people and posts)" if advisor.synthetic else ""
+    say(f"{advisor.home.name}{kind}, as of {advisor.release.data['last'][:10]}")
+
+
+def say_routing(routing: "Routing") -> None:
+    if routing.note:
+        say(routing.note)
+    for place, expert in enumerate(routing.experts, 1):
+        active = f"last active {expert.last_active:%Y-%m-%d}"
+        say(
+            "", f"{place}. {expert.name}: {standing(expert)}, {active}  {expert.url or ''}".rstrip()
+        )
+        say_reasons(expert)
+
+
+def standing(expert: "Expert") -> str:
+    if expert.chance is None:
+        return f"score {expert.score:.3g}"
+    return f"{expert.chance:.{0 if expert.chance >= 0.095 else 1}%} chance of answering"
+
+
+def say_reasons(expert: "Expert") -> None:
+    say(*(f"   - {reason.text}  {reason.url or ''}".rstrip() for reason in expert.why))
+
+
+def say_run(outcome: dict[str, Any]) -> None:
+    from whoknows.report.headlines import as_text, headlines
+
+    for table in headlines(outcome["results"]):
+        print(f"\n{as_text(table)}")
+    states = list(outcome["stages"].values())
+    say("", f"{states.count('Completed')} stages computed, {states.count('Cached')} cached.")
+    if outcome["held_back"]:
+        say("The model was held back. `whoknows run SOURCE --force publish` overrides that.")
+    else:
+        say(f"The model of {outcome['community']} is published.")

@@ -1,0 +1,62 @@
+"""Show each community's data age, runs, model, quality and disk use."""
+
+from argparse import ArgumentParser, Namespace
+from typing import Any
+
+from whoknows.cli.options import add_json, add_workspace
+from whoknows.cli.output import print_json, say
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    add_workspace(parser)
+    add_json(parser)
+
+
+def main(options: Namespace) -> None:
+    from whoknows.storage.cleanup import size_of
+    from whoknows.storage.status import status_of
+    from whoknows.storage.workspace import Workspace
+
+    workspace = Workspace.at(options.workspace)
+    homes = [workspace.pick(options.community)] if options.community else workspace.homes()
+    communities, size = [status_of(home) for home in homes], size_of(workspace.root)
+    if options.json:
+        print_json({"workspace": str(workspace.root), "bytes": size, "communities": communities})
+        return
+    say(f"{workspace.root}: {size / 1e6:,.0f} MB")
+    if not communities:
+        say("No community yet. Start with `whoknows run SOURCE` or `whoknows demo`.")
+    for status in communities:
+        say("", status["community"], *(f"  {name:<9}{text}" for name, text in _lines(status)))
+
+
+def _lines(status: dict[str, Any]) -> list[tuple[str, str]]:
+    lines = [("model", "none is published")]
+    if model := status["model"]:
+        data = status["data"]
+        refreshed = f", refreshed {_minute(model['refreshed'])}" if model["refreshed"] else ""
+        damaged = "" if model["readable"] else "; DAMAGED, so run the pipeline again"
+        counts = f"{data['questions']:,} questions, {data['answers']:,} answers"
+        lines = [
+            ("data", f"{counts}; the newest is {status['data_age_days']:,.1f} days old"),
+            ("model", f"{model['id']}, trained {_minute(model['trained'])}{refreshed}{damaged}"),
+        ]
+    for metric, name in (("mrr", "replay MRR"), ("auc", "IGLMS AUC")):
+        if values := [f"{point[metric]:.3f}" for point in status["trend"][-8:] if point[metric]]:
+            lines.append(("quality", f"{name} {' → '.join(values)}"))
+    for kind, run in status["runs"].items():
+        states = list(run["stages"].values())
+        tally = ", ".join(f"{states.count(state)} {state.lower()}" for state in sorted(set(states)))
+        lines.append((kind, f"{_minute(run['ended'])}; stages: {tally}"))
+        failed = [stage for stage, state in run["stages"].items() if state == "Failed"]
+        if run["error"]:
+            lines.append(
+                ("", f"failed{''.join(f' at {stage}' for stage in failed)}: {run['error']}")
+            )
+        if run["held_back"]:
+            lines.append(("", f"held back: {run['held_back']}"))
+    return [*lines, ("disk", f"{status['bytes'] / 1e6:,.0f} MB")]
+
+
+def _minute(time: str) -> str:
+    return f"{time[:16].replace('T', ' ')} UTC"

@@ -1,0 +1,33 @@
+"""List the open questions that suit one person."""
+
+from argparse import ArgumentParser, Namespace
+
+from whoknows.cli.options import add_json, add_settings, add_workspace, settings_of
+from whoknows.cli.output import print_json, say, say_reasons, say_whose, standing
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    parser.add_argument("person", metavar="PERSON", help="an id or a name")
+    parser.add_argument("--top", type=int, default=5, metavar="N", help="questions to list (5)")
+    add_workspace(parser)
+    add_settings(parser)
+    add_json(parser)
+
+
+def main(options: Namespace) -> None:
+    from whoknows.advisor import load
+
+    days = settings_of(options).digest.open_days
+    advisor = load(options.workspace, options.community)
+    suggestions = advisor.suggest(options.person, top=options.top, days=days)
+    if options.json:
+        user_id = advisor.catalogue.people["id"][advisor.find_person(options.person)]
+        print_json({"user_id": user_id, "questions": suggestions})
+        return
+    say_whose(advisor)
+    if not suggestions:
+        say(f"No question of the last {days:g} days is open. digest.open_days looks further back.")
+    for place, question in enumerate(suggestions, 1):
+        say("", f"{place}. {question.title}  {question.url or ''}".rstrip())
+        say(f"   Asked {question.created:%Y-%m-%d}; {standing(question.expert)}")
+        say_reasons(question.expert)

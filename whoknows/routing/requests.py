@@ -1,0 +1,71 @@
+"""The questions that users hand in, checked and shaped like the community's own."""
+
+from collections.abc import Iterable, Mapping
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import Any
+
+import polars as pl
+from pydantic import Field, ValidationError, field_validator
+
+from whoknows.community import QUESTIONS, conform
+from whoknows.errors import WhoknowsError
+from whoknows.settings.files import SourceSettings
+from whoknows.settings.section import Section
+
+MAX_TOP = 100
+MAX_TITLE = 10_000
+MAX_BODY = 1_000_000
+MAX_TAGS = 100
+
+
+class Question(Section):
+    """A new question. Fields beyond these are ignored."""
+
+    model_config = Section.model_config | {"extra": "ignore"}
+
+    id: str | None = Field(None, description="Given back with the reply.")
+    title: str = Field(max_length=MAX_TITLE)
+    body: str | None = Field(None, max_length=MAX_BODY, description="HTML, Markdown or plain text.")
+    tags: list[str] = Field([], max_length=MAX_TAGS)
+    asker_id: str | None = Field(None, description="This person is never proposed.")
+    created: datetime | None = Field(None, description="UTC, unless it names a zone.")
+
+    @field_validator("tags", mode="before")
+    @classmethod
+    def _as_list(cls, tags: Any) -> Any:
+        return [tags] if isinstance(tags, str) else [] if tags is None else tags
+
+    @field_validator("tags")
+    @classmethod
+    def _one_each(cls, tags: list[str]) -> list[str]:
+        """People type `docker, linux` where one tag is expected."""
+        return [tag for text in tags for tag in map(str.strip, text.split(",")) if tag]
+
+    @field_validator("created")
+    @classmethod
+    def _in_utc(cls, time: datetime | None) -> datetime | None:
+        return time and time.replace(tzinfo=time.tzinfo or UTC).astimezone(UTC)
+
+
+def questions_from(
+    given: str | Path | pl.DataFrame | Iterable[Mapping[str, Any] | Question],
+    settings: SourceSettings,
+) -> pl.DataFrame:
+    if isinstance(given, str | Path):
+        from whoknows.sources.question_file import read_questions
+
+        return read_questions(Path(given), settings)
+    rows = given.iter_rows(named=True) if isinstance(given, pl.DataFrame) else given
+    questions = [_checked(row, number).model_dump() for number, row in enumerate(rows, 1)]
+    schema = {name: QUESTIONS[name] for name in Question.model_fields}
+    return conform(pl.DataFrame(questions, schema=schema), QUESTIONS)
+
+
+def _checked(row: Mapping[str, Any] | Question, number: int) -> Question:
+    try:
+        return Question.model_validate(row)
+    except ValidationError as error:
+        problem = error.errors()[0]
+        field = ".".join(map(str, problem["loc"])) or "it"
+        raise WhoknowsError(f"Question {number}: {field} is not valid. {problem['msg']}.") from None

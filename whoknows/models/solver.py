@@ -1,44 +1,75 @@
 """Graph-fused regression (Xie et al., SDM 2016, Eq. 3.9)."""
 
+import logging
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any, Literal
 
 import numpy as np
 from scipy import sparse
 
-from whoknows.models.fusion import TiledGraph, fuse, prepare
+from whoknows.models import arguments
+from whoknows.models.dense import one_blas_thread
+from whoknows.models.descent import accelerated_descent, gradient_step, quasi_newton
+from whoknows.models.fusion import TiledGraph, prepare
+from whoknows.models.least_squares import Problem
+from whoknows.models.objective import Objective, Point
+from whoknows.work import blocks, in_threads, progress
+
+log = logging.getLogger(__name__)
 
 Method = Literal["fast", "paper"]
 
-
-@dataclass(frozen=True)
-class Problem:
-    """The least-squares part. `dataclasses.replace` changes `cross` or `ridge` at no cost."""
-
-    eigenvalues: np.ndarray  # of XᵀX
-    eigenvectors: np.ndarray
-    cross: np.ndarray  # XᵀY, skills × workers
-    ridge: float = 0.0  # adds ridge/2·‖B‖²
-
-    @classmethod
-    def of(cls, gram: np.ndarray, cross: np.ndarray, ridge: float = 0.0) -> "Problem":
-        values, vectors = np.linalg.eigh(np.asarray(gram, float))
-        return cls(np.maximum(values, 0), vectors, cross, ridge)
+MAX_STEPS = 2000
+JOBS_PER_BLOCK = 2**15
+WORKERS_PER_BLOCK = 2**8
+FLOAT32_TOLERANCE = 1e-6  # the finest that float32 can certify
+FLOAT32_CONDITION = 1e8
+FLOAT32_RANGE = 1e9  # products of four such magnitudes neither overflow nor vanish
 
 
 @dataclass(frozen=True)
 class Solution:
     expertise: np.ndarray  # skills × workers
-    converged: bool
-    steps: int
-    objective: float  # Eq. 3.9 without the constant ½‖Y‖²
+    converged: bool  # whether `gap` came within the tolerance
+    steps: int  # gradients, not counting the one at the start
+    objective: float  # Eq. 3.9, without the constant ½‖Y‖²
+    gap: float  # `objective` is at most this far above the least
 
 
 def fused_regression(
-    X: Any, Y: Any, G: Any, penalty: float = 0.01, smoothing: float = 1e-4, **options: Any
+    X: Any,
+    Y: Any,
+    G: Any,
+    penalty: float = 0.01,
+    smoothing: float = 1e-4,
+    *,
+    tolerance: float = 1e-4,
+    max_steps: int = MAX_STEPS,
+    start: np.ndarray | None = None,
+    method: Method = "fast",
 ) -> Solution:
-    X = X.toarray() if sparse.issparse(X) else np.asarray(X, float)
-    return solve(Problem.of(X.T @ X, (Y.T @ X).T), prepare(G), penalty, smoothing, **options)
+    """Minimise ½‖Y − XB‖² + λ·Σ |g|·‖β_i − sgn(g)·β_j‖₁, the last smoothed by μ, over B.
+
+    X is jobs × skills and Y is jobs × workers, each dense or sparse. G is workers × workers,
+    symmetric with an empty diagonal, and each pair counts once. `penalty` is λ and `smoothing`
+    is μ. `tolerance` is relative to the objective without ½‖Y‖². `start` is a first B, skills ×
+    workers. `method="paper"` runs the paper's Algorithm 1.
+    """
+    arguments.check_options(penalty, smoothing, tolerance, max_steps, method)
+    X, Y, G = arguments.matrix("X", X), arguments.matrix("Y", Y), arguments.matrix("G", G)
+    arguments.check_shapes(X.shape, Y.shape, G.shape)
+    if start is not None:
+        start = arguments.first_expertise(start, (X.shape[1], Y.shape[1]))
+    graph = prepare(arguments.symmetric_graph(G))
+    problem = Problem.of(*_products(X, Y))
+    solution = solve(
+        problem, graph, penalty, smoothing, start, tolerance, max_steps=max_steps, method=method
+    )
+    if not solution.converged:
+        advice = "Raise max_steps, smoothing" if solution.steps == max_steps else "Raise smoothing"
+        log.warning("No convergence after %d steps. %s or tolerance.", solution.steps, advice)
+    return solution
 
 
 def solve(
@@ -49,42 +80,80 @@ def solve(
     start: np.ndarray | None = None,
     tolerance: float = 1e-4,
     *,
-    max_steps: int = 300,
+    max_steps: int = MAX_STEPS,
     method: Method = "fast",
 ) -> Solution:
-    basis = problem.eigenvectors.astype(np.float32)
+    """`fused_regression` without its checks, for many solves on one X or one graph."""
+    penalty, smoothing = float(penalty), float(smoothing)
+    expertise = np.zeros(problem.cross.shape[::-1], np.float32) if start is None else start.T
+    steps = 0
+    with one_blas_thread(), progress(None, "Fusing", unit=" steps") as bar:
+        for dtype in _precisions(problem, graph, penalty, smoothing, tolerance):
+            objective = Objective(problem, graph, penalty, smoothing, dtype)
+            for taken, point in enumerate(_descend(objective, expertise, method)):
+                steps += bool(taken)
+                bar.update(bool(taken))
+                if point.within(tolerance) or steps >= max_steps:
+                    return _solution(objective, point, steps, tolerance, method)
+            expertise = point.expertise
+        return _solution(objective, point, steps, tolerance, method)
+
+
+def _descend(objective: Objective, start: np.ndarray, method: Method) -> Iterator[Point]:
+    point = objective.at(start)
+    if not point.value <= 0:
+        point = objective.at(np.zeros_like(objective.cross))  # better than that start
+    yield point
+    path = (accelerated_descent if method == "paper" else quasi_newton)(objective, point)
+    del point  # or its two arrays would live as long as the descent
+    yield from path
+
+
+def _solution(
+    objective: Objective, point: Point, steps: int, tolerance: float, method: Method
+) -> Solution:
+    converged, gap = point.within(tolerance), point.gap
+    if method == "paper":
+        point = objective.at(gradient_step(objective, point))
+    return Solution(point.expertise.T.astype(float), converged, steps, point.value, gap)
+
+
+def _precisions(
+    problem: Problem, graph: TiledGraph, penalty: float, smoothing: float, tolerance: float
+) -> list[type]:
+    """float32 first where it is likely to do, as it is twice as fast; float64 finishes the job."""
     values = problem.eigenvalues + problem.ridge
-    values = np.maximum(values, 1e-9 * values.max()).astype(np.float32)
-    cross = problem.cross.T.astype(np.float32) @ basis
-    scale = (1 / (values + penalty**2 / smoothing * graph.degrees[:, None])).astype(np.float32)
+    least, most = values[values > 0].min(initial=np.inf), values.max()
+    fusion = penalty**2 / smoothing * graph.degrees
+    magnitudes = [most, max(problem.cross.max(), -problem.cross.min())]
+    if fusion.any():
+        magnitudes += [fusion.max(), graph.degrees.max()]
+    fits = (
+        tolerance >= FLOAT32_TOLERANCE
+        and most + fusion.max() < FLOAT32_CONDITION * (least + fusion.min())
+        and all(1 / FLOAT32_RANGE < size < FLOAT32_RANGE for size in magnitudes)
+        and (not penalty or 1 / FLOAT32_RANGE < smoothing / penalty < FLOAT32_RANGE)
+    )
+    return [np.float32, np.float64] if fits else [np.float64]
 
-    def evaluate(point: np.ndarray) -> tuple[float, np.ndarray]:
-        value, pull = fuse(graph, point @ basis.T, penalty, smoothing)
-        value += float((point * (point * values / 2 - cross)).sum(dtype=float))
-        return value, pull @ basis + point * values - cross
 
-    point = cross * scale if start is None else start.T.astype(np.float32) @ basis
-    value, gradient = evaluate(point)
-    pairs: list[Any] = []
-    steps = 1
-    while not (done := (gradient**2 / values).sum() / 2 <= -tolerance * value):
-        if steps >= max_steps:
-            break
-        direction, shares = -gradient, []
-        for move, change, curvature in reversed(pairs):
-            shares.append(np.vdot(move, direction) / curvature)
-            direction -= shares[-1] * change
-        direction *= scale
-        for move, change, curvature in pairs:
-            direction += (shares.pop() - np.vdot(change, direction) / curvature) * move
-        for _ in range(20):
-            new_value, new_gradient = evaluate(point + direction)
-            steps += 1
-            if new_value <= value + 1e-6 * abs(value):
-                break
-            direction /= 3
-        change = new_gradient - gradient
-        if (curvature := np.vdot(direction, change)) > 0:
-            pairs = [*pairs[-4:], (direction, change, curvature)]
-        point, value, gradient = point + direction, new_value, new_gradient
-    return Solution((basis @ point.T).astype(float), bool(done), steps, value)
+def _products(X: arguments.Matrix, Y: arguments.Matrix) -> tuple[np.ndarray, np.ndarray]:
+    """XᵀX and XᵀY in float64, with no whole copy of either."""
+    gram, cross = np.zeros((X.shape[1], X.shape[1])), np.zeros((Y.shape[1], X.shape[1]))
+
+    def add(skills: np.ndarray, responses: arguments.Matrix) -> None:
+        def add_workers(workers: slice) -> None:
+            cross[workers] += np.asarray(responses[:, workers], float).T @ skills
+
+        gram[:] += skills.T @ skills
+        if isinstance(responses, np.ndarray):
+            in_threads(add_workers, blocks(len(cross), WORKERS_PER_BLOCK))
+        else:
+            cross[:] += responses.T @ skills
+
+    with one_blas_thread(), np.errstate(all="ignore"):
+        for jobs in blocks(X.shape[0], JOBS_PER_BLOCK):
+            add(np.asarray(X[jobs].toarray() if sparse.issparse(X) else X[jobs], float), Y[jobs])
+    arguments.check_finite("X", gram)
+    arguments.check_finite("Y", cross)
+    return gram, cross.T

@@ -1,0 +1,29 @@
+"""Dense algebra on all cores, with the same bits on any number of them.
+
+BLAS would split its sums by the number of threads, and its idle threads would spin against the
+fusion kernel's. So it gets one thread, and rows are shared out in blocks of a fixed size.
+"""
+
+from collections.abc import Callable
+from contextlib import AbstractContextManager
+from functools import cache
+
+from threadpoolctl import ThreadpoolController
+
+from whoknows.work import Output, blocks, in_threads
+
+BLOCK_NUMBERS = 2**17  # half a megabyte of float32, which stays in cache between operations
+
+
+def by_rows(function: Callable[[slice], Output], shape: tuple[int, ...]) -> list[Output]:
+    rows, columns = shape
+    return in_threads(function, blocks(rows, max(1, BLOCK_NUMBERS // columns)))
+
+
+def one_blas_thread() -> AbstractContextManager:
+    return _libraries().limit(limits=1, user_api="blas")
+
+
+@cache
+def _libraries() -> ThreadpoolController:
+    return ThreadpoolController()

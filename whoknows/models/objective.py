@@ -1,0 +1,65 @@
+"""The objective of Eq. 3.9 at a point: its value, its gradient and how far it is from the least."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from whoknows.models.dense import by_rows
+from whoknows.models.fusion import TiledGraph, fuse
+from whoknows.models.least_squares import Problem
+
+
+@dataclass(frozen=True)
+class Point:
+    expertise: np.ndarray  # workers × skills
+    value: float  # without the constant ½‖Y‖², so 0 at zero expertise and negative at the least
+    gradient: np.ndarray
+    gap: float  # the value is at most this far above the least
+
+    def within(self, tolerance: float) -> bool:
+        return self.gap <= -tolerance * self.value < np.inf
+
+
+class Objective:
+    """One problem on one graph, in float32 or float64."""
+
+    def __init__(
+        self, problem: Problem, graph: TiledGraph, penalty: float, smoothing: float, dtype: type
+    ) -> None:
+        self.graph, self.penalty, self.smoothing, self.dtype = graph, penalty, smoothing, dtype
+        self.stiffness = penalty**2 / smoothing
+        self.eigenvalues = problem.eigenvalues + problem.ridge
+        self.eigenvectors = problem.eigenvectors
+        self.lacking = self.eigenvalues == 0
+        self.gram = (problem.gram + problem.ridge * np.eye(len(problem.gram))).astype(dtype)
+        cross = problem.cross.T
+        if self.lacking.any():
+            # What XᵀY holds in these directions is rounding, and would have no least.
+            null = self.eigenvectors[:, self.lacking]
+            cross = cross - cross @ null @ null.T
+        self.cross = np.ascontiguousarray(cross, dtype)
+        roots = np.sqrt(np.where(self.lacking, 1, self.eigenvalues))
+        self._whiten = (self.eigenvectors / roots).astype(dtype)
+
+    def at(self, expertise: np.ndarray) -> Point:
+        """The gap is the duality gap at A* of Eq. 3.11, which comes to ½·∇ᵀ(XᵀX)⁻¹∇.
+
+        Where X lacks a direction that is infinite. There it counts all that a move as long as
+        the expertise itself could gain, which convexity bounds by ‖∇‖·‖B‖.
+        """
+        expertise = np.ascontiguousarray(expertise, self.dtype)
+        size = np.sqrt(float(np.vdot(expertise, expertise)))
+        fusion, gradient = fuse(self.graph, expertise, self.penalty if size else 0, self.smoothing)
+
+        def add_squares(rows: slice) -> tuple[float, np.ndarray]:
+            own, cross = expertise[rows], self.cross[rows]
+            residual = own @ self.gram - cross
+            gradient[rows] += residual
+            whitened = gradient[rows] @ self._whiten
+            value = np.einsum("ij,ij->i", own, residual - cross).sum(dtype=float) / 2
+            return value, np.einsum("ij,ij->j", whitened, whitened)
+
+        values, slopes = zip(*by_rows(add_squares, expertise.shape), strict=True)
+        squared = np.sum(slopes, axis=0, dtype=float)
+        gap = squared[~self.lacking].sum() / 2 + np.sqrt(squared[self.lacking].sum()) * size
+        return Point(expertise, fusion + float(sum(values)), gradient, float(gap))

@@ -2,13 +2,13 @@
 
 import tomllib
 from datetime import date
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from pathlib import Path
 from typing import Annotated, Any, Self
 
 import numpy as np
 import polars as pl
-from pydantic import BeforeValidator, Field, StringConstraints, ValidationError, model_validator
+from pydantic import Field, StringConstraints, ValidationError, model_validator
 
 from whoknows.errors import WhoknowsError, did_you_mean
 from whoknows.settings.section import Section
@@ -16,9 +16,6 @@ from whoknows.settings.section import Section
 MOST_BYTES = 20_000_000
 
 Word = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1)]
-Words = Annotated[
-    tuple[Word, ...], BeforeValidator(lambda given: given if isinstance(given, list) else [given])
-]
 
 
 class Away(Section):
@@ -38,8 +35,8 @@ class Person(Section):
     opt_out: bool = False
     away: tuple[Away, ...] = ()
     cap: int | None = Field(None, ge=0, le=1000, strict=True)
-    topics: Words = ()
-    not_topics: Words = ()
+    topics: tuple[Word, ...] = ()
+    not_topics: tuple[Word, ...] = ()
     send_to: Word | None = Field(None, repr=False)
 
     def is_away(self, day: date) -> bool:
@@ -49,23 +46,46 @@ class Person(Section):
 class Preferences(Section):
     """People are given by id, or by name in any letter case."""
 
-    opt_out: Words = ()
+    opt_out: tuple[Word, ...] = ()
     send_to: Word | None = Field(None, repr=False)
-    people: dict[Word, Person] = {}
+    people: dict[Word, Person] = Field(default_factory=dict)
 
     def opted_out(self, people: pl.DataFrame) -> np.ndarray:
         """Per row of `people`, which has id and name. A name opts out everyone who bears it."""
-        keys = [*self.opt_out, *(key for key, person in self.people.items() if person.opt_out)]
-        if not keys:
+        return self._opt_outs.among(people)
+
+    @cached_property
+    def _opt_outs(self) -> "_OptOuts":
+        entries = (key for key, person in self.people.items() if person.opt_out)
+        return _OptOuts([*self.opt_out, *entries])
+
+
+class _OptOuts:
+    """Remembers its last answer, as a server asks about the same people on every request."""
+
+    def __init__(self, keys: list[str]) -> None:
+        self._keys = keys
+        self._last: tuple[pl.DataFrame | None, np.ndarray] = None, np.zeros(0, bool)
+
+    def among(self, people: pl.DataFrame) -> np.ndarray:
+        if not self._keys:
             return np.zeros(people.height, bool)
-        wanted = folded(pl.Series(keys)).implode()
-        matches = folded(people["id"]).is_in(wanted) | folded(people["name"]).is_in(wanted)
-        return matches.fill_null(False).to_numpy()
+        asked_about, matches = self._last
+        if asked_about is not people:
+            keys = folded(pl.Series(self._keys)).implode()
+            named = folded(people["id"]).is_in(keys) | folded(people["name"]).is_in(keys)
+            matches = named.fill_null(False).to_numpy()
+            self._last = people, matches
+        return matches.copy()
+
+
+_NONE = Preferences.model_construct()
 
 
 def folded(names: pl.Series) -> pl.Series:
-    """Names as they are compared."""
-    return names.str.normalize("NFKC").str.to_lowercase().str.strip_chars()
+    """Names as they are compared. Going through upper case makes ß equal to SS."""
+    cased = names.cast(pl.String).str.normalize("NFKC").str.to_uppercase().str.to_lowercase()
+    return cased.str.replace_all(r"\s+", " ").str.strip_chars()
 
 
 def read_preferences(path: Path) -> Preferences:
@@ -75,7 +95,7 @@ def read_preferences(path: Path) -> Preferences:
             content = file.read(MOST_BYTES + 1)
     except OSError as error:
         if isinstance(error, FileNotFoundError) and not path.is_symlink():
-            return Preferences()
+            return _NONE
         raise WhoknowsError(f"{path} cannot be read: {error.strerror}. Mend it.") from None
     if len(content) > MOST_BYTES:
         raise WhoknowsError(f"{path} is larger than {MOST_BYTES:,} bytes. Shorten it.")
@@ -100,5 +120,12 @@ def _explain(problem: Any) -> str:
         section = {1: Preferences, 3: Person}.get(len(place), Away)
         keys = [field.alias or key for key, field in section.model_fields.items()]
         return f"{name} is not a known key. {did_you_mean(place[-1], keys)}"
-    reason = problem["msg"].removeprefix("Value error, ").replace("tuple", "list")
+    if "away" in place[2:]:
+        cause = problem["ctx"]["error"] if problem["type"] == "value_error" else "it is not valid"
+        return f"{name}: {cause}. Write away = [{{ from = 2030-07-01, until = 2030-07-14 }}]."
+    if problem["type"] == "tuple_type":
+        return f'{name} must be a list. Write {place[-1]} = ["one", "another"].'
+    if problem["type"] in ("model_type", "dict_type"):
+        return f'{name} must be a table. Start each person with a line such as [people."Ada"].'
+    reason = problem["msg"]
     return f"{name} is not valid: {reason[0].lower()}{reason[1:]}. Mend it."

@@ -22,7 +22,7 @@ class DigestSettings(Section):
     )
     period_days: float = Field(
         1,
-        gt=0,
+        ge=0,
         le=CENTURY,
         description="What a person was sent within this many days counts against their cap, "
         "however often digests go out.",
@@ -32,7 +32,7 @@ class DigestSettings(Section):
     )
     escalate_days: float = Field(
         3,
-        gt=0,
+        ge=0,
         le=CENTURY,
         description="A question still open this many days after someone was asked goes to "
         "someone new. A retagged one does so at once.",

@@ -1,0 +1,90 @@
+"""The preferences, matched with a community's people."""
+
+import re
+from dataclasses import dataclass
+from datetime import date
+
+import numpy as np
+import polars as pl
+
+from whoknows.digest.preferences import Person, Preferences, folded
+from whoknows.errors import WhoknowsError
+
+
+@dataclass(frozen=True)
+class Roster:
+    entries: dict[int, Person]  # by row of the people
+    excused: np.ndarray  # per person: opted out, or not told apart from a namesake
+    notes: list[str]
+
+    @classmethod
+    def of(cls, preferences: Preferences, people: pl.DataFrame) -> "Roster":
+        excused, entries, notes = preferences.opted_out(people), {}, []
+        shared = []
+        for key, rows in _rows_by_key([*preferences.opt_out, *preferences.people], people).items():
+            entry = preferences.people.get(key)
+            if not rows:
+                notes.append(f"The preferences name {key!r}, but nobody who has answered is that.")
+            elif entry is None or entry.opt_out:
+                continue
+            elif len(rows) > 1:
+                shared += rows
+                ids = ", ".join(people["id"].gather(rows[:10]))
+                notes.append(f"{len(rows)} people are called {key!r}. Use one of the ids {ids}.")
+            elif entries.setdefault(rows[0], entry) is not entry:
+                raise WhoknowsError(
+                    f"The preferences have two entries for {key!r}, whose id is "
+                    f"{people['id'][rows[0]]}. Join them into one."
+                )
+        excused[[row for row in shared if row not in entries]] = True
+        return cls(entries, excused, notes)
+
+    def caps(self, usual: int, day: date) -> np.ndarray:
+        """Per person, the most questions they take in a period."""
+        caps = np.full(len(self.excused), usual)
+        for row, entry in self.entries.items():
+            caps[row] = 0 if entry.is_away(day) else usual if entry.cap is None else entry.cap
+        return np.where(self.excused, 0, caps)
+
+
+class Tastes:
+    """Who would not want a question. A topic is a tag, or words in an untagged one's title."""
+
+    def __init__(self, roster: Roster) -> None:
+        self._choosy = {row for row, entry in roster.entries.items() if entry.topics}
+        self._fans: dict[str, set[int]] = {}
+        self._foes: dict[str, set[int]] = {}
+        for row, entry in roster.entries.items():
+            for topics, people in ((entry.topics, self._fans), (entry.not_topics, self._foes)):
+                for topic in topics:
+                    people.setdefault(_words(topic), set()).add(row)
+
+    def unwilling(self, title: str | None, tags: list[str]) -> list[int]:
+        if tags:
+            topics = set(map(_words, tags))
+        else:
+            text = _words(title or "")
+            topics = {topic for topic in (*self._fans, *self._foes) if topic in text}
+        fans = set().union(*(self._fans.get(topic, ()) for topic in topics))
+        foes = set().union(*(self._foes.get(topic, ()) for topic in topics))
+        return list((self._choosy - fans) | foes)
+
+
+def _words(text: str) -> str:
+    """Words between spaces: `Fluid dynamics` equals `fluid-dynamics`, and `c` is not in `c++`."""
+    words = re.findall(r"\w+[+#]*", text.casefold()) or [text]
+    return f" {' '.join(words)} "
+
+
+def _rows_by_key(keys: list[str], people: pl.DataFrame) -> dict[str, list[int]]:
+    """The row of the person with that id, or else the rows of those with that name."""
+    if not keys:
+        return {}
+    wanted = pl.DataFrame({"key": keys, "folded": folded(pl.Series(keys))}).unique()
+
+    def matching(column: str) -> dict[str, list[int]]:
+        rows = folded(people[column]).to_frame("folded").with_row_index().join(wanted, on="folded")
+        return dict(rows.group_by("key").agg(pl.col("index").sort()).rows())
+
+    by_id, by_name = matching("id"), matching("name")
+    return {key: by_id.get(key) or by_name.get(key, []) for key in keys}

@@ -1,6 +1,7 @@
-"""Communities and histories for tests, made in memory."""
+"""Communities and histories for tests."""
 
 import polars as pl
+from lxml import etree
 
 from whoknows.community import SCHEMAS, Community
 from whoknows.settings import Settings
@@ -32,3 +33,59 @@ def encode(community, settings=None, cut=None, embeddings=None):
     skills = Skills.fit(words, vocabulary, topics, seen, settings)
     encoder = Encoder(tokens.tokeniser, vocabulary, skills)
     return encoder.add_skills(index_history(community, tokens, vocabulary), embeddings), encoder
+
+
+def before(community, moment):
+    """The community as a dump made at that moment would have it."""
+    questions = community.questions.filter(pl.col("created") < moment)
+    answers = community.answers.filter(pl.col("created") < moment)
+    return Community(
+        questions, answers, community.people, community.votes.filter(pl.col("at") < moment)
+    )
+
+
+def write_source(community, folder):
+    """The community as a folder in the form of a Stack Exchange dump."""
+
+    def time(column):
+        return pl.col(column).dt.strftime("%Y-%m-%dT%H:%M:%S%.6f")
+
+    shared = {"Id": "id", "CreationDate": time("created"), "Body": "body", "Score": "score"}
+    questions = community.questions.select(
+        **shared,
+        PostTypeId=1,
+        OwnerUserId="asker_id",
+        Title="title",
+        Tags="<" + pl.col("tags").list.join("><") + ">",
+        AcceptedAnswerId="accepted_answer_id",
+    )
+    answers = community.answers.select(
+        **shared, PostTypeId=2, OwnerUserId="author_id", ParentId="question_id"
+    )
+    votes = community.votes.select(
+        PostId="post_id",
+        VoteTypeId=pl.col("kind").cast(pl.String).replace({"accepted": 1, "up": 2, "down": 3}),
+        CreationDate=pl.col("at").dt.offset_by("-1d").dt.strftime("%Y-%m-%dT00:00:00.000"),
+    )
+    tables = {
+        "Posts": questions.to_dicts() + answers.to_dicts(),
+        "Users": community.people.select(Id="id", DisplayName="name").to_dicts(),
+        "Votes": votes.with_row_index("Id").to_dicts(),
+    }
+    folder.mkdir(parents=True, exist_ok=True)
+    for name, rows in tables.items():
+        root = etree.Element(name.lower())
+        for row in rows:
+            fields = {key: str(value) for key, value in row.items() if value is not None}
+            etree.SubElement(root, "row", fields).tail = "\n"
+        etree.ElementTree(root).write(folder / f"{name}.xml", encoding="utf-8")
+    return folder
+
+
+def train(source, workspace, settings=None, **parameters):
+    """Run the pipeline as `whoknows run` does, with few topics so that it is quick."""
+    from whoknows.flows.launch import launch
+    from whoknows.flows.pipeline import pipeline
+
+    settings = settings or Settings(lda={"topics": 16})
+    return launch(pipeline, settings, source=str(source), workspace=str(workspace), **parameters)

@@ -13,11 +13,11 @@ _GRAPH = ("graph", "iglms")
 # Each model's class, then the groups of settings that it reads.
 MODELS = {
     "router": ("whoknows.routing.router:Router", "router", "retrieval", *_GRAPH),
-    "iglms": ("whoknows.models.expertise:Iglms", *_GRAPH),
-    "glms": ("whoknows.models.expertise:Glms", *_GRAPH),
-    "reglms": ("whoknows.models.expertise:RegLms", *_GRAPH),
-    "lr": ("whoknows.models.expertise:Lr", *_GRAPH),
-    "lda": ("whoknows.models.expertise:Lda", *_GRAPH),
+    "iglms": ("whoknows.models.expertise:Iglms", "split", *_GRAPH),
+    "glms": ("whoknows.models.expertise:Glms", "split", *_GRAPH),
+    "reglms": ("whoknows.models.expertise:RegLms", "split", *_GRAPH),
+    "lr": ("whoknows.models.expertise:Lr", "split", *_GRAPH),
+    "lda": ("whoknows.models.expertise:Lda", "split", *_GRAPH),
     "ql": ("whoknows.models.language:QueryLikelihood", "retrieval"),
     "rm": ("whoknows.models.language:RelevanceModel", "retrieval"),
     "cbdm": ("whoknows.models.language:ClusterModel", "retrieval"),

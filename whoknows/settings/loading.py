@@ -3,7 +3,7 @@
 import tomllib
 from collections.abc import Iterable
 from pathlib import Path
-from typing import Any
+from typing import Any, get_origin
 
 from pydantic import BaseModel, ValidationError
 
@@ -49,6 +49,9 @@ def _parse_assignment(assignment: str) -> dict[str, Any]:
         value = tomllib.loads(f"value = {text}")["value"]
     except ValueError:
         value = text  # a string needs no quotes on the command line
+    field = setting_fields().get(name)
+    if field and get_origin(field.annotation) is tuple and isinstance(value, str):
+        value = [item.strip() for item in value.split(",")]
     for key in reversed(name.split(".")):
         value = {key: value}
     return value

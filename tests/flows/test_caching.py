@@ -1,0 +1,79 @@
+import errno
+import shutil
+
+import pytest
+
+from tests.communities import train
+from whoknows.flows.pipeline import STAGES
+from whoknows.flows.run import StageFailed
+from whoknows.settings import Settings
+
+
+def computed(outcome):
+    return {stage for stage, state in outcome["stages"].items() if state == "Completed"}
+
+
+def test_a_second_run_computes_nothing(source, own_workspace):
+    outcome = train(source, own_workspace)
+    assert outcome["stages"] == dict.fromkeys(set(STAGES) - {"embed"}, "Cached")
+    assert {row["protocol"] for row in outcome["results"]} == {"worker-auc", "replay"}
+
+
+def test_a_moved_source_computes_nothing_and_an_edited_one_does(source, own_workspace, tmp_path):
+    moved = shutil.copytree(source, tmp_path / "elsewhere" / "planted")
+    assert computed(train(moved, own_workspace)) == set()
+    users = moved / "Users.xml"
+    users.write_text(users.read_text().replace("Ash", "Ashley"))
+    done = computed(train(moved, own_workspace))
+    assert {"download", "parse", "catalogue", "publish"} <= done
+    assert not done & {"lda", "train", "router"}  # a name changes no word and no answer
+
+
+def test_a_setting_reruns_only_what_depends_on_it(source, own_workspace):
+    outcome = train(source, own_workspace, Settings(lda={"topics": 12}))
+    assert {"lda", "lda:replay", "train", "evaluate", "router"} <= computed(outcome)
+    assert not computed(outcome) & {"download", "parse", "tokenise", "tfidf", "split", "graph"}
+
+
+def test_every_stage_can_be_forced_and_gives_the_same_bytes_again(source, own_workspace):
+    before = set(own_workspace.glob("artifacts/*/*/"))
+    assert computed(train(source, own_workspace, force=["lda"])) == {"lda"}
+    assert computed(train(source, own_workspace, force=STAGES)) == set(STAGES) - {"embed"}
+    assert set(own_workspace.glob("artifacts/*/*/")) == before
+
+
+@pytest.mark.parametrize("damage", ["flip", "truncate", "remove", "manifest"])
+def test_a_damaged_artifact_is_rebuilt(source, own_workspace, damage):
+    file = max(own_workspace.glob("artifacts/graph-*/*/*.parquet"), key=lambda f: f.stat().st_size)
+    content = file.read_bytes()
+    if damage == "remove":
+        shutil.rmtree(file.parent)
+    elif damage == "manifest":
+        file.with_name("manifest.json").write_text("[]")
+    else:
+        flipped = content[:99] + bytes([content[99] ^ 1]) + content[100:]
+        file.write_bytes(flipped if damage == "flip" else content[:99])
+    assert computed(train(source, own_workspace)) == {"graph"}
+    assert file.read_bytes() == content
+
+
+def test_after_a_full_disk_a_run_resumes_at_the_failed_stage(
+    source, own_workspace, monkeypatch, command
+):
+    def write_half(table, path, **_):
+        path.write_bytes(b"PAR1")
+        raise OSError(errno.ENOSPC, "No space left on device")
+
+    clean = train(source, own_workspace)
+    shutil.rmtree(next(own_workspace.glob("artifacts/train-*")))
+    with monkeypatch.context() as patch:
+        patch.setattr("pyarrow.parquet.write_table", write_half)
+        with pytest.raises(StageFailed, match="disk filled up in stage train") as failure:
+            train(source, own_workspace)
+    assert list(failure.value.stages.items())[-1] == ("train", "Failed")
+    assert not list(own_workspace.glob("artifacts/train-*"))
+    assert "failed at train" in command("status", "--workspace", own_workspace).out
+    assert command("ask", "sourdough", "--workspace", own_workspace, "--json").json()["experts"]
+    resumed = train(source, own_workspace)
+    assert computed(resumed) == {"train"}
+    assert resumed["results"] == clean["results"]

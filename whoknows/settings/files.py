@@ -7,6 +7,12 @@ from pydantic import Field, field_validator
 
 from whoknows.settings.section import Section
 
+Column = Literal[
+    "id", "thread", "parent", "kind", "author", "author_name", "asker", "answerer", "answerer_name",
+    "created", "updated", "answered", "title", "body", "answer", "tags", "category", "score",
+    "accepted_answer_id", "accepted", "closed", "status", "deleted", "hidden", "public", "url",
+]  # fmt: skip
+
 
 class SourceSettings(Section):
     url: str | None = Field(
@@ -15,10 +21,10 @@ class SourceSettings(Section):
         description="The site's address, for links to questions (`URL/q/ID`) and people "
         "(`URL/users/ID`). A dump named after its site needs none.",
     )
-    columns: dict[str, str] = Field(
+    columns: dict[Column, str | tuple[str, ...]] = Field(
         default_factory=dict,
-        description="A table's own name for each column that is not recognised, "
-        'as in `{author = "Handled by"}`. An empty name leaves that column out.',
+        description="A table's own name, or names, for each column that is not recognised, "
+        'as in `{answerer = "Handled by"}`. An empty name leaves that column out.',
     )
     date_order: Literal["day-first", "month-first"] | None = Field(
         None, description="How to read 01/02/2024 in a table where no other date settles it."

@@ -2,7 +2,7 @@
 
 import importlib
 import io
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Generator, Iterable
 from contextlib import closing
 from dataclasses import dataclass
 from pathlib import Path
@@ -11,7 +11,8 @@ from threading import Event, Thread
 from typing import IO, Any
 
 from whoknows.errors import WhoknowsError
-from whoknows.sources.names import ARCHIVE, COMPRESSED, file_format, is_data
+from whoknows.settings.files import SourceSettings
+from whoknows.sources.names import ARCHIVE, PARQUET, is_data
 from whoknows.work import progress
 
 CHUNK = 1 << 20
@@ -34,18 +35,14 @@ Send = Callable[[str | bytes], None]  # takes a file's name, then its bytes in c
 class Member:
     name: str  # its path, through the archive if it is in one
     stream: io.BufferedReader
-    path: Path | None = None  # where it lies on disk, if it is not packed
+    path: Path | None = None  # for Parquet on disk, which is read from there and not streamed
 
 
-def members(path: Path, max_gb: float) -> Iterator[Member]:
-    """The data files in an archive, or the one file itself. Each is valid until the next."""
-    if file_format(path) in ("parquet", "pq") and not COMPRESSED.search(path.name):
-        with path.open("rb") as stream:
-            yield Member(str(path), stream, path)
-        return
-    with closing(_Pipe(path, max_gb)) as pipe:
+def members(paths: Iterable[Path], settings: SourceSettings) -> Generator[Member, None, None]:
+    """The files, with each archive's data files in its place. Each is valid until the next."""
+    with closing(_Pipe(list(paths), settings.max_unpacked_gb)) as pipe:
         while name := pipe.next_file():
-            yield Member(name, io.BufferedReader(_Stream(pipe), CHUNK))
+            yield Member(name, io.BufferedReader(_Stream(pipe), CHUNK), pipe.on_disk.get(name))
 
 
 class _Stream(io.RawIOBase):
@@ -66,16 +63,15 @@ class _Stream(io.RawIOBase):
 class _Pipe:
     """Carries names and chunks from the unpacking thread. An empty name ends them."""
 
-    def __init__(self, path: Path, max_gb: float) -> None:
-        self._path = path
+    def __init__(self, paths: list[Path], max_gb: float) -> None:
+        self.on_disk = {str(path): path for path in paths if path.suffix[1:].lower() in PARQUET}
         self._max_gb = max_gb
         self._sent = 0
         self._name: str | None = None  # of the next file, once this one has ended
         self._queue: Queue[str | bytes | WhoknowsError] = Queue(CHUNKS_AHEAD)
         self._closed = Event()
-        self._bar = progress(None, f"Reading {path.name}", unit="B", unit_scale=True)
-        self._thread = Thread(target=self._unpack, daemon=True)
-        self._thread.start()
+        self._bar = progress(None, "Reading", unit="B", unit_scale=True)
+        Thread(target=self._unpack, args=[paths], daemon=True).start()
 
     def next_file(self) -> str:
         while self._name is None:
@@ -102,9 +98,14 @@ class _Pipe:
             self._queue.get()
         self._bar.close()
 
-    def _unpack(self) -> None:
+    def _unpack(self, paths: list[Path]) -> None:
         try:
-            _unpack(self._path, self._send)
+            for path in paths:
+                self._path = path
+                if str(path) in self.on_disk:
+                    self._send(str(path))
+                else:
+                    _unpack(path, self._send)
             self._queue.put("")
         except WhoknowsError as error:
             self._queue.put(error)
@@ -186,7 +187,7 @@ def _unpack_7z(path: Path, stream: IO[bytes], send: Send) -> None:
             return Writer()
 
     # Given a stream and not a name, py7zr unpacks one file after another.
-    with py7zr.SevenZipFile(stream, blocksize=CHUNK // 8) as archive:
+    with py7zr.SevenZipFile(stream) as archive:
         wanted = [name for name in archive.getnames() if is_data(name)]
         archive.extract(targets=wanted, factory=Writers())
 

@@ -1,18 +1,72 @@
 """A community from files: an archive, a folder or one file."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from contextlib import closing
+from dataclasses import replace
 from pathlib import Path
 
+import polars as pl
+
+from whoknows.community import PEOPLE, conform
+from whoknows.errors import WhoknowsError
 from whoknows.settings.files import SourceSettings
 from whoknows.sources.archives import members
 from whoknows.sources.batch import Batch
-from whoknows.sources.dump import read_dump
-from whoknows.sources.names import source_files
+from whoknows.sources.dump import Dump
+from whoknows.sources.names import file_format, source_files
+from whoknows.sources.tables.export import export_batches
+from whoknows.sources.tables.table import Tables
+
+_NOT_IN_A_PATH = {character: f"%{ord(character):02X}" for character in '%/\\?#"<> '}
 
 
 def read_files(
     path: Path, settings: SourceSettings, site_url: str | None = None
 ) -> Iterator[Batch]:
-    for file in source_files(path):
-        for member in members(file, settings.max_unpacked_gb):
-            yield from read_dump(member)
+    """The source in batches. Links lead to `settings.url`, or else to `site_url`."""
+    site = (settings.url or site_url or "").rstrip("/")
+    for batch in _with_every_owner(_batches(path, settings)):
+        yield _with_links(batch, site) if site else batch
+
+
+def _batches(path: Path, settings: SourceSettings) -> Iterator[Batch]:
+    dump = Dump()
+    with (
+        closing(Tables(settings)) as tables,
+        closing(members(source_files(path), settings)) as files,
+    ):
+        for member in files:
+            if file_format(member.name) == "xml":
+                yield from dump.read(member)
+            else:
+                tables.read(member)
+        if "posts" in dump.files:
+            return
+        if not list(tables):
+            raise WhoknowsError(
+                f"{path} holds no posts. Give a Stack Exchange dump or its Posts.xml, or tables "
+                "of posts as CSV, TSV, JSON Lines or Parquet."
+            )
+        yield from export_batches(tables)
+
+
+def _with_every_owner(batches: Iterable[Batch]) -> Iterator[Batch]:
+    """Owners whom the source does not name are people too."""
+    owners: set[str | None] = set()
+    named = [pl.Series("id", [None], pl.String)]
+    for batch in batches:
+        owners.update(pl.concat([batch.questions["asker_id"], batch.answers["author_id"]]).unique())
+        named.append(batch.people["id"])
+        yield batch
+    everyone = pl.DataFrame({"id": list(owners)}, {"id": pl.String})
+    unnamed = everyone.join(pl.concat(named).to_frame(), on="id", how="anti", nulls_equal=True)
+    yield Batch(people=conform(unnamed.sort("id"), PEOPLE))
+
+
+def _with_links(batch: Batch, site: str) -> Batch:
+    id_in_path = pl.col("id").str.replace_many(_NOT_IN_A_PATH)
+    return replace(
+        batch,
+        questions=batch.questions.with_columns(url=f"{site}/q/" + id_in_path),
+        people=batch.people.with_columns(url=f"{site}/users/" + id_in_path),
+    )

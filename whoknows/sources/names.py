@@ -12,7 +12,8 @@ MAX_FILES = 100_000
 
 ARCHIVE = re.compile(r"\.(7z|zip|tgz|tbz2?|txz|tar(\.(gz|bz2|xz|zst))?)$", re.I)
 COMPRESSED = re.compile(r"\.(gz|bz2|xz|zst)$", re.I)
-_TABLE_FORMATS = {"csv", "tsv", "tab", "jsonl", "ndjson", "json", "parquet", "pq"}
+PARQUET = ("parquet", "pq")
+_TABLE_FORMATS = {"csv", "tsv", "tab", "jsonl", "ndjson", "json", *PARQUET}
 _FORMATS = {*_TABLE_FORMATS, "xml", "txt"}
 _DUMP_TABLE = re.compile(
     r"(?:(?P<site>.+)-)?(?P<table>posts|users|votes|badges|comments|posthistory|postlinks|tags)",

@@ -1,0 +1,132 @@
+"""Times in UTC, from the ways people and programs spell them."""
+
+from datetime import UTC, datetime
+
+import polars as pl
+
+from whoknows.community import TIME
+from whoknows.errors import WhoknowsError
+from whoknows.settings.files import SourceSettings
+
+_PLAUSIBLE = datetime(1971, 1, 1, tzinfo=UTC), datetime(2200, 1, 1, tzinfo=UTC)
+_CLOCK = (
+    r"t?(?<hour>\d{1,2}):(?<minute>\d\d)(?::(?<second>\d\d(?:[.,]\d+)?))?"
+    r"(?:\s*(?<half>[ap])\.?m\b\.?)?\s*(?<zone>(?:z|[a-z]{2,3}t|utc)\b)?"
+    r"\s*(?:(?<sign>[+-])(?<hours>\d\d?):?(?<minutes>\d\d)?)?"
+)
+_FILLER = r"\(.*\)|\[.*\]|\b(?:at|of|(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*)\b"
+_NUMERIC_DAY = r"^(?<left>\d\d?)(?<mark>[/.-]) ?(?<right>\d\d?)(?:[/.-] ?\d{4}|[/.]\d\d)\b"
+_DAY_FORMATS = ["%Y %m %d", "%d %b %Y", "%b %d %Y", "%Y %b %d"]
+# Hours east of UTC. CST, IST and the like name several zones, and are left to source.timezone.
+_ZONES = {"z": 0, "utc": 0, "gmt": 0, "wet": 0, "west": 1, "bst": 1, "cet": 1, "cest": 2}
+_ZONES |= {"eet": 2, "eest": 3, "jst": 9, "aest": 10, "aedt": 11, "edt": -4, "est": -5}
+_ZONES |= {"cdt": -5, "mdt": -6, "mst": -7, "pdt": -7, "pst": -8}
+_SPREADSHEET_1970 = 25_569  # spreadsheets count days from 1899-12-30
+
+
+def read_times(texts: pl.DataFrame, settings: SourceSettings, source: str) -> pl.DataFrame:
+    """Each column as times, null where unreadable. All columns share one order of day and month."""
+    iso = pl.all().str.to_datetime("%Y-%m-%dT%H:%M:%S%.f", time_unit="us", strict=False)
+    times = texts.select(_in_utc(iso, settings.timezone))
+    spelt = [name for name in texts.columns if times[name].null_count() > texts[name].null_count()]
+    if spelt:
+        day_first = _is_day_first(pl.concat(texts.select(spelt).get_columns()), settings, source)
+        times = times.with_columns(_any_time(texts[name], day_first, settings) for name in spelt)
+    return times.select(pl.when(pl.col(c).is_between(*_PLAUSIBLE)).then(c) for c in times.columns)
+
+
+def unreadable_time(place: str, text: str) -> WhoknowsError:
+    return WhoknowsError(
+        f"{place}: {text[:60]!r} cannot be read as a time. Write times as 2024-01-31 14:05:00. "
+        "If it is the zone that is unknown, set source.timezone; if it is the wrong column, "
+        "name the right one in source.columns."
+    )
+
+
+def _is_day_first(texts: pl.Series, settings: SourceSettings, source: str) -> bool:
+    if settings.date_order:
+        return settings.date_order == "day-first"
+    days = texts.str.replace(r"^\p{L}+,? ", "").str.extract_groups(_NUMERIC_DAY).struct.unnest()
+    days = days.with_columns(text=texts).drop_nulls().cast({"left": pl.Int8, "right": pl.Int8})
+    day_first, month_first = (bool((days[side] > 12).any()) for side in ("left", "right"))
+    if day_first != month_first:
+        return day_first
+    # Nobody writes the month first with dots.
+    doubtful = days.filter(pl.col("left") != pl.col("right"), pl.col("mark") != ".")
+    if doubtful.is_empty():
+        return True
+    raise WhoknowsError(
+        f"{source}: the date {doubtful['text'][0][:60]!r} is ambiguous, and the other dates do "
+        "not settle it. Set source.date_order to day-first or month-first."
+    )
+
+
+def _any_time(texts: pl.Series, day_first: bool, settings: SourceSettings) -> pl.Series:
+    text = pl.col("text")
+    compact = r"^((?:19|20)\d\d)(\d\d)(\d\d)t?(\d\d)(\d\d)(\d\d)(z?)$"
+    tidy = text.str.to_lowercase().str.replace(compact, "$1-$2-$3 $4:$5:$6$7")
+    parts = (
+        texts.to_frame("text")
+        .lazy()
+        .select(tidy.str.replace(r"^((?:19|20)\d\d)(\d\d)(\d\d)$", "$1-$2-$3"))
+        .with_columns(
+            text.str.extract_groups(_CLOCK).struct.unnest(),
+            day=_day(text.str.replace(_CLOCK, " "), day_first),
+        )
+    )
+    time = pl.coalesce(_from_parts(settings.timezone), _from_number(text, settings.timezone))
+    return parts.select(time.alias(texts.name)).collect().to_series()
+
+
+def _day(text: pl.Expr, day_first: bool) -> pl.Expr:
+    text = text.str.replace_all(_FILLER, " ").str.strip_chars(" ,")
+    # A short year goes last, but 24-01-15 is as likely to start with it and stays unread.
+    text = text.str.replace(r"^(\d\d?[/.]\d\d?[/.]|\d\d?[/ -][a-z]+[/ -])(\d\d)$", "${1}20${2}")
+    text = text.str.replace_all(r"(\d)(?:st|nd|rd|th)\b|([a-z]{3})[a-z]+", "${1}${2}")
+    text = text.str.replace_all(r"[\s,./-]+", " ").str.strip_chars()
+    text = pl.when(text.str.contains(r"\b\d{4}\b")).then(text)
+    formats = ["%d %m %Y" if day_first else "%m %d %Y", *_DAY_FORMATS]
+    days = [text.str.to_datetime(spelling, time_unit="us", strict=False) for spelling in formats]
+    return pl.coalesce(days)
+
+
+def _from_parts(timezone: str) -> pl.Expr:
+    def number(part: str) -> pl.Expr:
+        return pl.col(part).str.replace(",", ".").cast(pl.Float64, strict=False).fill_null(0)
+
+    half, zone, sign = pl.col("half"), pl.col("zone"), pl.col("sign")
+    hour = pl.when(half.is_null()).then(number("hour"))
+    hour = hour.otherwise(number("hour") % 12 + 12 * (half == "p"))
+    clock = _duration(3600 * hour + 60 * number("minute") + number("second"))
+    local = pl.when(hour <= 24, number("minute") < 60).then(pl.col("day") + clock)
+    offset = (number("hours") + number("minutes") / 60) * sign.replace_strict({"+": 1, "-": -1})
+    east = pl.coalesce(offset, zone.replace_strict(_ZONES, default=None))
+    return (
+        pl.when(east.is_not_null())
+        .then((local - _duration(3600 * east)).dt.replace_time_zone("UTC"))
+        .when(zone.is_null() | (timezone != "UTC"))
+        .then(_in_utc(local, timezone))
+    )
+
+
+def _from_number(text: pl.Expr, timezone: str) -> pl.Expr:
+    """Unix time in seconds to nanoseconds, or a spreadsheet's count of days, told by size."""
+    number = text.str.replace(",", ".").cast(pl.Float64, strict=False)
+    seconds = number / 1000.0 ** ((number.log10() - 8) // 3)
+    local_seconds = ((number - _SPREADSHEET_1970) * 86_400).round()
+    return (
+        pl.when(number.is_between(1e8, 1e19))
+        .then(_duration(seconds).cast(pl.Int64).cast(TIME))
+        .when(number.is_between(30_000, 80_000))
+        .then(_in_utc(_duration(local_seconds).cast(pl.Int64).cast(pl.Datetime("us")), timezone))
+    )
+
+
+def _duration(seconds: pl.Expr) -> pl.Expr:
+    return (seconds * 1e6).round().cast(pl.Int64, strict=False).cast(pl.Duration("us"))
+
+
+def _in_utc(local: pl.Expr, timezone: str) -> pl.Expr:
+    """A time that the clocks skipped is null here; one they showed twice is the earlier."""
+    zoned = local.dt.replace_time_zone(timezone, ambiguous="earliest", non_existent="null")
+    return zoned.dt.convert_time_zone("UTC")

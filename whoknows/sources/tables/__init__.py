@@ -1,0 +1,1 @@
+"""Tables of posts, as helpdesks, forums and databases export them."""

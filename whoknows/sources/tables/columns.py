@@ -1,0 +1,139 @@
+"""Which column holds what, and which table is which, by their names."""
+
+import re
+from collections.abc import Collection, Iterable
+from functools import lru_cache
+from itertools import product
+from pathlib import PurePath
+
+from whoknows.settings.files import SourceSettings
+from whoknows.sources.names import stem
+
+
+def _joined(*choices: str) -> list[str]:
+    """Every way to take one word of each choice, in order. A `_` is no word."""
+    return ["".join(words).replace("_", "") for words in product(*map(str.split, choices))]
+
+
+_THREAD = "question thread topic ticket conversation discussion issue case request"
+_ANSWER = "answer reply response comment"
+_POST = "_ post message question ticket topic thread issue case"
+_ID = "id key number no uuid"
+_WHEN = "at date _ on time datetime timestamp ts"
+_AUTHOR = "owner author user createdby creator poster postedby sender from member"
+_ASKER = "asker askedby requester requestor reporter submitter openedby customer caller contact"
+_ANSWERER = "answerer answeredby responder resolvedby solvedby assignee assignedto agent"
+_BY_ID = "userid id accountid key"
+_BY_NAME = "username login handle _ name displayname fullname"
+_IDENTITY = f"{_BY_ID} email emailaddress mail {_BY_NAME}"
+_TEXT = "body bodyhtml htmlbody cooked text content description message plainbody bodytext raw"
+
+
+def _people(roles: str, ways: str) -> list[str]:
+    """Any id is better than any mail address, and that than any name."""
+    return [role + way for way in _joined(ways) for role in roles.split()]
+
+
+# The spellings of each field, best first.
+SPELLINGS = {
+    "id": _joined(f"_ post message {_ANSWER}", _ID),
+    "thread": [*_joined(_THREAD, _ID), "thread", "ticket"],
+    "parent": _joined("parent replyto inreplyto", "id postid messageid commentid _"),
+    "position": ["postnumber"],
+    "kind": _joined("post _ message record", "typeid type kind"),
+    "author": _people(_AUTHOR, _IDENTITY) + _joined(_POST, "author") + _joined("email name"),
+    "author_name": _joined(_AUTHOR, "displayname name fullname login")
+    + _joined("displayname username fullname name"),
+    "asker": _people(_ASKER, _IDENTITY),
+    "answerer": _people(_ANSWERER, _IDENTITY) + _joined(_ANSWER, "author user owner by", _IDENTITY),
+    "answerer_name": _joined(_ANSWERER, "displayname name fullname _"),
+    "created": _joined(_POST, "created creation create posted asked opened submitted sent", _WHEN)
+    + _joined("date time", "created posted opened")
+    + _joined(_POST, "timestamp datetime date time dateline")
+    + _joined("published publishedat insertedat"),
+    "clock": ["time"],
+    "updated": _joined("lastedit edited updated modified lastmodified lastupdated", _WHEN),
+    "answered": _joined(_ANSWER, "created creation", _WHEN)
+    + _joined("answered replied resolved solved", _WHEN)
+    + _joined(f"{_ANSWER} resolution closed", "at date time"),
+    "title": [*_joined(_POST, "title subject summary"), "shortdescription", "question"],
+    "body": [*_joined(_POST, _TEXT), "bodymarkdown", "details", "post"],
+    "answer": [*_joined(_ANSWER, f"{_TEXT} _"), "solution", "resolution"],
+    "tags": _joined(_POST, "tags labels tagnames tag keywords"),
+    "category": _joined("category forum component", "name _"),
+    "score": _joined("likecount score votes votecount upvotes upvotecount likes answerscore"),
+    "accepted_answer_id": _joined("acceptedanswer bestanswer solution accepted", "id postid"),
+    "accepted": _joined("is _", "accepted acceptedanswer solution bestanswer"),
+    "closed": _joined("is _", "closed", _WHEN),
+    "status": ["status", "state"],
+    "deleted": _joined("is _", "deleted deletion", _WHEN),
+    "hidden": _joined("is _", "hidden private internal spam"),
+    "public": _joined("is _", "public visible"),
+    "url": _joined("html _ web question ticket topic", "url link permalink"),
+    "vote_type": ["votetypeid"],
+}
+
+# What a table holds, by the last word of its name.
+_ROLES = {
+    "questions": "question ticket topic thread issue discussion case conversation request",
+    "answers": "answer reply replie response",
+    "comments": "comment",
+    "posts": "post message",
+    "people": "user people person member author agent",
+    "votes": "vote",
+}
+_ROLE_OF_WORD = {word: role for role, words in _ROLES.items() for word in _joined(words, "_ s")}
+_NOISE = {"export", "data", "all", "dump", "final", "copy", "new", "old", "table", "list", "v"}
+
+
+@lru_cache(maxsize=4096)
+def key(name: str) -> str:
+    """A column's name without case, spaces and marks: `Created at (UTC)` is `createdat`."""
+    return re.sub(r"[\W_]|(utc|gmt)\W*$", "", name.casefold().replace("#", "number"))
+
+
+def role_of(name: str) -> str | None:
+    """What a file's name, or else its folder's, says that it holds."""
+    path = PurePath(name)
+    for label in (stem(path), path.parent.name):
+        words = [w.lower() for w in re.findall(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])", label)]
+        words = [word for word in words if word not in _NOISE]
+        if words and words[0] != "part":
+            return "posts" if "and" in words else _ROLE_OF_WORD.get(words[-1])
+    return None
+
+
+class Columns:
+    """The spellings, with the user's own ahead of all others."""
+
+    def __init__(self, settings: SourceSettings) -> None:
+        self.given = {
+            field: [names] if isinstance(names, str) else list(names)
+            for field, names in settings.columns.items()
+        }
+        taken = {key(name) for names in self.given.values() for name in names}
+        self.spellings = {f: [k for k in keys if k not in taken] for f, keys in SPELLINGS.items()}
+        for field, names in self.given.items():
+            self.spellings[field] = [*map(key, names), *self.spellings[field]] if all(names) else []
+        self.known = {spelling for keys in self.spellings.values() for spelling in keys}
+
+    def present(self, field: str, keys: Collection[str]) -> list[str]:
+        return [spelling for spelling in dict.fromkeys(self.spellings[field]) if spelling in keys]
+
+    def count_known(self, names: Iterable[str]) -> int:
+        return len(self.known.intersection(map(key, names)))
+
+    def match(self, keys: Collection[str], replies: bool = False) -> dict[str, str]:
+        """The column for each field that has one. `replies` says that no row is a question."""
+        if "posttypeid" in keys:  # a dump has this name only for an owner who is gone
+            keys = set(keys) - {"ownerdisplayname"}
+        found = {f: present[0] for f in self.spellings if (present := self.present(f, keys))}
+        # Beside another id, or in a table of replies, post_id names the post replied to.
+        names_other_post = "postid" in keys and (replies or found.get("id") != "postid")
+        if names_other_post and "thread" not in found and "postid" in self.spellings["id"]:
+            found["thread"] = "postid"
+            found.pop("id")
+            found.update(("id", k) for k in self.present("id", set(keys) - {"postid"})[:1])
+        if found.get("created") == found.get("clock"):
+            found.pop("clock", None)
+        return found

@@ -1,0 +1,116 @@
+"""A community from the tables of one export."""
+
+from collections.abc import Iterator
+
+import polars as pl
+
+from whoknows.errors import WhoknowsError, did_you_mean
+from whoknows.sources import values
+from whoknows.sources.batch import Batch
+from whoknows.sources.posts import IS_QUESTION, people_batch, post_batch, vote_batch
+from whoknows.sources.tables.columns import key
+from whoknows.sources.tables.fields import Fields, MissingColumn, fields_of, typed
+from whoknows.sources.tables.linking import link
+from whoknows.sources.tables.shapes import posts_of
+from whoknows.sources.tables.table import Bodies, Tables, with_bodies
+from whoknows.work import blocks
+
+BATCH_ROWS = 50_000
+
+_NO_ANSWERS = (
+    "No answers were found. If the tables hold some, name in source.columns the column that ties "
+    "an answer to its question (thread or parent), or the one that says who answered (answerer)."
+)
+
+
+def export_batches(tables: Tables) -> Iterator[Batch]:
+    _check_given_names(tables)
+    everything = [fields_of(table, tables.columns) for table in tables]
+    people = [fields for fields in everything if fields.table.role == "people"]
+    votes = [fields for fields in everything if fields.has("vote_type")]
+    others = [f for f in everything if f.table.role != "people" and not f.has("vote_type")]
+    posts = link(pl.concat(_post_tables(others or everything, tables)), tables.skipped)
+    if not (posts["kind"] == "answer").any():
+        tables.notes.append(_NO_ANSWERS)
+    yield Batch(skipped=tables.skipped, notes=tuple(tables.notes))
+    yield from _with_bodies(posts, tables.bodies)
+    named = posts.select(id="author", name="author_name").drop_nulls()
+    yield people_batch(named.unique("id", keep="last", maintain_order=True))
+    yield from map(_people, people)
+    yield from (_votes(fields, tables) for fields in votes)
+
+
+def _check_given_names(tables: Tables) -> None:
+    header = {name for table in tables for name in table.header}
+    keys = set(map(key, header))
+    for field, names in tables.columns.given.items():
+        for name in filter(None, names):
+            if key(name) not in keys:
+                raise WhoknowsError(
+                    f"The setting source.columns.{field} names the column {name!r}, which no "
+                    f"table has. {did_you_mean(name, header)}"
+                )
+
+
+def _post_tables(candidates: list[Fields], tables: Tables) -> list[pl.DataFrame]:
+    """The posts of each table that has some. Exports hold many others, which are left out."""
+    posts, missing = [], []
+    roles = {fields.table.role for fields in candidates}
+    for fields in candidates:
+        try:
+            if _is_stray(fields, roles):
+                raise MissingColumn(fields.table, "the question that each row answers", "thread")
+            if fields.table.role is None:
+                fields.require("the posts' text", "body", "title", "answer", "answerer", "thread")
+            posts.append((fields, posts_of(fields, tables.settings)))
+        except MissingColumn as error:
+            is_needed = fields.table.role not in (None, "comments") or (
+                fields.has("thread", "parent", "title") and fields.has("body") and roles == {None}
+            )
+            if is_needed:
+                raise
+            missing.append(error)
+            tables.notes.append(
+                f"{fields.table.name} was left out. If it holds posts, put `questions`, "
+                "`answers` or `posts` at the end of its name."
+            )
+    if not posts:
+        raise missing[0]
+    if not any(fields.has("title", "body") for fields, _ in posts) and any(
+        len(rows.filter(IS_QUESTION.fill_null(True))) for _, rows in posts
+    ):
+        raise MissingColumn(posts[0][0].table, "the questions' text", "title")
+    return [rows for _, rows in posts]
+
+
+def _is_stray(fields: Fields, roles: set[str | None]) -> bool:
+    """Whether a table with no telling name can only hold what other tables are named for."""
+    if fields.table.role is not None:
+        return False
+    may_be_answers = fields.has("thread", "parent") and not fields.has("title")
+    return bool(
+        roles & ({"answers", "posts", "comments"} if may_be_answers else {"questions", "posts"})
+    )
+
+
+def _with_bodies(posts: pl.DataFrame, bodies: Bodies) -> Iterator[Batch]:
+    bare = posts.filter(pl.col("body_slot").is_null())
+    for block in blocks(len(bare), BATCH_ROWS):
+        yield post_batch(bare[block])
+    posts = posts.drop_nulls("body_slot").sort("body_slot", "row")
+    for texts in bodies.spill:
+        slots, wanted = texts["slot"], posts["body_slot"]
+        rows = posts[wanted.search_sorted(slots[0]) : wanted.search_sorted(slots[-1] + 1)]
+        yield post_batch(with_bodies(rows, texts))
+
+
+def _people(fields: Fields) -> Batch:
+    person = values.person(pl.col("id" if fields.has("id") else "author"))
+    return people_batch(fields.texts.select(id=person, name="author_name"))
+
+
+def _votes(fields: Fields, tables: Tables) -> Batch:
+    rows = typed(fields, tables.settings)
+    post = "thread" if fields.has("thread") else "id"
+    kind = values.identifier(pl.col("vote_type"))
+    return vote_batch(rows.select(post_id=post, kind=kind, at="created"))

@@ -1,0 +1,121 @@
+"""A table's columns as typed fields."""
+
+from dataclasses import dataclass
+
+import polars as pl
+
+from whoknows.errors import WhoknowsError
+from whoknows.settings.files import SourceSettings
+from whoknows.sources import values
+from whoknows.sources.dates import read_times, unreadable_time
+from whoknows.sources.tables.columns import SPELLINGS, Columns
+from whoknows.sources.tables.table import Table
+
+TOLERATED_SHARE = 0.01  # of unreadable times; more than that is a wrong column or spelling
+
+IDS = ("id", "thread", "parent", "accepted_answer_id")
+_PEOPLE = ("author", "asker", "answerer")
+_TIMES = ("created", "updated", "answered")
+_CLOSED = ["closed", "solved", "resolved", "done"]
+_HIDDEN = ["deleted", "spam", "hidden", "draft"]
+_LONG_PARTS = ("body_slot", "body_size", "answer_slot", "answer_size")
+
+
+class MissingColumn(WhoknowsError):
+    def __init__(self, table: Table, what: str, field: str) -> None:
+        names = ", ".join(name[:30] for name in list(table.header)[:30] if name.isprintable())
+        super().__init__(
+            f"{table.name} has no column for {what}, so it is neither a dump nor a table of "
+            f"posts that can be read. Its columns: {names or 'none'}. If one of them fits, name "
+            f'it with the setting source.columns.{field}="NAME".'
+        )
+
+
+@dataclass(frozen=True)
+class Fields:
+    table: Table
+    found: dict[str, str]  # the key of the column for each field that has one
+    texts: pl.DataFrame  # a column for every field, null where the table has none
+
+    def has(self, *fields: str) -> bool:
+        return any(field in self.found for field in fields)
+
+    def require(self, what: str, *fields: str) -> None:
+        if not self.has(*fields):
+            raise MissingColumn(self.table, what, fields[0])
+
+
+def fields_of(table: Table, columns: Columns) -> Fields:
+    rows = table.rows()
+    found = columns.match(rows.columns, replies=table.role in ("answers", "comments"))
+    short = [field for field in SPELLINGS if field not in ("body", "answer")]
+    texts = rows.select(
+        "place",
+        *(_text(field, found.get(field)) for field in short),
+        *((pl.col(n) if n in rows else pl.lit(None)).cast(pl.Int64).alias(n) for n in _LONG_PARTS),
+    )
+    found |= {field: field for field in ("body", "answer") if f"{field}_slot" in rows}
+    for field in ("title", "tags", "author_name"):
+        if values.escaping(texts[field]) == {"entities"}:
+            texts = texts.with_columns(values.unescaped(texts[field]))
+    return Fields(table, found, texts)
+
+
+def typed(
+    fields: Fields, settings: SourceSettings, tolerated: float = TOLERATED_SHARE
+) -> pl.DataFrame:
+    texts, column = fields.texts, pl.col
+    _refuse_rounded_ids(texts)
+    status = column("status").str.to_lowercase()
+    gone = values.flag(column("deleted")) | values.flag(column("hidden")) | status.is_in(_HIDDEN)
+    withheld = column("public").is_not_null() & ~values.flag(column("public"))
+    return texts.with_columns(
+        *_times(fields, settings, tolerated),
+        *(values.identifier(column(field)).alias(field) for field in IDS),
+        *(values.person(column(field)).alias(field) for field in _PEOPLE),
+        *(_name(fields, field) for field in _PEOPLE),
+        kind=values.identifier(column("kind")).str.to_lowercase(),
+        position=values.whole_number(column("position")),
+        score=values.whole_number(column("score")),
+        tags=values.tag_list(column("tags") if fields.has("tags") else "|" + column("category")),
+        accepted=values.flag(column("accepted")),
+        closed=(values.flag(column("closed")) | status.is_in(_CLOSED)).fill_null(False),
+        hidden=(gone | withheld).fill_null(False),
+        url=pl.when(column("url").str.contains(r"^https?://\S+$")).then("url"),
+        escaped=fields.table.escaping == {"entities"},
+    )
+
+
+def _text(field: str, column: str | None) -> pl.Expr:
+    clean = values.prose if field == "title" else values.cell
+    return (clean(pl.col(column)) if column else pl.lit(None, pl.String)).alias(field)
+
+
+def _name(fields: Fields, field: str) -> pl.Expr:
+    """The name beside a person's id, or else what stands for the id, if that is a name."""
+    is_id = fields.found.get(field, "").endswith(("id", "key"))
+    own = pl.lit(None, pl.String) if is_id else pl.col(field)
+    beside = [f"{field}_name"] if fields.has(f"{field}_name") else []
+    return values.name_in(pl.coalesce(*beside, own)).alias(f"{field}_name")
+
+
+def _times(fields: Fields, settings: SourceSettings, tolerated: float) -> list[pl.Series]:
+    created, clock = pl.col("created"), pl.col("clock")
+    apart = ~created.str.contains(":") & clock.str.contains(r"^\d\d?:\d\d")
+    texts = fields.texts.with_columns(
+        created=pl.when(apart).then(created + " " + clock).otherwise(created)
+    )
+    times = read_times(texts.select(_TIMES), settings, fields.table.name)
+    unread = texts.filter(created.is_not_null() & times["created"].is_null())
+    if len(unread) > tolerated * len(texts):
+        raise unreadable_time(unread["place"][0], unread["created"][0])
+    return times.get_columns()
+
+
+def _refuse_rounded_ids(texts: pl.DataFrame) -> None:
+    for field in (*IDS, *_PEOPLE):
+        if len(rounded := texts.filter(pl.col(field).str.contains(r"^\d([.,]\d+)?[eE]\+\d+$"))):
+            raise WhoknowsError(
+                f"{rounded['place'][0]}: the id {rounded[field][0]} was rounded by a spreadsheet, "
+                "so it may stand for several. Export the table again with ids as text."
+            )

@@ -1,0 +1,109 @@
+"""Posts from all of an export's tables, tied into questions and their answers."""
+
+from collections import Counter
+from datetime import timedelta
+
+import polars as pl
+
+from whoknows.sources.posts import IS_QUESTION, UNFIT, sift
+
+SAME_MOMENT = timedelta(minutes=1)
+DOUBLINGS = 20  # follows a chain of a million replies to replies
+
+_id, _question_id, _kind = pl.col("id"), pl.col("question_id"), pl.col("kind")
+_REPLACED = "replaced by a later row with its id"
+
+
+def link(posts: pl.DataFrame, skipped: Counter[str]) -> pl.DataFrame:
+    """The posts that stay, each with its `kind` and a unique `id`; answers with `question_id`."""
+    posts = posts.with_row_index("row").with_columns(question_id=pl.coalesce("thread", "parent"))
+    identity = pl.struct("id", "kind", "trust", pl.when(~IS_QUESTION).then(_question_id))
+    repeated = _id.is_not_null() & ~pl.when(_kind.is_null()).then(
+        pl.struct("id", "thread", "trust").is_last_distinct()
+    ).otherwise(identity.is_last_distinct())
+    posts = sift(posts, {_REPLACED: repeated}, skipped)
+    posts = (
+        _merge_openers(posts) if (posts["kind"] == "question").any() else _promote_openers(posts)
+    )
+    posts = _keep_best_answers(posts.with_columns(_kind.fill_null("answer")), skipped)
+    posts = sift(_with_answer_ids(_under_questions(posts)), UNFIT, skipped)
+    return _with_accepted(posts).sort("row")
+
+
+def _openers(posts: pl.DataFrame) -> pl.DataFrame:
+    """The first post of each thread, among those whose kind is not known."""
+    in_threads = posts.filter(_kind.is_null(), pl.col("thread").is_not_null())
+    in_order = in_threads.sort("position", "created", "row", nulls_last=True)
+    return in_order.unique("thread", keep="first")
+
+
+def _promote_openers(posts: pl.DataFrame) -> pl.DataFrame:
+    """With no question given as one, each thread's first post is its question."""
+    opens = pl.col("row").is_in(_openers(posts)["row"].implode())
+    return posts.with_columns(
+        id=pl.when(opens).then("thread").otherwise(_id),
+        kind=pl.when(opens).then(pl.lit("question")).otherwise(_kind),
+    )
+
+
+def _merge_openers(posts: pl.DataFrame) -> pl.DataFrame:
+    """Forums keep a topic's text as its first post, which is then no answer."""
+    questions = posts.filter(IS_QUESTION).select(
+        "author", "created", "body_size", "row", "hidden", thread=_id
+    )
+    pairs = _openers(posts).join(questions, on="thread", suffix="_asked")
+    at_once = (pl.col("created") - pl.col("created_asked")).abs() <= SAME_MOMENT
+    by_asker = pl.col("author").eq_missing(pl.col("author_asked"))
+    same_text = (pl.col("body_size_asked") == pl.col("body_size")).fill_null(True)
+    pairs = pairs.filter(same_text, by_asker & (at_once | (pl.col("position") == 1)))
+    texts = pairs.select(
+        "body_slot",
+        "escaped",
+        "author_name",
+        hidden=pl.col("hidden") | pl.col("hidden_asked"),
+        row="row_asked",
+    )
+    return posts.join(pairs, on="row", how="anti").update(texts, on="row")
+
+
+def _keep_best_answers(posts: pl.DataFrame, skipped: Counter[str]) -> pl.DataFrame:
+    """Comments count as answers only where there are none, and assignees only after those."""
+    is_answer = _kind == "answer"
+    lesser = is_answer & (pl.col("trust") > pl.col("trust").filter(is_answer).min())
+    return sift(posts, {"comment or assignee, where there are answers": lesser}, skipped)
+
+
+def _under_questions(posts: pl.DataFrame) -> pl.DataFrame:
+    """A reply to a reply answers the question at the top."""
+    question_ids = posts.filter(IS_QUESTION)["id"].implode()
+    is_nested = pl.col("parent").is_not_null() & ~_question_id.is_in(question_ids)
+    for _ in range(DOUBLINGS):
+        above = posts.filter(~IS_QUESTION).drop_nulls("id").unique("id", keep="last")
+        up = _question_id.replace(above["id"], above["question_id"])
+        before = posts["question_id"]
+        posts = posts.with_columns(question_id=pl.when(is_nested).then(up).otherwise(_question_id))
+        if posts["question_id"].equals(before):
+            break
+    return posts
+
+
+def _with_answer_ids(posts: pl.DataFrame) -> pl.DataFrame:
+    """Answers with no ids, or with ids that restart in each thread, become QUESTION-NUMBER."""
+    posts = posts.sort("created", "row")
+    is_answer = _kind == "answer"
+    ids = posts.filter(is_answer)["id"].drop_nulls()
+    restarts = not ids.is_unique().all()
+    number = pl.int_range(1, pl.len() + 1).over("question_id", "kind").cast(pl.String)
+    own = _question_id + "-" + _id if restarts else _id
+    accepted = pl.col("accepted_answer_id")
+    return posts.with_columns(
+        id=pl.when(is_answer).then(pl.coalesce(own, _question_id + "." + number)).otherwise(_id),
+        accepted_answer_id=_id + "-" + accepted if restarts else accepted,
+    )
+
+
+def _with_accepted(posts: pl.DataFrame) -> pl.DataFrame:
+    marked = posts.filter(~IS_QUESTION, "accepted").drop_nulls("question_id")
+    marked = marked.unique("question_id", keep="first")
+    first_marked = _id.replace_strict(marked["question_id"], marked["id"], default=None)
+    return posts.with_columns(pl.col("accepted_answer_id").fill_null(first_marked))

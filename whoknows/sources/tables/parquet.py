@@ -1,0 +1,58 @@
+"""The rows of a Parquet file, as text like those of any other table."""
+
+import shutil
+import tempfile
+from collections.abc import Iterator
+from contextlib import ExitStack
+from pathlib import Path
+
+import polars as pl
+
+from whoknows.errors import WhoknowsError
+from whoknows.sources.archives import Member
+from whoknows.sources.tables.columns import Columns, key
+
+BATCH_ROWS = 20_000
+
+
+def parquet_frames(member: Member, columns: Columns) -> Iterator[tuple[list[str], pl.DataFrame]]:
+    """The header, with each batch of the known columns and their `line`, the row's number."""
+    with ExitStack() as stack:
+        path = member.path
+        if path is None:  # Parquet is read from its end, which a stream does not allow
+            path = Path(stack.enter_context(tempfile.TemporaryDirectory()), "part.parquet")
+            with path.open("wb") as copy:
+                shutil.copyfileobj(member.stream, copy)
+        try:
+            yield from _frames(pl.scan_parquet(path, glob=False, hive_partitioning=False), columns)
+        except (pl.exceptions.PolarsError, pl.exceptions.PanicException, OSError) as error:
+            raise WhoknowsError(
+                f"{member.name} is cut off, damaged or not Parquet "
+                f"({str(error).splitlines()[0][:120]}). Export it again."
+            ) from None
+
+
+def _frames(table: pl.LazyFrame, columns: Columns) -> Iterator[tuple[list[str], pl.DataFrame]]:
+    schema = table.collect_schema()
+    texts: dict[str, pl.Expr] = {}
+    for name, kind in schema.items():
+        for column, text in _as_text(key(name), pl.col(name), kind):
+            texts.setdefault(column, text)
+    known = {column: text for column, text in texts.items() if column in columns.known}
+    rows = table.select(**known).with_row_index("line", 1)
+    yield schema.names(), rows.clear().collect()
+    for frame in rows.collect_batches(chunk_size=BATCH_ROWS):
+        yield schema.names(), frame
+
+
+def _as_text(name: str, value: pl.Expr, kind: object) -> Iterator[tuple[str, pl.Expr]]:
+    if isinstance(kind, pl.Struct):
+        for field in kind.fields:
+            yield from _as_text(name + key(field.name), value.struct[field.name], field.dtype)
+    elif isinstance(kind, pl.List):
+        if not kind.inner.is_nested():
+            yield name, "|" + value.cast(pl.List(pl.String)).list.join("|") + "|"
+    elif isinstance(kind, pl.Datetime):
+        yield name, value.dt.to_string("iso:strict")
+    else:
+        yield name, value.cast(pl.String)

@@ -1,0 +1,158 @@
+"""The posts in one table, whichever way it lays out its questions and answers."""
+
+import polars as pl
+
+from whoknows.settings.files import SourceSettings
+from whoknows.sources.posts import POST_TYPES
+from whoknows.sources.tables.fields import Fields, typed
+
+# How far rows are trusted to be the answers. Only the best that a source has are used.
+ANSWER, COMMENT, ASSIGNEE = range(3)
+
+_KINDS = {
+    **dict.fromkeys(["question", "q", "topic", "thread", "ticket", "issue", "post"], "question"),
+    **dict.fromkeys(["answer", "a", "reply", "response"], "answer"),
+    "comment": "comment",
+}
+_STAFF_ONLY = ["note", "whisper", "internal", "internal note", "private note", "private"]
+_COLUMNS = [
+    *("id", "thread", "parent", "position", "kind", "trust", "author", "author_name", "created"),
+    *("updated", "title", "body_slot", "body_size", "escaped", "tags", "score", "url"),
+    *("accepted_answer_id", "accepted", "closed", "hidden"),
+]
+
+_id, _thread, _parent, _kind = map(pl.col, ("id", "thread", "parent", "kind"))
+_question, _answer, _nothing = pl.lit("question"), pl.lit("answer"), pl.lit(None, pl.String)
+
+
+def posts_of(fields: Fields, settings: SourceSettings) -> pl.DataFrame:
+    """One row a post. Its `kind` is null where only its place in the thread can tell."""
+    fields.require("the posts' ids", "id", "thread")
+    fields.require("the time of each post", "created", "answered")
+    rows = typed(fields, settings).with_columns(trust=ANSWER)
+    if fields.table.role in ("answers", "comments") and not _is_dump_typed(fields):
+        fields.require("the question that each row answers", "thread", "parent")
+    if _is_one_row_a_ticket(fields, rows):
+        posts = [_questions(fields, rows), _answers_beside(fields, rows)]
+        return pl.concat([part.select(_COLUMNS) for part in posts])
+    if _is_questions_only(fields, rows):
+        return _questions(fields, rows).select(_COLUMNS)
+    return _mixed(fields, rows).select(_COLUMNS)
+
+
+def _is_dump_typed(fields: Fields) -> bool:
+    return fields.found.get("kind") == "posttypeid"
+
+
+def _is_one_row_a_ticket(fields: Fields, rows: pl.DataFrame) -> bool:
+    """Whether each row holds a question along with who answered it. A question may repeat."""
+    if fields.table.role in ("answers", "comments") or not fields.has("answerer"):
+        return False
+    asks = fields.has("title") or (fields.has("body") and fields.has("asker", "author", "answer"))
+    tickets = rows.group_by(pl.coalesce(_thread, _id)).agg(pl.col("created").n_unique())
+    has_replies = len(rows.filter(_parent.is_not_null(), pl.col("title").is_null())) > 0
+    return asks and fields.has("created") and (tickets["created"] == 1).all() and not has_replies
+
+
+def _is_questions_only(fields: Fields, rows: pl.DataFrame) -> bool:
+    role = fields.table.role
+    if _is_dump_typed(fields) or role in ("answers", "comments"):
+        return False
+    if not fields.has("thread"):
+        return not fields.has("parent")
+    posts = rows.select("thread", "created", "author").drop_nulls("thread").unique()
+    titled = fields.has("title") and not fields.has("id")
+    return posts["thread"].is_unique().all() and (role == "questions" or titled)
+
+
+def _questions(fields: Fields, rows: pl.DataFrame) -> pl.DataFrame:
+    person = "asker" if fields.has("asker") else "author"
+    return rows.with_columns(
+        id=pl.coalesce(_thread, _id),
+        kind=_question,
+        author=person,
+        author_name=f"{person}_name",
+    )
+
+
+def _answers_beside(fields: Fields, rows: pl.DataFrame) -> pl.DataFrame:
+    """The answer in a question's own row. An open ticket has an assignee, but no answer yet."""
+    dated = rows["answered"].is_not_null().any()
+    given = pl.col("answered") if dated else pl.col("answerer")
+    if not dated and fields.has("answer"):
+        given = pl.col("answer_slot")
+    elif not dated and rows["closed"].any():
+        given = pl.when("closed").then("answerer")
+    return rows.filter(given.is_not_null()).with_columns(
+        id=_id if fields.has("thread") else _nothing,
+        thread=pl.coalesce(_thread, _id),
+        kind=_answer,
+        trust=ASSIGNEE,
+        author="answerer",
+        author_name="answerer_name",
+        created=pl.coalesce("answered", "updated", "created"),
+        body_slot="answer_slot",
+        score=pl.when(fields.found.get("score") == "answerscore").then("score"),
+    )
+
+
+def _mixed(fields: Fields, rows: pl.DataFrame) -> pl.DataFrame:
+    """A table that may hold answers: alone, or among their questions."""
+    fields.require("the author of each post", "author", "answerer")
+    role = fields.table.role
+    person = "author" if fields.has("author") else "answerer"
+    if fields.has("thread"):
+        rows = rows.with_columns(parent=_nothing)
+    rows = rows.with_columns(
+        kind=_stated_kind(fields, rows).fill_null(_implied_kind(fields, rows)),
+        hidden=pl.col("hidden") | _is_staff_only(fields).fill_null(False),
+        author=person,
+        author_name=f"{person}_name",
+        created=pl.col("created" if fields.has("created") else "answered"),
+        body_slot=pl.coalesce("body_slot", "answer_slot"),
+        body_size=pl.coalesce("body_size", "answer_size"),
+    )
+    is_question, is_comment = _kind == "question", _kind == "comment"
+    if fields.has("position") and fields.found.get("score") == "score":
+        rows = rows.with_columns(score=pl.lit(None, pl.Int64))  # Discourse's is no count of votes
+    return rows.with_columns(
+        id=pl.when(is_question).then(pl.coalesce(_thread, _id)).otherwise(_id),
+        kind=_kind.replace("comment", "answer"),
+        trust=pl.when(is_comment | (role == "comments")).then(COMMENT).otherwise(ANSWER),
+    )
+
+
+def _is_staff_only(fields: Fields) -> pl.Expr:
+    """Discourse numbers its kinds too: 1 is a post, and the rest are notices and whispers."""
+    if fields.has("position") and not _is_dump_typed(fields):
+        return _kind.is_in([*_STAFF_ONLY, "2", "3", "4"])
+    return _kind.is_in(_STAFF_ONLY)
+
+
+def _stated_kind(fields: Fields, rows: pl.DataFrame) -> pl.Expr:
+    """A `type` column counts only if it tells questions from answers; a helpdesk's does not."""
+    if _is_dump_typed(fields):
+        return _kind.replace_strict(POST_TYPES | _KINDS, default="other")
+    stated = set(rows["kind"].replace_strict(_KINDS, default=None).drop_nulls())
+    if "question" not in stated or len(stated) == 1:
+        return _nothing
+    return pl.when(_kind.is_not_null()).then(_kind.replace_strict(_KINDS, default="other"))
+
+
+def _implied_kind(fields: Fields, rows: pl.DataFrame) -> pl.Expr:
+    if fields.table.role == "answers":
+        return _answer
+    if fields.found.get("id") == "answerid" and fields.has("thread"):
+        return pl.when(_id.is_null()).then(_question).otherwise(_answer)
+    if not fields.has("thread"):
+        is_root = _parent.is_null() | (_parent == _id)
+        is_root |= _parent.is_in(["0", "-1"]) & ~_parent.is_in(_id.implode())
+        return (
+            pl.when(is_root & (fields.table.role != "comments")).then(_question).otherwise(_answer)
+        )
+    # Questions may leave the column for their thread empty, and answers then hold their ids.
+    threads = rows["thread"].drop_nulls().unique()
+    roots = rows.filter(_thread.is_null())["id"]
+    if 2 * threads.is_in(roots.implode()).sum() >= len(threads):
+        return pl.when(_thread.is_null()).then(_question).otherwise(_answer)
+    return _nothing

@@ -1,0 +1,94 @@
+"""Ids, people, tags, flags and numbers, from the text that exports hold them as."""
+
+import html
+
+import polars as pl
+
+from whoknows.errors import WhoknowsError
+
+MAX_POST_MB = 10  # also the most that libxml2 takes in one attribute
+
+_NULLS = ["", "NULL", "\\N"]
+_BLANKS = [*_NULLS, "null", "None", "NaN", "nan", "NaT", "NA", "N/A", "n/a", "#N/A", "<NA>", "-"]
+_NO = ["false", "f", "no", "n", "0", "0.0", "off", "falsch", "faux", "falso"]
+_NOBODY = (
+    r"(?i)^(-\d+|system|anonymous|guest|ghost|unknown|unassigned|automation|discobot"
+    r"|\[?deleted( user)?\]?|.*\[bot\]|(no-?reply|mailer-daemon)@.*)$"
+)
+_MAIL = r"([^\s<>@]+@[^\s<>@]+)>?$"
+_THOUSANDS = r"^-?[1-9]\d{0,2}([,\s'’]\d{3})+$"
+_ENTITY = r"&(lt|gt|amp|quot|apos|#\d{1,7}|#[xX][0-9a-fA-F]{1,6});"
+
+
+def prose(text: pl.Expr) -> pl.Expr:
+    text = text.str.strip_chars()
+    return pl.when(~text.is_in(_NULLS)).then(text)
+
+
+def cell(text: pl.Expr) -> pl.Expr:
+    """A short value, or null for any of the ways to write that there is none."""
+    text = text.str.strip_chars()
+    return pl.when(~text.is_in(_BLANKS)).then(text)
+
+
+def identifier(text: pl.Expr) -> pl.Expr:
+    """An id without what spreadsheets do to numbers: 1,234.0 is 1234, and ="007" is 007."""
+    text = text.str.replace(r"""^(?:'(\d+)|="(.*)"|(-?\d[\d,]*)[.,]00?)$""", "${1}${2}${3}")
+    grouped = text.str.contains(_THOUSANDS)
+    return pl.when(grouped).then(text.str.replace_all(r"[^\d-]", "")).otherwise(text)
+
+
+def owner(text: pl.Expr) -> pl.Expr:
+    """The id, or null for a deleted or system user."""
+    return pl.when(~text.str.contains(_NOBODY)).then(text)
+
+
+def person(text: pl.Expr) -> pl.Expr:
+    """An owner given by id, name or mail. `Ann <Ann@example.org>` is ann@example.org."""
+    return owner(pl.coalesce(text.str.extract(_MAIL).str.to_lowercase(), identifier(text)))
+
+
+def name_in(text: pl.Expr) -> pl.Expr:
+    """The name in `Ann` or `Ann <ann@example.org>`. A number is none."""
+    name = text.str.replace(r"\s*<[^<>]*@[^<>]*>$", "").str.strip_chars('"')
+    return pl.when(name.str.contains(r"\p{L}")).then(name)
+
+
+def flag(text: pl.Expr) -> pl.Expr:
+    """True for a yes, and for the date on which it became so."""
+    no = text.str.to_lowercase().is_in(_NO) | text.str.starts_with("0000-")
+    return (~no).fill_null(False)
+
+
+def whole_number(text: pl.Expr) -> pl.Expr:
+    text = text.str.replace(r"^(?:−(.*)|\((.*)\)|(.*)-)$", "-${1}${2}${3}")
+    text = identifier(text).str.replace(r"^(-?[1-9]\d{0,2})\.(\d{3})$", "${1}${2}")
+    number = text.str.replace(",", ".").cast(pl.Float64, strict=False)
+    return number.round().cast(pl.Int64, strict=False)
+
+
+def tag_list(text: pl.Expr) -> pl.Expr:
+    """From `<a><b>`, `|a|b|`, `a, b` or `["a", "b"]`; by spaces if the column has none of these."""
+    spaced = ~text.str.contains(r"[<>|,;\[{]").any()
+    tag = r"""[^<>|,;\[\]{}"'\s](?:[^<>|,;\[\]{}"]*[^<>|,;\[\]{}"'\s])?"""
+    text = pl.when(spaced).then(text.str.replace_all(" ", "|", literal=True)).otherwise(text)
+    return text.fill_null("").str.extract_all(tag)
+
+
+def escaping(texts: pl.Series) -> set[str]:
+    """The signs of XML escaping in a column. It is escaped if they are just `entities`."""
+    entities = texts.str.count_matches(_ENTITY).sum()
+    markup = texts.str.count_matches('[<"&]').sum() > entities
+    return {sign for sign, seen in {"entities": entities, "markup": markup}.items() if seen}
+
+
+def unescaped(texts: pl.Series) -> pl.Series:
+    entities = texts.str.extract_all(_ENTITY).explode().drop_nulls().unique().to_list()
+    return texts.str.replace_many({e: html.unescape(e) for e in entities}) if entities else texts
+
+
+def too_long(place: str) -> WhoknowsError:
+    return WhoknowsError(
+        f"{place}: a post is longer than the limit of {MAX_POST_MB} MB. Shorten or remove it; "
+        "if there is no such post, look for a quote that is never closed."
+    )

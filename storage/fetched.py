@@ -46,11 +46,16 @@ _IN_FORCE = "WHERE NOT present OR active >= (SELECT since FROM source)"
 
 
 def sync(
-    service: Service, folder: Path, settings: LiveSettings, since: datetime | None = None
+    service: Service,
+    folder: Path,
+    settings: LiveSettings,
+    since: datetime | None = None,
+    force: bool = False,
 ) -> str:
     """Bring the folder up to date, and return a digest that changes only with its content.
 
-    With `since`, only threads active from then on are fetched, to top up a dump.
+    With `since`, only threads active from then on are fetched, to top up a dump. With `force`,
+    every thread is fetched again, which finds the changes that a service does not announce.
     """
     start = since.timestamp() if since else 0
     fetched = batches(service, None, settings, {}, start)
@@ -59,6 +64,9 @@ def sync(
     with _opened(folder) as database:
         if source := database.execute("SELECT identity, cursor FROM source").fetchone():
             _check_identity(source[0], service, folder)
+            if force:
+                database.execute("UPDATE marks SET signs = ''")  # commits with the first batch
+                settings = settings.model_copy(update={"recheck_days": 0})
             marks = database.execute("SELECT id, active, signs, listed_in, present FROM marks")
             known = {thread_id: Mark(*mark) for thread_id, *mark in marks}
             fetched = batches(service, json.loads(source[1]), settings, known, start)

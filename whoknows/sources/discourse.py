@@ -31,6 +31,8 @@ SECRET = "DISCOURSE_API_KEY"
 _KEY_HOST = "DISCOURSE_HOST"
 _PAGE = re.compile(r"/((latest|top|new|categories|tags?|about|t|c)(\.json)?)(/.*)?$")
 _CATEGORY = re.compile(r"/c/((?:[^/]+/)*?\d+)(?:\.json|/l/.*|/all|/none)?$")
+# Posts that were imported from another forum keep their quotes as BBCode.
+_QUOTE_TAG = re.compile(r"</?aside\b[^<>]*>|\[/?quote\b[^\[\]]*\]")
 _POSTS_PER_CALL = 20
 _LIKE = 2
 _REGULAR = 1
@@ -98,9 +100,10 @@ class _Listed(_Topic):
     like_count: int | None = None
     has_accepted_answer: bool | None = None
 
-    def entry(self) -> Entry:
+    def entry(self, restricted: bool) -> Entry:
         signs = self.model_dump(exclude={"pinned", "pinned_globally", "bumped_at", "tags"})
-        return Entry(str(self.id), self.bumped_at.timestamp(), [*signs.values(), self.tag_names])
+        active = self.bumped_at.timestamp()
+        return Entry(str(self.id), active, [*signs.values(), self.tag_names, restricted])
 
 
 class _TopicList(Shape):
@@ -192,7 +195,8 @@ class Reader:
         in_order = [topic for topic in topics if not (topic.pinned or topic.pinned_globally)]
         past_floor = in_order and in_order[-1].bumped_at.timestamp() < floor
         goes_on = topics and listing.topic_list.more_topics_url and not past_floor
-        return Page([topic.entry() for topic in topics], number + 1 if goes_on else None)
+        entries = [topic.entry(topic.category_id in self._restricted) for topic in topics]
+        return Page(entries, number + 1 if goes_on else None)
 
     def threads(self, entries: Sequence[Entry]) -> Iterator[Thread]:
         return self.look_up([entry.id for entry in entries])
@@ -215,7 +219,11 @@ class Reader:
     @cached_property
     def _restricted(self) -> set[int]:
         """The categories that only a key shows, but for the one that the URL asks for."""
-        site = self._get("site.json", _Site) if _key(self._service) else None
+        if not _key(self._service):
+            return set()
+        site = self._get("site.json", _Site)
+        if site is None:
+            log.warning("The key may not read site.json, so all that it shows counts as public.")
         categories = site.categories if site else []
         return {c.id for c in categories if c.read_restricted and c.id != self._category}
 
@@ -284,11 +292,11 @@ class Reader:
 def _without_quotes(cooked: str) -> str:
     """Quoted words are someone else's, and show nothing of what the author knows."""
     kept, start, depth = [], 0, 0
-    for tag in re.finditer(r"<aside\b[^<>]*>|</aside>", cooked):
+    for tag in _QUOTE_TAG.finditer(cooked):
         if depth:
-            depth += -1 if tag[0] == "</aside>" else 1
+            depth += -1 if tag[0][1] == "/" else 1
             start = tag.end()
-        elif re.search(r"""class=["']quote\b""", tag[0]):
+        elif re.search(r"""^\[quote|class=["']quote\b""", tag[0]):
             kept.append(cooked[start : tag.start()])
             start, depth = tag.end(), 1
     return "".join([*kept, cooked[start:]])

@@ -13,6 +13,7 @@ from whoknows.sources.service import (
     Caller,
     Entry,
     Page,
+    Paging,
     Parsed,
     Reply,
     Service,
@@ -127,9 +128,10 @@ class Reader:
 
     def _rest(self, query: str, parent_id: str, page: schema.Comments) -> list[schema.Comment]:
         """The comments of a page and of all that follow it."""
-        comments = list(page.nodes)
+        comments, paging = list(page.nodes), Paging()
         while after := page.page_info.next:
             page = self._query(query, schema.More, {"id": parent_id, "after": after}).node.page
+            paging.saw(comment.id for comment in page.nodes)
             comments += page.nodes
         return comments
 

@@ -27,7 +27,9 @@ LISTING = f"""query($owner: String!, $name: String!, $size: Int!, $after: String
   }}
 }}"""
 MORE_COMMENTS = f"""query($id: ID!, $size: Int!, $after: String) {{
-  node(id: $id) {{ ... on Discussion {{ page: comments(first: $size, after: $after) {_COMMENTS} }} }}
+  node(id: $id) {{
+    ... on Discussion {{ page: comments(first: $size, after: $after) {_COMMENTS} }}
+  }}
 }}"""
 MORE_REPLIES = f"""query($id: ID!, $size: Int!, $after: String) {{
   node(id: $id) {{

@@ -17,11 +17,13 @@ from whoknows.settings.live import LiveSettings
 from whoknows.sources import http
 from whoknows.sources.batch import Cursor
 from whoknows.sources.locate import SERVICES
-from whoknows.sources.service import Entry, Reader, Service, Unavailable
+from whoknows.sources.service import Entry, Paging, Reader, Service
 from whoknows.sources.threads import MISSING, Thread
 
 log = logging.getLogger(__name__)
 
+_DAY = 86_400
+_SETTLING = 7 * _DAY  # most edits, likes and flags come this soon after a thread's last activity
 _FEW = 10  # threads that may vanish together from however small a community
 
 
@@ -70,7 +72,7 @@ def batches(
     with http.Client(service.api_url, module.access(service), settings.max_wait_seconds) as client:
         passes = _Passes(module.Reader(service, client), dict(known), progress)
         yield from passes.finish()  # the one that was interrupted, if any
-        passes.begin(settings.recheck_days * 86_400)
+        yield from passes.begin(settings.recheck_days * _DAY)
         yield from passes.finish()
 
 
@@ -80,7 +82,7 @@ class _Passes:
         self._known = known
         self._at = progress
 
-    def begin(self, recheck_seconds: float) -> None:
+    def begin(self, recheck_seconds: float) -> Iterator[ThreadBatch]:
         """Go back one page past what is known, or to the start when a recheck is due."""
         at = self._at
         activity = (mark.active for mark in self._known.values() if mark.present)
@@ -88,11 +90,17 @@ class _Passes:
         is_due = at.rechecked is None or http.clock.time() - at.rechecked >= recheck_seconds
         floor = at.since if is_due or not latest else max(at.since, latest[-1])
         self._at = _Progress(at.since, at.rechecked, at.number + 1, floor)
+        if is_due and at.rechecked is not None:
+            # A listing does not show every change, so young threads are fetched once more.
+            young = at.rechecked - _SETTLING
+            stale = {i: m._replace(signs="") for i, m in self._known.items() if m.active >= young}
+            yield self._batch([], stale)
 
     def finish(self) -> Iterator[ThreadBatch]:
         while (floor := self._at.floor) is not None:
+            paging = Paging()
             while not self._at.listed:
-                yield from self._next_page(floor)
+                yield from self._next_page(floor, paging)
             at = self._at
             if at.needs_repeat:
                 self._at = _Progress(at.since, at.rechecked, at.number + 1, floor, is_repeat=True)
@@ -102,12 +110,11 @@ class _Passes:
             self._at = _Progress(at.since, rechecked, at.number)
             yield self._batch([], {})
 
-    def _next_page(self, floor: float) -> Iterator[ThreadBatch]:
+    def _next_page(self, floor: float, paging: Paging) -> Iterator[ThreadBatch]:
         at = self._at
         page = self._reader.page(floor, at.position)
-        if page.next is not None and page.next == at.position:
-            raise Unavailable("The service sends the same page over and over. Run again later.")
         entries = {entry.id: entry for entry in page.entries}
+        paging.saw(entries)
         changed = [e for e in entries.values() if self._known.get(e.id, Mark()).signs != _hash(e)]
         marks = {
             thread_id: self._known[thread_id]._replace(listed_in=at.number)
@@ -116,13 +123,14 @@ class _Passes:
         threads = []
         try:
             for thread in self._reader.threads(changed):
-                entry, present = entries[thread.id], bool(thread.questions)
-                if MISSING in thread.skipped:  # listed, yet not served: that deletes nothing
-                    present = self._known.get(thread.id, Mark()).present
-                    marks[thread.id] = Mark(entry.active, "", at.number, present)
-                    threads += [] if present else [thread]
-                else:
-                    marks[thread.id] = Mark(entry.active, _hash(entry), at.number, present)
+                entry = entries[thread.id]
+                is_missing = MISSING in thread.skipped  # listed, yet not served: deletes nothing
+                stays = is_missing and self._known.get(thread.id, Mark()).present
+                signs = "" if is_missing else _hash(entry)
+                marks[entry.id] = Mark(
+                    entry.active, signs, at.number, stays or bool(thread.questions)
+                )
+                if not stays:
                     threads.append(thread)
         except Exception:
             if threads:

@@ -1,5 +1,6 @@
 """What a SOURCE names: a path, something to download, or a live service. Calls no network."""
 
+import os
 import re
 from dataclasses import dataclass, replace
 from pathlib import Path, PurePosixPath
@@ -45,8 +46,8 @@ class Remote:
 def locate(source: str, settings: Settings) -> Local | Remote | Service:
     if "://" in source:
         return _at_url(source.strip(), settings.live)
-    path = Path(source).expanduser()
-    if source and path.exists():
+    path = Path(os.path.expanduser(source))  # noqa: PTH111  (these two never raise)
+    if source and os.path.exists(path):  # noqa: PTH110
         path = path.absolute()
         return Local(names.community_name(path), names.site_url(path), path)
     if host := sites.site_host(source):
@@ -122,7 +123,8 @@ def _describe(module: ModuleType, url: SplitResult, live: LiveSettings) -> Servi
 def _split(source: str) -> SplitResult:
     try:
         url = urlsplit(source)
-        if url.scheme in ("http", "https") and url.hostname and url.port != 0:
+        is_host = re.fullmatch(r"[\w.:-]+", url.hostname or "") and folder_name(url.hostname)
+        if url.scheme in ("http", "https") and is_host and url.port != 0:
             return url._replace(netloc=url.netloc.lower(), path=url.path.rstrip("/"))
     except ValueError:
         pass

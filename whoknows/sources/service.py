@@ -1,7 +1,7 @@
 """What a live service's module provides, and what it is given. Light enough for `locate`."""
 
 import re
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Protocol, TypeVar
 from urllib.parse import urlsplit
@@ -30,7 +30,7 @@ class Service:
 def folder_name(*parts: str | None) -> str:
     """The parts that are given, as one name that is safe in a path."""
     joined = "-".join(filter(None, parts)).lower()
-    return re.sub(r"[^\w.+-]+", "-", joined).strip(".-")[:80]
+    return re.sub(r"[^\w.+-]+", "-", joined).strip(".-")[:120]
 
 
 def is_loopback(url: str) -> bool:
@@ -61,6 +61,21 @@ class WrongAddress(Setback):
 
 class Unavailable(WhoknowsError):
     """A host keeps failing, or asks for too long a wait. A later run may succeed."""
+
+
+class Paging:
+    """Stops a listing that goes round in circles."""
+
+    def __init__(self) -> None:
+        self._seen: set[object] = set()
+        self._idle_pages = 0
+
+    def saw(self, ids: Iterable[object]) -> None:
+        before = len(self._seen)
+        self._seen.update(ids)
+        self._idle_pages = self._idle_pages + 1 if len(self._seen) == before else 0
+        if self._idle_pages > 3:
+            raise Unavailable("The service sends the same page over and over. Run again later.")
 
 
 class Shape(BaseModel):

@@ -15,7 +15,7 @@ _DOMAINS = "|".join(
     ["stackexchange\\.com", *(f"{name}\\.{ending}" for name, ending in _OWN_DOMAINS.items())]
 )
 _HOST = re.compile(rf"([a-z0-9-]+\.)*({_DOMAINS})")
-_SHORT_NAME = re.compile(r"[a-z0-9][a-z0-9-]*(\.meta)?")
+_SHORT_NAME = re.compile(r"[a-z0-9][a-z0-9-]{0,62}(\.meta)?")
 # Dumps keep the name that a site had before it was renamed.
 _FORMER_NAMES = {
     "alcohol": "beer",

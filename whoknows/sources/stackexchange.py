@@ -17,6 +17,7 @@ from whoknows.sources.service import (
     Caller,
     Entry,
     Page,
+    Paging,
     Reply,
     Service,
     Setback,
@@ -71,6 +72,7 @@ class _Item(Shape):
     question_id: int
     creation_date: AwareDatetime
     last_activity_date: AwareDatetime | None = None
+    last_edit_date: AwareDatetime | None = None
     owner: _Owner | None = None
     body: str | None = None
     score: int | None = None
@@ -113,6 +115,15 @@ class _Failure(Shape):
     backoff: float | None = None
 
 
+def _next_page(start: int, number: int, last: float) -> tuple[int, int]:
+    """The time and page number to ask for, after a page that reached the time `last`.
+
+    Page numbers shift as people post, and fail past 25 without a key. They serve only to get
+    through a second that fills a page.
+    """
+    return (int(last), 1) if last > start else (start, number + 1)
+
+
 class Reader:
     page_size = 100
     pages_shift = False
@@ -126,19 +137,14 @@ class Reader:
         self._quota_spent = False
 
     def page(self, floor: float, position: Any) -> Page:
-        """Oldest activity first, each page asked for by time.
-
-        Page numbers would shift as people post, and fail past 25 without a key. They serve only
-        to get through a second that fills a page.
-        """
+        """Oldest activity first."""
         start, number = position or (int(floor), 1)
         wanted = {"sort": "activity", "order": "asc", "min": start, "page": number}
         wrapper = self._get("questions", _Wrapper[_Question], {**self._service.scope, **wanted})
         entries = [question.entry() for question in wrapper.items]
         if not wrapper.has_more:
             return Page(entries, None)
-        last = int(max(entry.active for entry in entries))
-        return Page(entries, [last, 1] if last > start else [start, number + 1])
+        return Page(entries, _next_page(start, number, max(entry.active for entry in entries)))
 
     def threads(self, entries: Sequence[Entry]) -> Iterator[Thread]:
         questions: list[_Question] = [entry.item for entry in entries]
@@ -159,15 +165,16 @@ class Reader:
         if not ids:
             return
         method = f"questions/{';'.join(map(str, ids))}/answers"
-        start, number = 0, 1
+        start, number, paging = 0, 1, Paging()
         while True:
             wanted = {"sort": "creation", "order": "asc", "fromdate": start, "page": number}
             wrapper = self._get(method, _Wrapper[_Answer], wanted)
+            paging.saw(answer.answer_id for answer in wrapper.items)
             yield from wrapper.items
             if not wrapper.has_more:
                 return
-            last = int(max(answer.creation_date for answer in wrapper.items).timestamp())
-            start, number = (last, 1) if last > start else (start, number + 1)
+            last = max(answer.creation_date for answer in wrapper.items)
+            start, number = _next_page(start, number, last.timestamp())
 
     def _get(
         self, method: str, shape: type[_Wrapper[Item]], params: dict[str, Any]
@@ -218,7 +225,7 @@ class Reader:
 
     def _post(self, post_id: int, item: _Item) -> Post:
         author = self._person(item.owner)
-        created, updated = item.creation_date, item.last_activity_date
+        created, updated = item.creation_date, item.last_edit_date
         return Post(str(post_id), author, created, updated, item.body, item.score)
 
     def _person(self, owner: _Owner | None) -> Row | None:

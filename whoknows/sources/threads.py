@@ -53,7 +53,7 @@ class Post:
         return {
             "id": self.id,
             "created": microseconds(self.created),
-            "updated": microseconds(self.updated or self.created),
+            "updated": self.updated and microseconds(self.updated),
             "body": self.body,
             "score": self.score,
             **columns,

@@ -1,0 +1,103 @@
+"""Fixtures that run the product against the local servers, without ever sleeping."""
+
+import os
+import ssl
+from itertools import count
+
+import httpx
+import pytest
+
+from tests.servers.discourse import Discourse
+from tests.servers.github import TOKEN, GitHub
+from tests.servers.stackexchange import StackExchange
+from whoknows.settings import Settings
+from whoknows.sources import http
+from whoknows.sources.locate import locate
+from whoknows.storage import fetched
+from whoknows.storage.tables import read_tables, write_tables
+
+START = 1_600_000_000
+HOUR = 3600
+DAY = 24 * HOUR
+
+
+class Clock:
+    def __init__(self):
+        self.now = START + 365 * DAY
+        self.pauses = []  # those of a second or more
+
+    def time(self):
+        return self.now
+
+    def sleep(self, seconds):
+        self.now += seconds
+        self.pauses += [seconds] if seconds >= 1 else []
+
+
+@pytest.fixture(autouse=True)
+def clock(monkeypatch):
+    for name in list(os.environ):
+        if name.startswith(("STACK_", "DISCOURSE_")):
+            monkeypatch.delenv(name)
+    monkeypatch.setenv("GITHUB_TOKEN", TOKEN)
+    monkeypatch.setattr(http, "clock", Clock())
+    # Loading the certificates takes longer than most of these tests, and none speaks TLS.
+    unloaded = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
+    monkeypatch.setattr(httpx._transports.default, "create_ssl_context", lambda **_: unloaded)
+    return http.clock
+
+
+class Rig:
+    """A server, and a folder that is kept in step with it."""
+
+    def __init__(self, server, source, root, **live):
+        self.server, self.source, self.live = server, source, live
+        self._folders = (root / str(number) for number in count())
+        self.start_afresh()
+
+    def start_afresh(self):
+        self.folder = next(self._folders)
+
+    def fill(self, questions):
+        """Question n is asked by user 2 in hour n, and user 3 gives it answer 1000 + n."""
+        for number in range(1, questions + 1):
+            self.server.ask(number, START + number * HOUR, 2)
+            self.server.reply(number, 1000 + number, START + number * HOUR + 60, 3)
+
+    def sync(self, since=None, force=False, **live):
+        settings = Settings(live={**self.live, **live})
+        service = locate(self.source, settings)
+        assert service.api_url.startswith(self.server.url)
+        return fetched.sync(service, self.folder, settings.live, since, force)
+
+    def tables(self, base=()):
+        folder = next(self._folders)
+        self.summary = write_tables(fetched.stored_batches(self.folder, base), folder)
+        return read_tables(folder)
+
+    def fetch(self, **live):
+        self.sync(**live)
+        return self.tables()
+
+
+@pytest.fixture
+def site(tmp_path):
+    with StackExchange() as server:
+        yield Rig(server, f"{server.url}/2.3/questions?site=math", tmp_path)
+
+
+@pytest.fixture
+def forum(tmp_path):
+    with Discourse() as server:
+        yield Rig(server, server.url, tmp_path)
+
+
+@pytest.fixture
+def repository(tmp_path):
+    with GitHub() as server:
+        yield Rig(server, "https://github.com/acme/tool", tmp_path, api_url=server.url)
+
+
+def row(frame, row_id):
+    (found,) = frame.filter(id=str(row_id)).to_dicts()
+    return found

@@ -30,8 +30,8 @@ class Trial:
     joined: np.ndarray  # per person, the microsecond after which they are a candidate
 
     @classmethod
-    def latest(cls, history: History, most: int) -> Self:
-        """Up to `most` of the last fifth of the questions, each as of when it was asked."""
+    def latest(cls, history: History, most: int, share: float = 0.2) -> Self:
+        """Up to `most` of the last `share` of the questions, each as of when it was asked."""
         table = history.questions.table
         asked = table["created"].dt.epoch("us").to_numpy()
         askers = rows_of(table["asker_id"], history.people)
@@ -43,7 +43,7 @@ class Trial:
         question, person = answerers.coords
         fair = (joined[person] < asked[question]) & (person != askers[question])
         answerers.data *= fair
-        rows = np.unique(question[fair & (question >= 0.8 * table.height)])[-most:]
+        rows = np.unique(question[fair & (question >= (1 - share) * table.height)])[-most:]
         past = history.before(table["created"][int(rows[0])]) if len(rows) else history
         questions = history.questions[rows].known_at(pl.col("created"))
         return cls(past, history, questions, answerers.tocsr()[rows], askers[rows], joined)

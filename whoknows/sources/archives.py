@@ -71,7 +71,7 @@ class _Pipe:
         self._queue: Queue[str | bytes | WhoknowsError] = Queue(CHUNKS_AHEAD)
         self._closed = Event()
         self._bar = progress(None, "Reading", unit="B", unit_scale=True)
-        Thread(target=self._unpack, args=[paths], daemon=True).start()
+        Thread(target=self._unpack, args=[paths], name="unpack", daemon=True).start()
 
     def next_file(self) -> str:
         while self._name is None:

@@ -1,6 +1,6 @@
 """Times in UTC, from the ways people and programs spell them."""
 
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta
 
 import polars as pl
 
@@ -127,6 +127,9 @@ def _duration(seconds: pl.Expr) -> pl.Expr:
 
 
 def _in_utc(local: pl.Expr, timezone: str) -> pl.Expr:
-    """A time that the clocks skipped is null here; one they showed twice is the earlier."""
-    zoned = local.dt.replace_time_zone(timezone, ambiguous="earliest", non_existent="null")
-    return zoned.dt.convert_time_zone("UTC")
+    """A time that the clocks showed twice is the earlier; one that they skipped moves on."""
+    zoned = [
+        time.dt.replace_time_zone(timezone, ambiguous="earliest", non_existent="null")
+        for time in (local, local + timedelta(hours=1))
+    ]
+    return zoned[0].fill_null(zoned[1]).dt.convert_time_zone("UTC")

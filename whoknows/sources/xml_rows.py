@@ -54,27 +54,38 @@ class _Collector:
     """An lxml target: it builds no tree, so memory stays flat and nothing needs clearing."""
 
     def __init__(self, name: str) -> None:
-        self.name = name
-        self.root = ""
         self.rows: list[Row] = []
+        self._name = name
+        self._others: list[str] = []  # elements that are not rows, of which a dump has its root
+        self._ended: list[str] = []
+        self._taken = 0  # rows handed on, less the ends forgotten with them
+        self.end = self._ended.append
 
     def start(self, tag: str, attributes: Row) -> None:
-        if tag == "row" and self.root:
+        if tag == "row":
             self.rows.append(attributes or {})
-        elif self.root:
-            raise not_a_dump(self.name, f"it holds <{tag[:40]}> where a dump has <row>")
         else:
-            self.root = tag.lower()
+            self._others.append(tag)
 
     def doctype(self, *_: object) -> None:
-        raise not_a_dump(self.name, "it has a DOCTYPE, whose entities are never expanded")
+        raise not_a_dump(self._name, "it has a DOCTYPE, whose entities are never expanded")
 
     def close(self) -> None:
         pass
 
+    def check_shape(self) -> None:
+        if len(self._others) > 1:
+            raise not_a_dump(
+                self._name, f"it holds <{self._others[1][:40]}> where a dump has <row>"
+            )
+        if self._taken + len(self.rows) - len(self._ended) > 1:
+            raise not_a_dump(self._name, "its rows are nested")
+
     def take(self) -> tuple[str, list[Row]]:
         rows, self.rows = self.rows, []
-        return self.root, rows
+        self._taken += len(rows) - len(self._ended)
+        self._ended.clear()
+        return "".join(self._others[:1]).lower(), rows
 
 
 def _parse(member: Member) -> Iterator[tuple[str, list[Row]]]:
@@ -88,6 +99,7 @@ def _parse(member: Member) -> Iterator[tuple[str, list[Row]]]:
     for chunk in _without_illegal_references(chunks):
         rows_before = len(collector.rows)
         parser.feed(chunk)
+        collector.check_shape()
         in_batch += len(chunk)
         in_row = 0 if len(collector.rows) > rows_before else in_row + len(chunk)
         if in_row > MAX_POST_MB * 1e6:

@@ -111,7 +111,7 @@ class Columns:
             field: [names] if isinstance(names, str) else list(names)
             for field, names in settings.columns.items()
         }
-        taken = {key(name) for names in self.given.values() for name in names}
+        self._given_keys = taken = {key(name) for names in self.given.values() for name in names}
         self.spellings = {f: [k for k in keys if k not in taken] for f, keys in SPELLINGS.items()}
         for field, names in self.given.items():
             self.spellings[field] = [*map(key, names), *self.spellings[field]] if all(names) else []
@@ -128,6 +128,9 @@ class Columns:
         if "posttypeid" in keys:  # a dump has this name only for an owner who is gone
             keys = set(keys) - {"ownerdisplayname"}
         found = {f: present[0] for f in self.spellings if (present := self.present(f, keys))}
+        for field, rival in (("author", "asker"), ("parent", "thread")):
+            if found.get(field) in self._given_keys and found.get(rival) not in self._given_keys:
+                found.pop(rival, None)
         # Beside another id, or in a table of replies, post_id names the post replied to.
         names_other_post = "postid" in keys and (replies or found.get("id") != "postid")
         if names_other_post and "thread" not in found and "postid" in self.spellings["id"]:

@@ -7,7 +7,7 @@ import polars as pl
 from whoknows.errors import WhoknowsError, did_you_mean
 from whoknows.sources import values
 from whoknows.sources.batch import Batch
-from whoknows.sources.posts import IS_QUESTION, people_batch, post_batch, vote_batch
+from whoknows.sources.posts import people_batch, post_batch, vote_batch
 from whoknows.sources.tables.columns import key
 from whoknows.sources.tables.fields import Fields, MissingColumn, fields_of, typed
 from whoknows.sources.tables.linking import link
@@ -54,43 +54,33 @@ def _check_given_names(tables: Tables) -> None:
 
 def _post_tables(candidates: list[Fields], tables: Tables) -> list[pl.DataFrame]:
     """The posts of each table that has some. Exports hold many others, which are left out."""
-    posts, missing = [], []
     roles = {fields.table.role for fields in candidates}
-    for fields in candidates:
-        try:
-            if _is_stray(fields, roles):
-                raise MissingColumn(fields.table, "the question that each row answers", "thread")
-            if fields.table.role is None:
-                fields.require("the posts' text", "body", "title", "answer", "answerer", "thread")
-            posts.append((fields, posts_of(fields, tables.settings)))
-        except MissingColumn as error:
-            is_needed = fields.table.role not in (None, "comments") or (
-                fields.has("thread", "parent", "title") and fields.has("body") and roles == {None}
-            )
-            if is_needed:
-                raise
-            missing.append(error)
-            tables.notes.append(
-                f"{fields.table.name} was left out. If it holds posts, put `questions`, "
-                "`answers` or `posts` at the end of its name."
-            )
-    if not posts:
-        raise missing[0]
-    if not any(fields.has("title", "body") for fields, _ in posts) and any(
-        len(rows.filter(IS_QUESTION.fill_null(True))) for _, rows in posts
-    ):
-        raise MissingColumn(posts[0][0].table, "the questions' text", "title")
-    return [rows for _, rows in posts]
+    chosen = [fields for fields in candidates if _holds_posts(fields, roles)] or candidates[:1]
+    tables.notes += [
+        f"{fields.table.name} was left out. If it holds posts, end its name in `questions`, "
+        "`answers` or `posts`."
+        for fields in candidates
+        if fields not in chosen
+    ]
+    posts = [posts_of(fields, tables.settings) for fields in chosen]
+    has_questions = any(rows["kind"].ne_missing("answer").any() for rows in posts)
+    if has_questions and not any(fields.has("title", "body") for fields in chosen):
+        raise MissingColumn(chosen[0].table, "the questions' text", "title")
+    return posts
 
 
-def _is_stray(fields: Fields, roles: set[str | None]) -> bool:
-    """Whether a table with no telling name can only hold what other tables are named for."""
-    if fields.table.role is not None:
-        return False
-    may_be_answers = fields.has("thread", "parent") and not fields.has("title")
-    return bool(
-        roles & ({"answers", "posts", "comments"} if may_be_answers else {"questions", "posts"})
-    )
+def _holds_posts(fields: Fields, roles: set[str | None]) -> bool:
+    """By its name; or else by its columns, unless another table is named for what it would be."""
+    replies = fields.has("thread", "parent") and not fields.has("title")
+    if fields.table.role == "comments":
+        return fields.has("thread", "parent") and "answers" not in roles
+    if fields.table.role:
+        return True
+    if replies:
+        is_post = fields.has("body", "answer", "score") or fields.found.get("id") == "answerid"
+        return is_post and not roles & {"answers", "comments"}
+    is_post = fields.has("title", "body") and fields.has("id", "thread") and fields.has("created")
+    return is_post and not roles & {"questions", "posts"}
 
 
 def _with_bodies(posts: pl.DataFrame, bodies: Bodies) -> Iterator[Batch]:

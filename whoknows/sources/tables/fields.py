@@ -31,7 +31,7 @@ class MissingColumn(WhoknowsError):
         )
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Fields:
     table: Table
     found: dict[str, str]  # the key of the column for each field that has one

@@ -53,12 +53,13 @@ def _merge_openers(posts: pl.DataFrame) -> pl.DataFrame:
     )
     pairs = _openers(posts).join(questions, on="thread", suffix="_asked")
     at_once = (pl.col("created") - pl.col("created_asked")).abs() <= SAME_MOMENT
-    by_asker = pl.col("author").eq_missing(pl.col("author_asked"))
+    by_asker = pl.col("author_asked").is_null() | (pl.col("author") == pl.col("author_asked"))
     same_text = (pl.col("body_size_asked") == pl.col("body_size")).fill_null(True)
     pairs = pairs.filter(same_text, by_asker & (at_once | (pl.col("position") == 1)))
     texts = pairs.select(
         "body_slot",
         "escaped",
+        "author",
         "author_name",
         hidden=pl.col("hidden") | pl.col("hidden_asked"),
         row="row_asked",

@@ -155,4 +155,7 @@ def _implied_kind(fields: Fields, rows: pl.DataFrame) -> pl.Expr:
     roots = rows.filter(_thread.is_null())["id"]
     if 2 * threads.is_in(roots.implode()).sum() >= len(threads):
         return pl.when(_thread.is_null()).then(_question).otherwise(_answer)
-    return _nothing
+    points_at_questions = fields.found["thread"] == "questionid" and not fields.has("title")
+    return (
+        _answer if points_at_questions and fields.has("id") and not fields.table.role else _nothing
+    )

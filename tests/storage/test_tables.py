@@ -1,0 +1,89 @@
+import json
+from collections import Counter
+from dataclasses import asdict
+from datetime import UTC, datetime
+
+import polars as pl
+import pytest
+
+from whoknows.community import SCHEMAS, conform
+from whoknows.errors import WhoknowsError
+from whoknows.sources.batch import Batch
+from whoknows.storage.tables import read_tables, write_tables
+
+
+def day(number):
+    return datetime(2024, 1, number, tzinfo=UTC)
+
+
+def batch(skipped=(), notes=(), **tables):
+    frames = {name: conform(pl.from_dicts(rows), SCHEMAS[name]) for name, rows in tables.items()}
+    return Batch(**frames, skipped=Counter(skipped), notes=notes)
+
+
+BATCHES = [
+    batch(
+        answers=[
+            {"id": "1", "question_id": "b", "author_id": "ann", "created": day(4), "body": "Oak"},
+            {"id": "2", "question_id": "gone", "author_id": "bob", "created": day(9)},
+        ],
+        votes=[{"post_id": post, "kind": "up", "at": day(5)} for post in "12b"],
+        people=[{"id": "ann", "name": "Old"}, {"id": "bob", "name": "Bob"}],
+        skipped=["empty row"],
+        notes=("Old data.",),
+    ),
+    batch(questions=[{"id": "b", "title": "Draft", "created": day(1)}], notes=("Old data.",)),
+    batch(
+        questions=[{"id": name, "title": "Final", "created": day(2)} for name in "ba"],
+        people=[{"id": "ann", "name": "Ann"}],
+        skipped=["empty row"],
+    ),
+]
+
+
+def test_the_tables_keep_the_invariants_of_a_community(tmp_path):
+    summary = write_tables(BATCHES, tmp_path)
+    community = read_tables(tmp_path)
+    assert community.questions.select("id", "title").rows() == [("a", "Final"), ("b", "Final")]
+    assert community.answers.select("id", "body").rows() == [("1", "Oak")]
+    assert community.people.select("id", "name").rows() == [("ann", "Ann")]
+    assert community.votes["post_id"].to_list() == ["1"]
+    assert json.loads(json.dumps(asdict(summary))) == {
+        "questions": 2,
+        "answers": 1,
+        "answerers": 1,
+        "first": "2024-01-02T00:00:00+00:00",
+        "last": "2024-01-04T00:00:00+00:00",
+        "skipped": {
+            "answer without its question": 1,
+            "empty row": 2,
+            "replaced by a later row with its id": 1,
+        },
+        "notes": ["Old data."],
+    }
+
+
+def test_bodies_can_be_left_on_disk(tmp_path):
+    write_tables(BATCHES, tmp_path)
+    answers = read_tables(tmp_path, bodies=False).answers
+    assert answers.schema == SCHEMAS["answers"]
+    assert answers["body"].to_list() == [None]
+
+
+def test_the_same_input_gives_the_same_bytes(tmp_path):
+    rows = [{"id": str(n), "created": day(1), "body": f"text {n}"} for n in range(30_000)]
+    batches = [batch(questions=rows[start : start + 700]) for start in range(0, len(rows), 700)]
+
+    def written(folder):
+        write_tables(batches, folder)
+        return {file.name: file.read_bytes() for file in folder.iterdir()}
+
+    first = written(tmp_path / "first")
+    assert sorted(first) == sorted(f"{name}.parquet" for name in SCHEMAS)
+    assert first == written(tmp_path / "second")
+
+
+def test_no_question_is_an_error_that_leaves_nothing(tmp_path):
+    with pytest.raises(WhoknowsError, match=r"no question.*answer without its question: 2"):
+        write_tables(BATCHES[:1], tmp_path)
+    assert list(tmp_path.iterdir()) == []

@@ -11,7 +11,6 @@ from whoknows.models.objective import Objective, Point
 from whoknows.models.preconditioner import Preconditioner
 
 MEMORY = 4
-SLOW = 20  # steps after which the graph's loose modes are worth finding
 PATIENCE = 25  # steps without a lower value or gap, after which only rounding is left
 TRIALS = 30
 
@@ -49,9 +48,7 @@ def quasi_newton(objective: Objective, point: Point) -> Iterator[Point]:
     rounding = 16 * float(np.finfo(objective.dtype).eps)
     value, gap, last_gain = point.value, point.gap, 0
     for steps in count():
-        if steps == SLOW and objective.penalty and objective.graph.edges:
-            preconditioner.add_modes()
-        preconditioner.follow(point.expertise)
+        preconditioner.follow(point.expertise, steps)
         step = _direction(point.gradient, moves, preconditioner)
         reached = yield from _search(objective, point, step, rounding)
         if reached is None:

@@ -92,18 +92,18 @@ def laplacian_times(graph: TiledGraph, columns: np.ndarray) -> np.ndarray:
     return _fuse(graph, columns, 1.0, np.inf)[1]
 
 
-def firmness(graph: TiledGraph, expertise: np.ndarray, rows: slice, limit: float) -> np.ndarray:
-    """For these workers and each skill, about what share of the penalty's curvature is left.
+def firmness(
+    others: np.ndarray, weights: np.ndarray, own: np.ndarray, expertise: np.ndarray, limit: float
+) -> np.ndarray:
+    """For each row of `own` and each skill, the share of curvature left in its sampled edges.
 
     A clipped edge has none, but counting it as none makes steps overshoot, so it fades instead.
     """
     from whoknows.models.kernels import add_firmness
 
-    sample = graph.sampled_neighbours[rows], graph.sampled_weights[rows]
-    own, number = expertise[rows], expertise.dtype.type
-    total = np.zeros_like(own)
-    add_firmness(*sample, own, expertise, number(limit), number(STEEPNESS), total)
-    return np.divide(total, SAMPLED_EDGES, out=total)
+    total, number = np.zeros_like(own), own.dtype.type
+    add_firmness(others, weights, own, expertise, number(limit), number(STEEPNESS), total)
+    return np.divide(total, weights.shape[1], out=total)
 
 
 def _fuse(

@@ -1,5 +1,6 @@
 """The objective of Eq. 3.9 at a point: its value, its gradient and how far it is from the least."""
 
+import math
 from dataclasses import dataclass
 
 import numpy as np
@@ -7,6 +8,8 @@ import numpy as np
 from whoknows.models.dense import by_rows
 from whoknows.models.fusion import TiledGraph, fuse
 from whoknows.models.least_squares import Problem
+
+LACKING_SHARE = 1e-3  # of the mean eigenvalue: the curvature assumed in a direction that X lacks
 
 
 @dataclass(frozen=True)
@@ -28,9 +31,12 @@ class Objective:
     ) -> None:
         self.graph, self.penalty, self.smoothing, self.dtype = graph, penalty, smoothing, dtype
         self.stiffness = penalty**2 / smoothing
+        self.limit = smoothing / penalty if penalty else np.inf  # where a difference is clipped
         self.eigenvalues = problem.eigenvalues + problem.ridge
         self.eigenvectors = problem.eigenvectors
         self.lacking = self.eigenvalues == 0
+        assumed = LACKING_SHARE * (self.eigenvalues.mean() or 1)
+        self.curvatures = np.where(self.lacking, assumed, self.eigenvalues)
         self.gram = (problem.gram + problem.ridge * np.eye(len(problem.gram))).astype(dtype)
         cross = problem.cross.T
         if self.lacking.any():
@@ -48,7 +54,7 @@ class Objective:
         the expertise itself could gain, which convexity bounds by ‖∇‖·‖B‖.
         """
         expertise = np.ascontiguousarray(expertise, self.dtype)
-        size = np.sqrt(float(np.vdot(expertise, expertise)))
+        size = math.sqrt(np.vdot(expertise, expertise))
         fusion, gradient = fuse(self.graph, expertise, self.penalty if size else 0, self.smoothing)
 
         def add_squares(rows: slice) -> tuple[float, np.ndarray]:
@@ -61,5 +67,5 @@ class Objective:
 
         values, slopes = zip(*by_rows(add_squares, expertise.shape), strict=True)
         squared = np.sum(slopes, axis=0, dtype=float)
-        gap = squared[~self.lacking].sum() / 2 + np.sqrt(squared[self.lacking].sum()) * size
+        gap = squared[~self.lacking].sum() / 2 + math.sqrt(squared[self.lacking].sum()) * size
         return Point(expertise, fusion + float(sum(values)), gradient, float(gap))

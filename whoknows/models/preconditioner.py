@@ -1,15 +1,15 @@
 """A cheap likeness of the objective's inverse Hessian."""
 
+from functools import cached_property
+
 import numpy as np
 
 from whoknows.models.dense import by_rows
-from whoknows.models.fusion import TiledGraph, firmness, laplacian_times
+from whoknows.models.fusion import firmness
+from whoknows.models.modes import Modes, leading_mode, loose_modes
 from whoknows.models.objective import Objective
 
-LACKING_SHARE = 1e-3  # of the mean eigenvalue: the curvature assumed in a direction that X lacks
-MODES = 64
-SWEEPS = 12
-LOOSE = 0.3  # a mode counts when the graph resists it by less than this share of its degree
+MODES_FROM = 16  # steps; most problems are solved before modes would repay their cost
 
 
 class Preconditioner:
@@ -22,55 +22,48 @@ class Preconditioner:
 
     def __init__(self, objective: Objective) -> None:
         self.objective = objective
-        floor = LACKING_SHARE * (objective.eigenvalues.mean() or 1)
-        values = np.where(objective.lacking, floor, objective.eigenvalues)
-        self.values = values.astype(objective.dtype)
+        self.values = objective.curvatures.astype(objective.dtype)
         self.basis = objective.eigenvectors.astype(objective.dtype)
         self.diagonal = self.basis**2 @ self.values
         degrees = objective.stiffness * objective.graph.degrees[:, None]
-        self.full_curvature = degrees.astype(objective.dtype)
-        self.curvature = self.full_curvature.copy()
-        self.scales = np.ones_like(objective.cross)
-        self.modes: tuple[np.ndarray, np.ndarray] | None = None
+        self.unclipped = degrees.astype(objective.dtype)
+        self.shifts = self.unclipped.copy()  # w
+        self.scales = np.ones_like(objective.cross)  # S
+        self.modes: list[Modes] = []
 
-    def follow(self, expertise: np.ndarray) -> None:
-        """Allow for the edges that are clipped at this expertise."""
-        objective = self.objective
-        if not objective.penalty:
+    def follow(self, expertise: np.ndarray, steps: int) -> None:
+        """Allow for the edges that are clipped at this expertise, reached in so many steps."""
+        graph, limit = self.objective.graph, self.objective.limit
+        if not self.unclipped.any() or not expertise.any():
             return
-        limit = objective.smoothing / objective.penalty
 
         def follow_rows(rows: slice) -> None:
-            curvature = firmness(objective.graph, expertise, rows, limit)
-            curvature *= self.full_curvature[rows]
-            self.curvature[rows] = mean = curvature.mean(axis=1, keepdims=True)
+            sample = graph.sampled_neighbours[rows], graph.sampled_weights[rows]
+            curvature = firmness(*sample, expertise[rows], expertise, limit)
+            curvature *= self.unclipped[rows]
+            self.shifts[rows] = curvature.mean(axis=1, keepdims=True)
             curvature += self.diagonal
-            np.sqrt((self.diagonal + mean) / curvature, out=self.scales[rows])
+            np.sqrt((self.diagonal + self.shifts[rows]) / curvature, out=self.scales[rows])
 
         by_rows(follow_rows, expertise.shape)
-
-    def add_modes(self) -> None:
-        """Allow for groups of workers who can move together without straining their edges."""
-        graph, stiffness = self.objective.graph, self.objective.stiffness
-        modes, strains = _loose_modes(graph)
-        degrees = np.maximum(graph.degrees @ modes**2, strains)
-        true, assumed = (self.values + stiffness * load[:, None] for load in (strains, degrees))
-        if len(strains):
-            dtype = self.objective.dtype
-            self.modes = modes.astype(dtype), (1 / true - 1 / assumed).astype(dtype)
+        if steps >= MODES_FROM:
+            self.modes = [self._loose_modes, leading_mode(self.objective, expertise)]
 
     def times(self, gradient: np.ndarray) -> np.ndarray:
         step = np.empty_like(gradient)
+        moves = [
+            (vectors, step_along(vectors.T @ gradient).astype(step.dtype))
+            for vectors, step_along in self.modes
+        ]
 
         def solve_rows(rows: slice) -> None:
             turned = (gradient[rows] * self.scales[rows]) @ self.basis
-            turned /= self.values + self.curvature[rows]
+            turned /= self.values + self.shifts[rows]
             np.multiply(turned @ self.basis.T, self.scales[rows], out=step[rows])
+            for vectors, amounts in moves:
+                step[rows] += np.dot(vectors[rows], amounts)
 
         by_rows(solve_rows, gradient.shape)
-        if self.modes:
-            modes, gains = self.modes
-            step += modes @ ((modes.T @ gradient @ self.basis * gains) @ self.basis.T)
         return step
 
     def square(self, gradient: np.ndarray) -> float:
@@ -78,31 +71,14 @@ class Preconditioner:
 
         def square_rows(rows: slice) -> float:
             turned = (gradient[rows] * self.scales[rows]) @ self.basis
-            return float(np.vdot(turned, turned / (self.values + self.curvature[rows])))
+            return float(np.vdot(turned, turned / (self.values + self.shifts[rows])))
 
         total = sum(by_rows(square_rows, gradient.shape))
-        if self.modes:
-            modes, gains = self.modes
-            total += float(np.vdot((modes.T @ gradient @ self.basis) ** 2, gains))
+        for vectors, step_along in self.modes:
+            along = vectors.T @ gradient
+            total += float(np.vdot(along, step_along(along)))
         return total
 
-
-def _loose_modes(graph: TiledGraph) -> tuple[np.ndarray, np.ndarray]:
-    """Orthonormal vectors near the lowest of the signed Laplacian L, and qᵀLq for each."""
-    roots = np.sqrt(graph.degrees)[:, None]
-    inverse = np.divide(1, roots, out=np.zeros_like(roots), where=roots > 0)
-
-    def normalised(columns: np.ndarray) -> np.ndarray:
-        return inverse * laplacian_times(graph, inverse * columns)
-
-    # A fixed start, not a random step: it changes the path to the answer and not the answer.
-    columns = np.random.default_rng(0).standard_normal((graph.workers, MODES)) * (roots > 0)
-    for _ in range(SWEEPS):
-        columns -= 0.8 * normalised(columns)
-    sizes, turn = np.linalg.eigh(columns.T @ columns)
-    kept = sizes > 1e-10 * sizes.max()
-    columns = columns @ (turn[:, kept] / np.sqrt(sizes[kept]))
-    shares, turn = np.linalg.eigh(columns.T @ normalised(columns))
-    modes = np.linalg.qr(inverse * (columns @ turn[:, shares < LOOSE]))[0]
-    strains, turn = np.linalg.eigh(modes.T @ laplacian_times(graph, modes))
-    return modes @ turn, np.maximum(strains, 0)
+    @cached_property
+    def _loose_modes(self) -> Modes:
+        return loose_modes(self.objective)

@@ -1,0 +1,143 @@
+"""The HTTP API."""
+
+import json
+from datetime import date
+from typing import Annotated, Any
+
+from fastapi import APIRouter, Depends, HTTPException, Query, Request, Response
+from fastapi.security import HTTPBearer
+
+from whoknows.advisor import Advisor
+from whoknows.errors import WhoknowsError
+from whoknows.web.directory import (
+    Directory,
+    Gap,
+    Kind,
+    Listing,
+    OpenQuestion,
+    Person,
+    Profile,
+    Topic,
+)
+from whoknows.web.inputs import Current, Days, Limit, Offset, Search, Top, UserId
+from whoknows.web.messages import (
+    MOST_EXPERTS,
+    Answerers,
+    Batch,
+    BatchResults,
+    Health,
+    LoadedModel,
+    OneQuestion,
+    Ranking,
+    Refusal,
+    Suggestions,
+)
+from whoknows.web.watcher import NoModel
+
+router = APIRouter(
+    prefix="/api",
+    # This only describes the token in OpenAPI. The guard checks it.
+    dependencies=[Depends(HTTPBearer(auto_error=False, description="WHOKNOWS_TOKEN, if set."))],
+    responses={
+        "4XX": {"model": Refusal, "description": "The request is refused."},
+        503: {"model": Refusal, "description": "The workspace needs a model, or mending."},
+    },
+)
+
+
+@router.post("/route", response_model=Answerers)
+def route(
+    directory: Current, question: OneQuestion, query: Annotated[Ranking, Query()]
+) -> Response:
+    """Who should answer one question, and why."""
+    advisor, ranking = directory.advisor, question.over(query)
+    [routing] = advisor.route([question.model_dump()], top=ranking.top, model=ranking.model)
+    return _reply(directory, Answerers(advisor.home.name, **vars(routing)))
+
+
+@router.post("/route/batch", response_model=BatchResults)
+def route_batch(directory: Current, batch: Batch, query: Annotated[Ranking, Query()]) -> Response:
+    """The same for many questions, in the order given."""
+    advisor, ranking = directory.advisor, batch.over(query)
+    if len(batch.questions) * ranking.top > MOST_EXPERTS:
+        raise HTTPException(
+            422, f"A reply names at most {MOST_EXPERTS:,} people. Lower `top`, or send fewer."
+        )
+    questions = [question.model_dump() for question in batch.questions]
+    routings = advisor.route(questions, top=ranking.top, model=ranking.model)
+    return _reply(directory, BatchResults(advisor.home.name, routings))
+
+
+@router.get("/suggestions", response_model=Suggestions)
+def suggestions(directory: Current, user_id: UserId, top: Top = 5) -> Response:
+    """The open questions that one person is likeliest to answer."""
+    return _reply(directory, Suggestions(user_id, directory.suggestions(user_id, top)))
+
+
+@router.get("/open", response_model=Listing[OpenQuestion])
+def open_questions(
+    directory: Current, days: Days = None, top: Top = 5, offset: Offset = 0, limit: Limit = 50
+) -> Response:
+    """Open questions, longest waiting first, each with whom to ask."""
+    window = slice(offset, offset + limit)
+    return _reply(directory, directory.open_questions(days or directory.open_days, top, window))
+
+
+@router.get("/people", response_model=Listing[Person])
+def people(directory: Current, q: Search = "", offset: Offset = 0, limit: Limit = 50) -> Response:
+    """People who have answered, the most active first."""
+    return _reply(directory, directory.people(q, slice(offset, offset + limit)))
+
+
+@router.get("/person", response_model=Profile)
+def person(directory: Current, user_id: UserId) -> Response:
+    """One person's topics, their answers by month, and people like them."""
+    return _reply(directory, directory.profile(user_id))
+
+
+@router.get("/topics", response_model=Listing[Topic])
+def topics(
+    directory: Current,
+    kind: Annotated[Kind | None, Query(description="Only `tag`, or only `topic`.")] = None,
+    q: Search = "",
+    gap: Annotated[Gap | None, Query(description="Only `neglected`, or only `fragile`.")] = None,
+    offset: Offset = 0,
+    limit: Limit = 50,
+) -> Response:
+    """Tags and learnt topics, busiest first, with who leads each."""
+    return _reply(directory, directory.topics(kind, q, gap, slice(offset, offset + limit)))
+
+
+@router.get("/health")
+def health(request: Request, response: Response) -> Health:
+    """Which model is loaded. Without the token, it gives the status alone."""
+    watcher = request.app.state.watcher
+    try:
+        advisor = watcher.current().advisor
+        advisor.preferences()  # nobody is named while the opt-outs cannot be read
+        report = Health("stale" if watcher.problem else "ok", _loaded(advisor), watcher.problem)
+    except NoModel as error:
+        report = Health("waiting", problem=str(error))
+    except WhoknowsError as error:
+        report, response.status_code = Health("failing", problem=str(error)), 503
+    return report if request.state.admitted else Health(report.status)
+
+
+def _loaded(advisor: Advisor) -> LoadedModel:
+    release = advisor.release
+    return LoadedModel(
+        id=release.id,
+        community=advisor.home.name,
+        synthetic=advisor.synthetic,
+        trained=release.trained,
+        refreshed=release.refreshed,
+        newest_post=release.data["last"],
+        data_age_days=round(release.data_age_days(), 2),
+    )
+
+
+def _reply(directory: Directory, content: Any) -> Response:
+    """JSON as the commands write it. FastAPI would spell times differently, and take longer."""
+    body = json.dumps(content, default=lambda v: v.isoformat() if isinstance(v, date) else vars(v))
+    headers = {"Whoknows-Model": directory.advisor.release.id}
+    return Response(body, headers=headers, media_type="application/json")

@@ -1,0 +1,44 @@
+"""The report's figures as images for the page, each drawn once for a release."""
+
+import threading
+from collections.abc import Callable
+from types import ModuleType
+from typing import Any
+
+import polars as pl
+
+from whoknows.report.headlines import Table
+from whoknows.routing.subjects import ENOUGH
+
+_DRAWING = threading.Lock()  # matplotlib is not thread-safe
+WIDE, NARROW = 8.6, 4.0  # inches
+
+
+class Charts:
+    def __init__(self, subjects: pl.DataFrame) -> None:
+        self._subjects = subjects
+        self._images: dict[tuple, str] = {}
+
+    def gaps(self, kind: str) -> list[str]:
+        """A wide image and a narrow one, or none if too little is asked to show a pattern."""
+        subjects = self._subjects.filter(kind=kind)
+        if (subjects["questions"] >= ENOUGH).sum() < 2:
+            return []
+        return [self._gaps(subjects, kind, width) for width in (WIDE, NARROW)]
+
+    def intervals(self, table: Table, measure: str) -> str:
+        return self._image(
+            ("intervals", measure),
+            lambda figures: figures.intervals(table["rows"], "model", measure),
+        )
+
+    def _gaps(self, subjects: pl.DataFrame, kind: str, width: float) -> str:
+        return self._image((kind, width), lambda figures: figures.gaps(subjects, width=width))
+
+    def _image(self, key: tuple, draw: Callable[[ModuleType], Any]) -> str:
+        with _DRAWING:
+            from whoknows.report import figures  # slow to load, and the API needs none of it
+
+            if key not in self._images:
+                self._images[key] = figures.data_url(draw(figures))
+            return self._images[key]

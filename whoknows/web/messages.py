@@ -1,0 +1,87 @@
+"""The bodies that the API takes and gives."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+from pydantic import Field
+
+from whoknows.advisor import Routing, Suggestion
+from whoknows.routing.reasons import Expert
+from whoknows.routing.requests import MAX_TOP, Question
+from whoknows.settings.section import Section
+
+MOST_QUESTIONS = 1000
+MOST_EXPERTS = 20_000  # in one reply
+
+
+class Ranking(Section):
+    """How to rank. These may stand in the query or in the body, where they win."""
+
+    top: int = Field(5, ge=1, le=MAX_TOP, description="How many people to name.")
+    model: Literal["router", "iglms"] = Field(
+        "router",
+        description="`router` ranks by the chance of an answer, `iglms` by expertise alone.",
+    )
+
+    def over(self, query: "Ranking") -> "Ranking":
+        given = self.model_dump(include={"top", "model"}, exclude_unset=True)
+        return query.model_copy(update=given)
+
+
+class OneQuestion(Ranking, Question):
+    """A new question. Fields beyond these are ignored."""
+
+    model_config = Question.model_config
+
+
+class Batch(Ranking):
+    questions: list[Question] = Field(
+        max_length=MOST_QUESTIONS, fail_fast=True, description="Each as `/api/route` takes it."
+    )
+
+
+@dataclass(frozen=True)
+class Answerers:
+    """Who should answer, best first. `note` says why, when nobody is named."""
+
+    community: str
+    id: str | None
+    experts: list[Expert]
+    note: str | None
+
+
+@dataclass(frozen=True)
+class BatchResults:
+    community: str
+    results: list[Routing]
+
+
+@dataclass(frozen=True)
+class Suggestions:
+    user_id: str
+    questions: list[Suggestion]
+
+
+@dataclass(frozen=True)
+class LoadedModel:
+    id: str
+    community: str
+    synthetic: bool
+    trained: str
+    refreshed: str | None
+    newest_post: str
+    data_age_days: float
+
+
+@dataclass(frozen=True)
+class Health:
+    """`waiting`: nothing is published. `stale`: an older model answers. `failing`: none can."""
+
+    status: Literal["ok", "waiting", "stale", "failing"]
+    model: LoadedModel | None = None
+    problem: str | None = None
+
+
+@dataclass(frozen=True)
+class Refusal:
+    detail: str

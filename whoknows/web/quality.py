@@ -1,0 +1,109 @@
+"""A release's results, arranged to be told in plain words."""
+
+from dataclasses import dataclass
+from datetime import timedelta
+from typing import Any, Literal
+
+from whoknows.advisor import EXPERTISE, ROUTER
+from whoknows.measures.intervals import lead_over
+from whoknows.report.headlines import Table, headlines
+from whoknows.storage.releases import Release, read_releases
+from whoknows.web.directory import Directory
+
+TREND = 8  # releases
+MEANINGS = {
+    "router": "whoknows: what people know, and whether they are around",
+    "recent-in-tag": "Whoever answered most under the same tags lately",
+    "recent": "Whoever answered most lately",
+    "most-answers": "Whoever has answered most of all",
+    "ql": "Whoever has used the question's words most",
+    "iglms": "whoknows: learns from each person and those like them",
+    "glms": "A simpler forerunner of that model",
+    "reglms": "The forerunner, with a plainer link between people",
+    "lr": "A separate model for each person",
+    "lda": "Whoever has answered on the same topics",
+}
+# By metric: the protocol, our model in it, and the figure's axis.
+_CONTESTS = {
+    "mrr": ("replay", ROUTER, "Mean reciprocal rank (higher is better)"),
+    "auc": ("worker-auc", EXPERTISE, "AUC (higher is better)"),
+}
+
+
+@dataclass(frozen=True)
+class Contest:
+    """Our model against the others, on one protocol."""
+
+    ours: dict[str, Any]
+    rival: str | None  # the best of the others
+    verdict: Literal["ahead", "behind", "level"] | None  # by the paired 95% interval
+    rows: list[dict[str, Any]]
+    remarks: list[str]
+    image: str
+
+
+@dataclass(frozen=True)
+class Quality:
+    contests: dict[str, Contest]
+    unmeasured: list[str]  # why a protocol gave no figure
+    age: timedelta
+    run_url: str | None
+    setbacks: list[str]  # what went wrong in the latest runs
+    trend: list[Release]
+
+
+def quality_of(directory: Directory) -> Quality:
+    release, home = directory.advisor.release, directory.advisor.home
+    contests = {
+        table["metric"]: contest
+        for table in headlines(release.results)
+        if (contest := _contest(directory, table))
+    }
+    notes = (
+        row["note"]
+        for row in release.results
+        if row["metric"] in _CONTESTS and row["metric"] not in contests and row["note"]
+    )
+    is_web_link = (release.run_url or "").startswith(("http://", "https://"))
+    return Quality(
+        contests=contests,
+        unmeasured=list(dict.fromkeys(notes)),
+        age=timedelta(days=release.data_age_days()),
+        run_url=release.run_url if is_web_link else None,
+        setbacks=[
+            f"The latest {kind} {outcome}: {run[key]}"
+            for kind, run in home.last_runs().items()
+            for key, outcome in (("error", "failed"), ("held_back", "was held back"))
+            if run[key]
+        ],
+        trend=read_releases(home).line[::-1][:TREND],
+    )
+
+
+def _contest(directory: Directory, table: Table) -> Contest | None:
+    release, metric = directory.advisor.release, table["metric"]
+    protocol, model, measure = _CONTESTS[metric]
+    ours = release.figure(protocol, model, metric)
+    if ours is None:
+        return None
+    rivals = (row["model"] for row in table["rows"] if row["model"] not in (model, "glms"))
+    rival = next(rivals, None)
+    return Contest(
+        ours=ours,
+        rival=rival,
+        verdict=_verdict(release, ours, rival) if rival else None,
+        rows=[row | {"meaning": MEANINGS.get(row["model"], "")} for row in table["rows"]],
+        remarks=table["remarks"],
+        image=directory.charts.intervals(table, measure),
+    )
+
+
+def _verdict(
+    release: Release, ours: dict[str, Any], rival: str
+) -> Literal["ahead", "behind", "level"] | None:
+    wanted = {key: ours[key] for key in ("protocol", "model", "metric", "subset")}
+    wanted["variant"] = lead_over(rival)
+    for row in release.results:
+        if wanted.items() <= row.items() and row["value"] is not None:
+            return "ahead" if row["low"] > 0 else "behind" if row["high"] < 0 else "level"
+    return None

@@ -8,12 +8,13 @@ import polars as pl
 
 from whoknows.history import History, Questions
 from whoknows.models.postings import row_numbers
+from whoknows.routing.events import Events
 from whoknows.routing.features import tag_features, tag_names
 from whoknows.routing.tally import Tally
 from whoknows.routing.timeline import Timeline
 from whoknows.settings import Settings
 
-TAG_FADING = 30.0  # days
+TAG_FADING = 60.0  # days
 TAG_ANSWERS = 1000  # per tag; only the busiest tags have older ones that still count
 
 
@@ -53,11 +54,11 @@ class MostAnswers(Recent):
 
 @dataclass(frozen=True)
 class RecentInTag:
-    """A person's answers under the question's tags, each fading over a month."""
+    """A person's answers under the question's tags, each fading over two months."""
 
     recent: Recent  # breaks ties, and stands in where there are no tags
     tags: pl.Series
-    answers: Tally
+    answers: Events  # by tag
 
     @classmethod
     def fit(cls, history: History, settings: Settings) -> Self:
@@ -68,7 +69,7 @@ class RecentInTag:
         timeline, (_, answered, _) = Timeline.of(history)
         tags = tag_names(history.questions)
         tagged = tag_features(history.questions, tags)[history.answers["question"].to_numpy()]
-        answers = Tally.of(timeline, tagged.indices, answered[row_numbers(tagged)], ())
+        answers, _ = Events.of(timeline, tagged.indices, answered[row_numbers(tagged)])
         return cls(Recent.of(history), tags, answers)
 
     def observe(self, history: History) -> Self:
@@ -79,7 +80,7 @@ class RecentInTag:
         tagged = tag_features(questions, self.tags)
         rows = row_numbers(tagged)
         moments = timeline.moments(questions)[rows]
-        entries, ticks = self.answers.latest(tagged.indices, moments, TAG_ANSWERS)
+        entries, ticks = self.answers.latest(tagged.indices, moments.ticks, TAG_ANSWERS)
         weights = np.exp((timeline.days[ticks] - moments.clocks[entries]) / TAG_FADING)
         scores = self.recent.score(questions)
         scores *= 1e-3

@@ -6,27 +6,40 @@ import numpy as np
 import polars as pl
 from scipy import sparse
 
-from whoknows.history import History, Questions, rows_of
+from whoknows.community import VOTE_KIND
+from whoknows.history import Questions, rows_of
 from whoknows.routing import features
+from whoknows.routing.events import Events
 from whoknows.routing.facet import Facet
+from whoknows.routing.posts import Posts
 from whoknows.routing.tally import Tally
 from whoknows.routing.timeline import Moments, Timeline
+from whoknows.work import blocks, in_threads
 
 # The days over which counts fade.
 MONTH, HALF_YEAR, YEARS = 30.0, 180.0, 1500.0
 ACTIVITY = (0.02, 0.15, 1.0, 5.0, MONTH, HALF_YEAR, YEARS)
 FACETS = {
-    "tags": (5.0, HALF_YEAR, YEARS),
-    "words": (HALF_YEAR, YEARS),
-    "title": (YEARS,),
-    "topics": (YEARS,),
+    "words": (YEARS,),
+    "tags": (HALF_YEAR, YEARS),
     "hour": (MONTH, HALF_YEAR),
     "weekend": (HALF_YEAR,),
     "asker": (YEARS,),
-    "asker's standing": (HALF_YEAR,),
+    "standing": (HALF_YEAR,),
 }
+HABITS = {
+    "answers within the hour": HALF_YEAR,
+    "prompt answers this week": 5.0,
+    "prompt answers": HALF_YEAR,
+    "first answers": HALF_YEAR,
+    "visits this month": MONTH,
+    "visits": HALF_YEAR,
+    "returns": YEARS,
+    "log delay": HALF_YEAR,
+}
+ASKING = {"questions today": 1.0, "questions": YEARS, "answers to own questions": YEARS}
 # Only a text's most telling words count, which bounds the time and memory that it takes.
-TITLE_WORDS, QUESTION_WORDS, THREAD_WORDS = 8, 24, 32
+QUESTION_WORDS, THREAD_WORDS = 20, 24
 
 
 @dataclass(frozen=True)
@@ -39,8 +52,8 @@ class Evidence:
     idf: np.ndarray
     tags: pl.Series  # sorted
     askers: pl.Series  # sorted
-    site: Tally  # all answers, under the key 0
-    asked: Tally  # questions, by asker
+    site: Events  # all answers, under the key 0
+    asked: Events  # questions, by asker
     # By person:
     activity: Tally
     habits: Tally
@@ -49,99 +62,110 @@ class Evidence:
     facets: dict[str, Facet]
 
     @classmethod
-    def of(cls, history: History) -> "Evidence":
-        timeline, (asked, answered, voted) = Timeline.of(history)
-        table = history.questions.table
-        question, person = (history.answers[name].to_numpy() for name in ("question", "person"))
-        asker_as_person = rows_of(table["asker_id"], history.people)
-        helps = asker_as_person[question] != person
-        askers = table["asker_id"].drop_nulls().unique().sort()
-        asker = features.places_in(askers, table["asker_id"])
-        arrivals = np.full(len(history.people), len(timeline.times))
-        np.minimum.at(arrivals, person, answered)
+    def of(cls, posts: Posts) -> "Evidence":
+        history, timeline = posts.history, posts.timeline
         evidence = cls(
             people=history.people,
-            arrivals=arrivals,
+            arrivals=_arrivals(posts),
             timeline=timeline,
             idf=history.idf,
             tags=features.tag_names(history.questions),
-            askers=askers,
-            site=Tally.of(timeline, np.zeros(helps.sum(), int), answered[helps], ACTIVITY),
-            asked=Tally.of(timeline, asker[asker >= 0], asked[asker >= 0], (YEARS,)),
-            activity=Tally.of(timeline, person[helps], answered[helps], ACTIVITY),
-            habits=_habits(timeline, question[helps], asked, answered[helps]),
-            asking=_asking(timeline, asker_as_person, asked, answered[~helps]),
-            votes=_votes(timeline, history, voted),
+            askers=posts.askers,
+            site=Events.of(timeline, 0 * posts.person, posts.answered)[0],
+            asked=Events.of(timeline, posts.asker, posts.asked)[0],
+            activity=Tally.of(timeline, posts.person, posts.answered, ACTIVITY),
+            habits=_habits(posts),
+            asking=_asking(posts),
+            votes=_votes(posts),
             facets={},
         )
-        when_asked = Moments(asked, timeline.days[asked], timeline.days)
-        found = evidence.features_of(history.questions, when_asked)
-        found = {name: matrix[question[helps]] for name, matrix in found.items()}
-        threads = history.questions.words[question] + history.answer_words
-        found["words"] = features.word_features(threads[helps], history.idf, THREAD_WORDS)
-        facets = {
-            name: Facet.of(timeline, found[name], answered[helps], len(history.people), fading)
-            for name, fading in FACETS.items()
-        }
-        return replace(evidence, facets=facets)
+        found = evidence._features_of_answers(posts)
+        facets = in_threads(lambda name: Facet.of(posts, found[name], FACETS[name]), [*FACETS])
+        return replace(evidence, facets=dict(zip(FACETS, facets, strict=True)))
 
     def features_of(self, questions: Questions, moments: Moments) -> dict[str, sparse.csr_array]:
         """Questions × features, for each facet. A row is empty where a question does not say."""
-        asker_ids = questions.table["asker_id"]
-        asker = features.places_in(self.askers, asker_ids)
-        asked = self.asked.read(asker[:, None], moments)[0][0, :, 0]
-        answers = self.activity.read(self.askers_of(questions)[:, None], moments)[0][-1, :, 0]
-        # A newcomer, someone who has asked before, a regular asker, or an answerer.
-        standing = np.where(answers > 0, 3, np.digitize(asked, [0.01, 3]))
-        return {
-            "tags": features.tag_features(questions, self.tags),
+        return self._context(questions, moments.ticks) | {
             "words": features.word_features(questions.words, self.idf, QUESTION_WORDS),
-            "title": features.word_features(questions.title_words, self.idf, TITLE_WORDS),
-            "topics": features.topic_features(questions),
-            "hour": features.hour_features(questions),
-            "weekend": features.weekend_features(questions),
-            "asker": features.one_hot(asker, len(self.askers)),
-            "asker's standing": features.one_hot(np.where(asker_ids.is_null(), -1, standing), 4),
+            "hour": features.coming_hours(questions.table["created"]),
         }
 
     def askers_of(self, questions: Questions) -> np.ndarray:
         """Each asker's row among the people, or -1."""
         return rows_of(questions.table["asker_id"], self.people)
 
+    def _features_of_answers(self, posts: Posts) -> dict[str, sparse.csr_array]:
+        history = posts.history
 
-def _habits(
-    timeline: Timeline, question: np.ndarray, asked: np.ndarray, ticks: np.ndarray
-) -> Tally:
-    """How people answer: how soon, whether first, and on how many separate visits."""
-    person, days = timeline.answerers[ticks], timeline.days[ticks]
-    delay = days - timeline.days[asked[question]]
-    first = pl.Series(question).is_first_distinct().to_numpy()
+        def thread_words(block: slice) -> sparse.csr_array:
+            words = history.questions.words[posts.question[block]]
+            words += history.answer_words[posts.answer[block]]
+            return features.word_features(words, self.idf, THREAD_WORDS)
+
+        words = in_threads(thread_words, blocks(len(posts.answer), 20_000) or [slice(0)])
+        context = self._context(history.questions, posts.asked)
+        return {name: matrix[posts.question] for name, matrix in context.items()} | {
+            "words": sparse.vstack(words, format="csr"),
+            "hour": features.hours(history.answers["created"])[posts.answer],
+        }
+
+    def _context(self, questions: Questions, ticks: np.ndarray) -> dict[str, sparse.csr_array]:
+        """The features that an answer takes from its question."""
+        asker_ids = questions.table["asker_id"]
+        asker = features.places_in(self.askers, asker_ids)
+        asked = self.asked.count(asker, ticks)
+        has_answered = self.activity.events.count(self.askers_of(questions), ticks) > 0
+        # A newcomer, someone who has asked before, a regular asker, or an answerer.
+        standing = np.where(has_answered, 3, np.digitize(asked, [1, 4]))
+        return {
+            "tags": features.tag_features(questions, self.tags),
+            "weekend": features.weekend_features(questions),
+            "asker": features.one_hot(asker, len(self.askers)),
+            "standing": features.one_hot(np.where(asker_ids.is_null(), -1, standing), 4),
+        }
+
+
+def _arrivals(posts: Posts) -> np.ndarray:
+    answerers = posts.timeline.answerers
+    arrivals = np.full(len(posts.history.people), len(answerers))
+    ticks = np.flatnonzero(answerers >= 0)
+    np.minimum.at(arrivals, answerers[ticks], ticks)
+    return arrivals
+
+
+def _habits(posts: Posts) -> Tally:
+    """How people answer: how soon, whether first, and after how long away."""
+    timeline = posts.timeline
+    days = timeline.days[posts.answered]
+    delay = days - timeline.days[posts.asked[posts.question]]
+    first = pl.Series(posts.question).is_first_distinct().to_numpy()
     pauses = pl.col("day").diff().over("person").fill_null(np.inf)
-    pause = pl.DataFrame({"day": days, "person": person}).select(pauses)["day"].to_numpy()
-    series = [
-        (delay < 0.05, HALF_YEAR),
-        (delay < 2, 5.0),
-        (delay < 2, HALF_YEAR),
-        (first, HALF_YEAR),
-        (pause > 0.5, MONTH),
-        (pause > 0.5, HALF_YEAR),
-        (pause > 7, YEARS),
-        (np.log(delay + 0.01), HALF_YEAR),
-    ]
-    weights, fading = zip(*series, strict=True)
-    return Tally.of(timeline, person, ticks, fading, np.array(weights, np.float32))
+    away = pl.DataFrame({"day": days, "person": posts.person}).select(pauses)["day"].to_numpy()
+    weights = {
+        "answers within the hour": delay < 1 / 24,
+        "prompt answers this week": delay < 2,
+        "prompt answers": delay < 2,
+        "first answers": first,
+        "visits this month": away > 0.5,
+        "visits": away > 0.5,
+        "returns": away > 7,
+        "log delay": np.log(delay + 0.01),
+    }
+    series = np.array([weights[name] for name in HABITS], np.float32)
+    return Tally.of(timeline, posts.person, posts.answered, (*HABITS.values(),), series)
 
 
-def _asking(timeline: Timeline, askers: np.ndarray, asked: np.ndarray, own: np.ndarray) -> Tally:
-    """A person's questions over a day and over years, and their answers to their own."""
-    people = np.append(askers[askers >= 0], timeline.answerers[own])
-    ticks = np.append(asked[askers >= 0], own)
+def _asking(posts: Posts) -> Tally:
+    timeline, answerer = posts.timeline, posts.asker_as_person >= 0
+    people = np.append(posts.asker_as_person[answerer], timeline.answerers[posts.self_answered])
+    ticks = np.append(posts.asked[answerer], posts.self_answered)
     asks = timeline.answerers[ticks] < 0
-    return Tally.of(timeline, people, ticks, (1.0, YEARS, YEARS), np.array([asks, asks, ~asks]))
+    return Tally.of(timeline, people, ticks, (*ASKING.values(),), np.array([asks, asks, ~asks]))
 
 
-def _votes(timeline: Timeline, history: History, ticks: np.ndarray) -> Tally:
-    """Up votes, down votes and accepted marks."""
-    people = history.answers["person"].gather(history.votes["answer"]).to_numpy()
-    kinds = history.votes["kind"].to_physical().to_numpy() == np.arange(3)[:, None]
-    return Tally.of(timeline, people, ticks, (HALF_YEAR,) * 3, kinds)
+def _votes(posts: Posts) -> Tally:
+    """One series for each kind of vote."""
+    votes = posts.history.votes
+    people = posts.history.answers["person"].gather(votes["answer"]).to_numpy()
+    kinds = np.array([votes["kind"] == kind for kind in VOTE_KIND.categories])
+    return Tally.of(posts.timeline, people, posts.voted, (HALF_YEAR,) * len(kinds), kinds)

@@ -7,66 +7,64 @@ import numpy as np
 from scipy import sparse
 
 from whoknows.models.postings import row_numbers
+from whoknows.routing.events import Events
+from whoknows.routing.posts import Posts
 from whoknows.routing.tally import Tally
-from whoknows.routing.timeline import Moments, Timeline
+from whoknows.routing.timeline import Moments
 
 
 @dataclass(frozen=True)
 class Facet:
     """Answers tallied under each of their features."""
 
-    everyone: Tally  # by feature
+    everyone: Events  # by feature
     each: Tally  # by feature and person
     people: int
 
     @classmethod
-    def of(
-        cls,
-        timeline: Timeline,
-        features: sparse.csr_array,
-        ticks: np.ndarray,
-        people: int,
-        fading: tuple[float, ...],
-    ) -> "Facet":
-        """`features` has a row for the answer at each of `ticks`."""
-        keys, ticks = features.indices.astype(np.int64), ticks[row_numbers(features)]
-        pairs = keys * people + timeline.answerers[ticks]
-        return cls(
-            Tally.of(timeline, keys, ticks, fading),
-            Tally.of(timeline, pairs, ticks, fading),
-            people,
-        )
+    def of(cls, posts: Posts, features: sparse.csr_array, fading: tuple[float, ...]) -> "Facet":
+        """`features` has a row for each of the posts' answers."""
+        timeline, people = posts.timeline, len(posts.history.people)
+        keys, ticks = features.indices, posts.answered[row_numbers(features)]
+        everyone = Events.of(timeline, keys, ticks)[0]
+        pairs = keys * np.int64(people) + timeline.answerers[ticks]
+        return cls(everyone, Tally.of(timeline, pairs, ticks, fading), people)
 
     def read(self, features: sparse.csr_array, moments: Moments, people: np.ndarray) -> "Reading":
         """The tallies for each question's features and its own row of `people`."""
-        rows, keys = row_numbers(features), features.indices.astype(np.int64)[:, None]
-        totals, _ = self.everyone.read(keys, moments[rows])
-        counts, ages = self.each.read(keys * self.people + people[rows], moments[rows])
-        return Reading(features, rows, counts, totals, ages)
+        rows, keys = row_numbers(features), features.indices.astype(np.int64)
+        totals = self.everyone.count(keys, moments.ticks[rows])
+        counts, ages = self.each.read(keys[:, None] * self.people + people[rows], moments[rows])
+        return Reading(features, rows, totals, counts, ages)
 
 
 @dataclass(frozen=True)
 class Reading:
-    """A facet's tallies, with a row for each feature of each question. The slowest fading is last."""
+    """A facet's tallies, with a row for each feature of each question."""
 
     features: sparse.csr_array
     rows: np.ndarray  # each row's question
-    counts: np.ndarray  # fadings × rows × people
-    totals: np.ndarray  # fadings × rows × 1: the counts of everyone
+    totals: np.ndarray  # everyone's answers with the feature
+    counts: np.ndarray  # fadings × rows × people; the slowest fading is last
     ages: np.ndarray  # rows × people: days since the last answer with the feature
 
     def mean(self, values: np.ndarray) -> np.ndarray:
-        """Per question, the weighted mean over its features that anyone had answered; else 0."""
+        """Per question, the weighted mean over its known features; 0 if it has none."""
         return self._weights @ values
 
     def known(self) -> np.ndarray:
         """How many of each question's features anyone had answered."""
-        return np.bincount(self.rows, self.totals[-1, :, 0] > 0, self.features.shape[0])
+        return np.bincount(self.rows, self.totals > 0, self.features.shape[0])
 
     @cached_property
     def _weights(self) -> sparse.csr_array:
-        questions = self.features.shape[0]
-        weights = self.features.data * (self.totals[-1, :, 0] > 0)
-        weights /= np.maximum(np.bincount(self.rows, weights, questions), 1e-9)[self.rows]
+        weights = shares_of_known(self.features, self.totals > 0)
         cells = weights, np.arange(len(weights)), self.features.indptr
-        return sparse.csr_array(cells, shape=(questions, len(weights)))
+        return sparse.csr_array(cells, shape=(self.features.shape[0], len(weights)))
+
+
+def shares_of_known(features: sparse.csr_array, known: np.ndarray) -> np.ndarray:
+    """Each entry's share of its row. One that nobody had answered yet must count for nothing."""
+    rows, weights = row_numbers(features), features.data * known
+    weights /= np.maximum(np.bincount(rows, weights), 1e-9)[rows]
+    return weights

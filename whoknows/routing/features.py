@@ -6,10 +6,9 @@ from scipy import sparse
 
 from whoknows.history import Questions
 from whoknows.models.postings import row_numbers
-from whoknows.routing.timeline import DAY, microseconds
 from whoknows.text.tfidf import tfidf
 
-HOUR_BINS = 12
+COMING_HOURS = {-1: 1.0, 0: 2.0, 1: 2.0, 2: 1.5, 3: 1.0, 4: 1.0}
 
 
 def tag_names(questions: Questions) -> pl.Series:
@@ -30,20 +29,15 @@ def word_features(words: sparse.csr_array, idf: np.ndarray, count: int) -> spars
     return strongest(tfidf(words, idf), count)
 
 
-def topic_features(questions: Questions) -> sparse.csr_array:
-    """The three skills that each question calls for most."""
-    rows, columns = np.nonzero(questions.skills > 0.05)
-    cells = questions.skills[rows, columns], (rows, columns)
-    return strongest(sparse.csr_array(cells, shape=questions.skills.shape), 3)
+def hours(times: pl.Series, later: int = 0) -> sparse.csr_array:
+    """The hour of the day, or the one so many hours later."""
+    return one_hot(((times.dt.hour() + later) % 24).fill_null(-1).to_numpy(), 24)
 
 
-def hour_features(questions: Questions) -> sparse.csr_array:
-    """The time of day, shared between the two nearest bins."""
-    created = questions.table["created"]
-    place = microseconds(created) % DAY / DAY * HOUR_BINS
-    earlier = np.where(created.is_null(), -1, place.astype(np.int64))
-    later = np.where(earlier < 0, -1, (earlier + 1) % HOUR_BINS)
-    return one_hot(earlier, HOUR_BINS, 1 - place % 1) + one_hot(later, HOUR_BINS, place % 1)
+def coming_hours(times: pl.Series) -> sparse.csr_array:
+    """The hours in which answers to a question are likely to be written."""
+    parts = [weight * hours(times, later) for later, weight in COMING_HOURS.items()]
+    return sum(parts[1:], parts[0])
 
 
 def weekend_features(questions: Questions) -> sparse.csr_array:
@@ -60,12 +54,14 @@ def places_in(names: pl.Series, wanted: pl.Series) -> np.ndarray:
     return np.where(names.gather(places).eq_missing(wanted), places.cast(pl.Int64), -1)
 
 
-def one_hot(columns: np.ndarray, width: int, values: np.ndarray | float = 1.0) -> sparse.csr_array:
+def one_hot(columns: np.ndarray, width: int) -> sparse.csr_array:
     """One entry per row, or none where the column is negative."""
     known = columns >= 0
-    entries = np.broadcast_to(values, columns.shape)[known].astype(np.float32)
+    entries = np.ones(known.sum(), np.float32)
     starts = np.append(0, known.cumsum())
-    return sparse.csr_array((entries, columns[known], starts), shape=(len(columns), width))
+    return sparse.csr_array(
+        (entries, columns[known].astype(np.int64), starts), shape=(len(columns), width)
+    )
 
 
 def strongest(matrix: sparse.csr_array, count: int) -> sparse.csr_array:

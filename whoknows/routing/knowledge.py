@@ -1,44 +1,84 @@
-"""IGLMS as the router keeps it: fitted to the latest answers, and read for a few people at a time."""
+"""The fitted parts of the router's signals: IGLMS, and the space in which questions are alike."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 import polars as pl
 
 from whoknows.history import History, rows_of
+from whoknows.routing.likeness import Centroids, Space
+from whoknows.routing.posts import Posts
 from whoknows.settings import Settings
+from whoknows.text.tfidf import tfidf
+from whoknows.work import blocks, in_threads
 
-LATEST_ANSWERS = 20_000
+# Both are fitted to the latest answers only, so their cost does not grow with the history.
+IGLMS_ANSWERS, SPACE_ANSWERS = 20_000, 100_000
+
+
+@dataclass(frozen=True)
+class Expertise:
+    """IGLMS, laid out to be read for a few people at a time."""
+
+    people: pl.Series  # those with an answer in the fit
+    weights: np.ndarray  # people × skills, and a last row of zeros for everyone else
+    usual: np.ndarray  # each row's score for the average question
+
+    @classmethod
+    def fit(cls, history: History, settings: Settings) -> "Expertise":
+        from whoknows.models.expertise import Iglms, quick
+
+        answers, skills = history.answers.height, history.questions.skills
+        latest = history.with_answers(np.arange(answers) >= answers - IGLMS_ANSWERS)
+        known = np.unique(latest.answers["person"].to_numpy())
+        weights = np.zeros((len(known) + 1, skills.shape[1]), np.float32)
+        usual = np.zeros(len(weights), np.float32)
+        if answers:
+            weights[:-1] = Iglms.fit(latest, quick(settings)).expertise[:, known].T
+            usual = np.einsum("pk,k->p", weights, skills[latest.answers["question"]].mean(axis=0))
+        return cls(history.people.gather(known), weights, usual)
 
 
 @dataclass(frozen=True)
 class Knowledge:
-    people: pl.Series  # those with an answer in the fit
-    expertise: np.ndarray  # people × skills, and a last row of zeros for everyone else
-    usual: np.ndarray  # each row's score for the average question
-    rows: np.ndarray  # the row of each person last observed
+    expertise: Expertise
+    space: Space
+    # These follow `observe`:
+    rows: np.ndarray  # each person's row in `expertise`, or -1
+    answered: Centroids  # by person
+    asked: Centroids  # by asker
 
     @classmethod
-    def fit(cls, history: History, settings: Settings) -> "Knowledge":
-        from whoknows.models.expertise import Iglms, quick
+    def fit(cls, past: History, posts: Posts, settings: Settings) -> "Knowledge":
+        """Fit to `past`, and observe `posts`."""
+        answers = past.answers.tail(SPACE_ANSWERS)
+        texts = tfidf(past.questions.words[answers["question"].to_numpy()], past.idf)
+        space = Space.fit(texts, answers["person"].to_numpy(), settings.seed)
+        return cls.of(Expertise.fit(past, settings), space, posts)
 
-        answers = history.answers.height
-        latest = history.with_answers(np.arange(answers) >= answers - LATEST_ANSWERS)
-        known = np.unique(latest.answers["person"].to_numpy())
-        skills = history.questions.skills
-        expertise = np.zeros((len(known) + 1, skills.shape[1]), np.float32)
-        usual = np.zeros(len(expertise), np.float32)
-        if answers:
-            expertise[:-1] = Iglms.fit(latest, quick(settings)).expertise[:, known].T
-            usual = np.einsum("pk,k->p", expertise, skills[latest.answers["question"]].mean(axis=0))
-        people = history.people.gather(known)
-        return cls(people, expertise, usual, rows_of(history.people, people))
+    @classmethod
+    def of(cls, expertise: Expertise, space: Space, posts: Posts) -> "Knowledge":
+        history, timeline = posts.history, posts.timeline
+        words = history.questions.words
 
-    def observe(self, history: History) -> "Knowledge":
-        return replace(self, rows=rows_of(history.people, self.people))
+        def place(block: slice) -> np.ndarray:
+            return space.vectors(tfidf(words[block], history.idf))
 
-    def read(self, skills: np.ndarray, people: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        vectors = np.concatenate(in_threads(place, blocks(words.shape[0], 20_000)))
+        known = posts.asker >= 0
+        return cls(
+            expertise,
+            space,
+            rows_of(history.people, expertise.people),
+            Centroids.of(timeline, posts.person, posts.answered, vectors[posts.question], doubt=3),
+            Centroids.of(timeline, posts.asker[known], posts.asked[known], vectors[known], doubt=1),
+        )
+
+    def observe(self, posts: Posts) -> "Knowledge":
+        return self.of(self.expertise, self.space, posts)
+
+    def iglms(self, skills: np.ndarray, people: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """For each question's row of people: their score, and their usual score."""
-        rows = self.rows[people]
+        rows, expertise = self.rows[people], self.expertise
         # Unlike BLAS, einsum adds in the same order whatever the size of the batch.
-        return np.einsum("qpk,qk->qp", self.expertise[rows], skills), self.usual[rows]
+        return np.einsum("qpk,qk->qp", expertise.weights[rows], skills), expertise.usual[rows]

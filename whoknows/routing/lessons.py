@@ -10,6 +10,7 @@ from scipy import sparse
 from whoknows.history import History, Questions
 from whoknows.routing.evidence import Evidence
 from whoknows.routing.knowledge import Knowledge
+from whoknows.routing.posts import Posts
 from whoknows.routing.signals import Signals
 from whoknows.routing.timeline import DAY, microseconds
 from whoknows.settings import Settings
@@ -63,17 +64,16 @@ class Lessons:
         return replace(self, signals=self.signals.without(group))
 
 
-def lessons_of(
-    history: History, evidence: Evidence, settings: Settings
-) -> tuple[Lessons, Knowledge]:
+def lessons_of(posts: Posts, evidence: Evidence, settings: Settings) -> tuple[Lessons, Knowledge]:
     """Lessons from the latest questions, and the fit of IGLMS that the last of them saw."""
+    history = posts.history
     count = len(history.questions)
     start = max(int(count * FIRST_SHARE), count - settings.router.questions)
     parts = []
     while start < count:
         stop = min(count, max(int(start * GROWTH), start + 50))
         past = history.before(history.questions.table["created"][start])
-        knowledge = Knowledge.fit(past, settings).observe(history)
+        knowledge = Knowledge.fit(past, posts, settings)
         parts.append(Lessons.of(history, evidence, np.arange(start, stop), knowledge, settings))
         start = stop
     return Lessons.stack(parts), knowledge

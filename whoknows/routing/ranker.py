@@ -9,6 +9,7 @@ import numpy as np
 from whoknows.routing.signals import Signals
 
 NOBODY = -1e4  # the merit of the padding in a shortlist
+FINALISTS = 24  # the trees weigh only the linear model's best, where the order matters
 
 
 @dataclass(frozen=True)
@@ -29,14 +30,14 @@ class Ranker:
     def merits(self, signals: Signals) -> np.ndarray:
         """Questions × places. Within a question, these are log odds up to a constant."""
         signals = signals.only(self.names)
-        listed = signals.people >= 0
-        merits = np.zeros(listed.shape)
-        for column, weight in enumerate(self.weights):
+        merits = np.zeros(signals.people.shape, np.float32)
+        for column, weight in enumerate(self.weights.astype(np.float32)):
             merits += weight * signals.values[:, column]
-        merits[~listed] = NOBODY
+        merits = np.where(signals.people >= 0, merits.astype(float), NOBODY)
         if self.trees:
-            rows = tree_rows(signals, merits)[listed]
-            merits[listed] += self._booster.predict(rows, raw_score=True, num_threads=1)
+            final, rows = finalists(signals, merits)
+            if len(rows):
+                merits[final] += self._booster.predict(rows, raw_score=True, num_threads=1)
         return merits
 
     def calibration_terms(self, signals: Signals) -> list[np.ndarray]:
@@ -58,7 +59,9 @@ def log_shares(merits: np.ndarray) -> np.ndarray:
     return behind - np.log(np.exp(behind).sum(axis=1, keepdims=True))
 
 
-def tree_rows(signals: Signals, merits: np.ndarray) -> np.ndarray:
-    """Questions × places × what the trees read: the signals, and the linear model's verdict."""
-    columns = [signals.values.swapaxes(1, 2), log_shares(merits)[..., None]]
-    return np.concatenate(columns, axis=2, dtype=np.float32)
+def finalists(signals: Signals, merits: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """A mask of the best by merit, and what the trees read of each: signals, share and rank."""
+    ranks = np.argsort(np.argsort(-merits, axis=1, kind="stable"), axis=1)
+    final = (ranks < FINALISTS) & (signals.people >= 0)
+    verdicts = np.column_stack([log_shares(merits)[final], ranks[final]])
+    return final, np.hstack([signals.values.swapaxes(1, 2)[final], verdicts], dtype=np.float32)

@@ -15,6 +15,7 @@ from whoknows.routing.evidence import ACTIVITY, HALF_YEAR, Evidence
 from whoknows.routing.knowledge import Knowledge
 from whoknows.routing.lessons import BLOCK, lessons_of
 from whoknows.routing.outcomes import block_size, outcomes, reciprocal, take_best
+from whoknows.routing.posts import Posts
 from whoknows.routing.ranker import Ranker
 from whoknows.routing.signals import GROUPS, Signals
 from whoknows.settings import Settings
@@ -48,9 +49,10 @@ class Router:
                 "No answer has a known author, so there is nobody to route to. "
                 "Use a source that says who answered."
             )
-        evidence = Evidence.of(history)
-        lessons, earlier = lessons_of(history, evidence, settings)
-        knowledge = Knowledge.fit(history, settings)
+        posts = Posts.of(history)
+        evidence = Evidence.of(posts)
+        lessons, earlier = lessons_of(posts, evidence, settings)
+        knowledge = Knowledge.fit(history, posts, settings)
         for group in (None, *GROUPS):
             trained = train(lessons.without(group), settings)
             size = settings.router.shortlist
@@ -62,8 +64,8 @@ class Router:
             )
 
     def observe(self, history: History) -> Self:
-        knowledge = self.knowledge.observe(history)
-        return replace(self, evidence=Evidence.of(history), knowledge=knowledge)
+        posts = Posts.of(history)
+        return replace(self, evidence=Evidence.of(posts), knowledge=self.knowledge.observe(posts))
 
     def score(self, questions: Questions) -> np.ndarray:
         """The chance that each person answers. It is 0 for the asker."""

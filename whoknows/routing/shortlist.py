@@ -7,9 +7,10 @@ from scipy import sparse
 
 from whoknows.history import Questions
 from whoknows.models.postings import row_numbers
+from whoknows.routing.events import Events
 from whoknows.routing.evidence import Evidence
+from whoknows.routing.facet import shares_of_known
 from whoknows.routing.features import one_hot, strongest
-from whoknows.routing.tally import Tally
 from whoknows.routing.timeline import Moments
 
 # How many of the latest answers are read per feature, and what they weigh together.
@@ -29,10 +30,10 @@ class Shortlist:
         moments = evidence.timeline.moments(questions)
         features = evidence.features_of(questions, moments)
         found = features | {"site": one_hot(np.zeros(len(questions), int), 1)}
-        tallies = {name: facet.everyone for name, facet in evidence.facets.items()}
-        tallies["site"] = evidence.site
+        answers = {name: facet.everyone for name, facet in evidence.facets.items()}
+        answers["site"] = evidence.site
         parts = [
-            _latest(tallies[name], found[name], moments, *source)
+            _latest(answers[name], found[name], moments, *source)
             for name, source in SOURCES.items()
         ]
         rows, ticks, weights = map(np.concatenate, zip(*parts, strict=True))
@@ -47,16 +48,15 @@ class Shortlist:
 
 
 def _latest(
-    tally: Tally, features: sparse.csr_array, moments: Moments, count: int, weight: float
+    events: Events, features: sparse.csr_array, moments: Moments, count: int, weight: float
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """The latest answers with each question's features: question, tick and weight."""
     rows = row_numbers(features)
-    entries, ticks = tally.latest(features.indices, moments[rows], count)
+    entries, ticks = events.latest(features.indices, moments.ticks[rows], count)
     sizes = np.bincount(entries, minlength=len(rows))
     places_back = sizes.cumsum()[entries] - np.arange(len(entries))
     ages = moments.clocks[rows][entries] - moments.days[ticks]
     weights = 1 / ((places_back + count / 10) * (1 + ages / 60))
-    importance = features.data * (sizes > 0)
-    importance /= np.maximum(np.bincount(rows, importance, features.shape[0]), 1e-9)[rows]
+    importance = shares_of_known(features, sizes > 0)
     scales = weight * importance / (np.bincount(entries, weights, len(rows)) + 1 / count)
     return rows[entries], ticks, weights * scales[entries]

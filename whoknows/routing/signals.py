@@ -9,15 +9,20 @@ from functools import cached_property
 
 import numpy as np
 
+from whoknows.community import VOTE_KIND
 from whoknows.history import Questions
-from whoknows.routing.evidence import ACTIVITY, FACETS, HALF_YEAR, YEARS, Evidence
+from whoknows.routing.evidence import ACTIVITY, ASKING, FACETS, HABITS, HALF_YEAR, YEARS, Evidence
 from whoknows.routing.facet import Reading
+from whoknows.routing.features import places_in
 from whoknows.routing.knowledge import Knowledge
+from whoknows.routing.likeness import dots
 from whoknows.routing.shortlist import Shortlist
 from whoknows.routing.timeline import DAY, microseconds
+from whoknows.text.tfidf import tfidf
 
-GROUPS = ("activity", "time of day", "tags", "words", "topics", "iglms", "votes", "asker")
+GROUPS = ("activity", "time of day", "tags", "words", "likeness", "iglms", "votes", "asker")
 STALEST = 14.0  # days; an older state counts as this old, so an old dump still gives sense
+USUAL_STALENESS = 0.25  # days; taken where a question has no time
 
 Named = Iterator[tuple[str, np.ndarray]]
 
@@ -72,7 +77,7 @@ class _Reader:
             "time of day": self.time_of_day(),
             "tags": self.tags(),
             "words": self.words(),
-            "topics": self.facet("topics", smoothing=10),
+            "likeness": self.likeness(),
             "iglms": self.iglms(),
             "votes": self.votes(),
             "asker": self.asker(),
@@ -83,55 +88,71 @@ class _Reader:
     def question(self) -> Named:
         """The same for everyone: these tell the trees which other signals to trust."""
         created, features = self.questions.table["created"], self.shortlist.features
-        stale = np.clip(microseconds(created) / DAY - self.shortlist.moments.clocks, 0, STALEST)
         yield "dated", created.is_not_null().to_numpy()[:, None]
-        yield "staleness", _log(np.where(created.is_null(), 0.5, stale), 0.003)[:, None]
+        yield "staleness", _log(self.staleness, 0.003)
         yield "tags", self.readings["tags"].known()[:, None]
         yield "words", _log(self.questions.words.sum(axis=1), 1)[:, None]
-        yield "asker", (features["asker's standing"] @ np.arange(1, 5))[:, None]
+        yield "asker", (features["standing"] @ np.arange(1, 5))[:, None]
 
     def activity(self) -> Named:
         moments = self.shortlist.moments
         answers, idle = self.answers
         for fading, count in zip(ACTIVITY, answers, strict=True):
-            yield f"answers over {fading:g} days", _log(count, 0.1)
-        yield "minutes idle", _log(np.minimum(idle, 3000), 0.003)
-        yield "days idle", _log(np.minimum(idle, 3000), 1)
+            # Who was around an hour before the last post says little a week later.
+            lasting = np.exp(self.staleness / (-2 * fading))
+            yield f"answers over {fading:g} days", _log(count * lasting, 0.1)
+        idle = np.minimum(idle, 3000)
+        yield "minutes idle", _log(idle + self.staleness, 0.003)
+        yield "days idle", _log(idle, 1)
         tenure = moments.clocks[:, None] - moments.days.take(
             self.evidence.arrivals[self.people], mode="clip"
         )
         yield "tenure", _log(np.maximum(tenure, 0), 1)
-        *habits, delays = self.evidence.habits.read(self.people, moments)[0]
-        yield from ((f"habit {number}", _log(count, 0.3)) for number, count in enumerate(habits))
-        yield "delay", delays / (self.answers_over(HALF_YEAR) + 1)
-        asking = self.evidence.asking.read(self.people, moments)[0]
-        yield from ((f"asking {number}", _log(count, 0.3)) for number, count in enumerate(asking))
+        habits = dict(zip(HABITS, self.evidence.habits.read(self.people, moments)[0], strict=True))
+        yield "delay", habits.pop("log delay") / (self.answers_over(HALF_YEAR) + 1)
+        asking = zip(ASKING, self.evidence.asking.read(self.people, moments)[0], strict=True)
+        yield from ((name, _log(count, 0.3)) for name, count in (*habits.items(), *asking))
 
     def time_of_day(self) -> Named:
-        yield from self.facet("hour", smoothing=3)
-        yield "hour focus", self.focus("hour")
-        yield from self.facet("weekend", smoothing=5)
+        hours = self.readings["hour"]
+        dated = hours.known()[:, None] > 0
+        for fading, counts in zip(FACETS["hour"], hours.counts, strict=True):
+            lift = _log(24 * hours.mean(counts), 2) - _log(self.answers_over(fading), 2)
+            yield f"hour over {fading:g} days", dated * lift
+        yield "weekend", self.likelihood("weekend", smoothing=5)
 
     def tags(self) -> Named:
         tags = self.readings["tags"]
-        yield from self.facet("tags", smoothing=5)
-        yield "focus", self.focus("tags")
-        yield "share", _log(tags.mean(tags.counts[-1] / (tags.totals[-1] + 1)), 1e-3)
+        tagged = tags.known()[:, None] > 0
+        yield "likelihood", self.likelihood("tags", smoothing=5)
+        yield "smooth likelihood", self.likelihood("tags", smoothing=40)
+        yield "recent likelihood", self.likelihood("tags", smoothing=10, series=0)
+        focus = tags.mean(tags.counts[-1]) / (self.answers_over(YEARS) + 1)
+        yield "focus", tagged * _log(focus, 0.02)
         yield "coverage", self.coverage("tags")
         yield "recency", self.recency("tags")
 
     def words(self) -> Named:
-        for name in ("words", "title"):
-            yield from self.facet(name, smoothing=10)
-            yield f"{name} coverage", self.coverage(name)
         words = self.readings["words"]
-        yield (
-            "cosine",
-            words.mean(np.sqrt(words.counts[-1])) / np.sqrt(self.answers_over(YEARS) + 1),
-        )
+        yield "likelihood", self.likelihood("words", smoothing=10)
+        yield "smooth likelihood", self.likelihood("words", smoothing=100)
+        yield "coverage", self.coverage("words")
+        length = np.sqrt(self.answers_over(YEARS) + 1)
+        yield "cosine", words.mean(np.sqrt(words.counts[-1])) / length
+
+    def likeness(self) -> Named:
+        vectors = self.knowledge.space.vectors(tfidf(self.questions.words, self.evidence.idf))
+        likeness = dots(self.profiles, vectors[:, None])
+        narrowness = np.sqrt(dots(self.profiles, self.profiles))
+        cosine = likeness / (narrowness + 3 / (self.answers_over(YEARS) + 3))
+        yield "to the question", likeness
+        yield "cosine", cosine
+        yield "cosine squared", cosine**2
+        yield "narrowness", narrowness
+        yield "narrowness squared", narrowness**2
 
     def iglms(self) -> Named:
-        scores, usual = self.knowledge.read(self.questions.skills, self.people)
+        scores, usual = self.knowledge.iglms(self.questions.skills, self.people)
         score = _log(np.maximum(scores, 0), 0.002)
         yield "score", score
         yield "above usual", score - _log(np.maximum(usual, 0), 0.002)
@@ -139,34 +160,26 @@ class _Reader:
     def votes(self) -> Named:
         votes = self.evidence.votes.read(self.people, self.shortlist.moments)[0]
         voted = votes.any(axis=(0, 2))[:, None]
-        for kind, count in zip(("up", "down", "accepted"), votes, strict=True):
+        for kind, count in zip(VOTE_KIND.categories, votes, strict=True):
             yield kind, voted * np.log((count + 0.5) / (self.answers_over(HALF_YEAR) + 2))
 
     def asker(self) -> Named:
-        yield "coverage", self.coverage("asker")
         yield "recency", self.recency("asker")
-        yield from self.facet("asker's standing", smoothing=10)
+        yield "standing", self.likelihood("standing", smoothing=10)
+        asker = places_in(self.evidence.askers, self.questions.table["asker_id"])
+        asked = self.knowledge.asked.read(asker[:, None], self.shortlist.moments)
+        yield "likeness to their earlier questions", dots(self.profiles, asked)
 
-    def facet(self, name: str, smoothing: float) -> Named:
+    def likelihood(self, name: str, smoothing: float, series: int = -1) -> np.ndarray:
         """Query likelihood with Dirichlet smoothing, as a log ratio per feature against the site.
 
         P(f|person) / P(f) = (count / P(f) + μ) / (answers + μ)
         """
-        reading = self.readings[name]
-        for fading, counts, totals in zip(
-            FACETS[name], reading.counts, reading.totals, strict=True
-        ):
-            rarity = (self.site[ACTIVITY.index(fading)][reading.rows] + 1) / (totals + 0.5)
-            dilution = _log(self.answers_over(fading), smoothing)[reading.rows]
-            ratios = _log(counts * rarity, smoothing) - dilution
-            yield f"likelihood of {name} over {fading:g} days", reading.mean(ratios)
-
-    def focus(self, name: str) -> np.ndarray:
-        """The share of a person's answers that have the question's features."""
-        reading = self.readings[name]
-        return _log(
-            reading.mean(reading.counts[-1]) / (self.answers_over(FACETS[name][-1]) + 1), 0.02
-        )
+        reading, ticks = self.readings[name], self.shortlist.moments.ticks
+        answers = self.evidence.site.count(0 * ticks, ticks)[reading.rows]
+        rarity = ((answers + 1) / (reading.totals + 0.5)).astype(np.float32)[:, None]
+        dilution = _log(self.answers_over(FACETS[name][series]), smoothing)[reading.rows]
+        return reading.mean(_log(reading.counts[series] * rarity, smoothing) - dilution)
 
     def coverage(self, name: str) -> np.ndarray:
         """The share of the question's features that a person has ever answered."""
@@ -185,13 +198,19 @@ class _Reader:
         return np.maximum(self.shortlist.people, 0)  # padding reads as anyone, and is dropped later
 
     @cached_property
+    def staleness(self) -> np.ndarray:
+        """The days from the newest known post to each question."""
+        created = self.questions.table["created"]
+        days = np.clip(microseconds(created) / DAY - self.shortlist.moments.clocks, 0, STALEST)
+        return np.where(created.is_null(), USUAL_STALENESS, days).astype(np.float32)[:, None]
+
+    @cached_property
     def answers(self) -> tuple[np.ndarray, np.ndarray]:
         return self.evidence.activity.read(self.people, self.shortlist.moments)
 
     @cached_property
-    def site(self) -> np.ndarray:
-        everyone = np.zeros((len(self.questions), 1), int)
-        return self.evidence.site.read(everyone, self.shortlist.moments)[0]
+    def profiles(self) -> np.ndarray:
+        return self.knowledge.answered.read(self.people, self.shortlist.moments)
 
     @cached_property
     def readings(self) -> dict[str, Reading]:

@@ -10,7 +10,7 @@ from scipy import optimize, special
 
 from whoknows.measures.ranks import best_ranks
 from whoknows.routing.lessons import Lessons
-from whoknows.routing.ranker import NOBODY, Ranker, log_shares, tree_rows
+from whoknows.routing.ranker import NOBODY, Ranker, finalists, log_shares
 from whoknows.settings import Settings
 from whoknows.work import cores
 
@@ -18,15 +18,15 @@ HELD_OUT, MOST_HELD_OUT = 0.15, 1500
 FEWEST_LESSONS = 50
 RULES = {
     "their recent answers to similar questions": "shortlist: share",
-    "their recent answers": "activity: answers over 5 days",
+    "their recent answers": "activity: answers over 30 days",
     "their number of answers": "activity: answers over 1500 days",
 }
-RIDGE = 100.0
-LESSONS_PER_TREE = 60
+RIDGE = 70.0
+LESSONS_PER_TREE = 40
 TREES = {
-    "learning_rate": 0.06,
-    "num_leaves": 15,
-    "min_data_in_leaf": 50,
+    "learning_rate": 0.08,
+    "num_leaves": 12,
+    "min_data_in_leaf": 100,
     "lambda_l2": 30,
     "feature_fraction": 0.3,
     "max_bin": 63,
@@ -140,17 +140,20 @@ def _fit_weights(lessons: Lessons) -> np.ndarray:
 
 
 def _fit_trees(lessons: Lessons, linear: Ranker, count: int, seed: int) -> str:
-    listed = lessons.signals.people >= 0
     targets, sizes = _targets(lessons)
     start = linear.merits(lessons.signals)
+    final, rows = finalists(lessons.signals, start)
+    odds = np.exp(log_shares(start))
+    others = odds.sum(axis=1, where=~final)
+    question = np.nonzero(final)[0]
+    odds, targets, sizes = odds[final], targets[final], sizes[question, 0]
 
     def slopes(corrections: np.ndarray, _: lightgbm.Dataset) -> tuple[np.ndarray, np.ndarray]:
-        merits = start.copy()
-        merits[listed] += corrections
-        shares = np.exp(log_shares(merits))
-        return (sizes * shares - targets)[listed], (sizes * shares * (1 - shares))[listed]
+        shares = odds * np.exp(corrections)
+        shares /= (np.bincount(question, shares) + others)[question]
+        return sizes * shares - targets, sizes * shares * (1 - shares)
 
-    data = lightgbm.Dataset(tree_rows(lessons.signals, start)[listed], lessons.answered[listed])
+    data = lightgbm.Dataset(rows, targets)
     options = TREES | {"objective": slopes, "seed": seed, "num_threads": cores()}
     text = lightgbm.train(options, data, count).model_to_string()
     return text[: text.index("\nfeature_importances:")]  # the rest names this machine's threads

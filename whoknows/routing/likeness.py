@@ -1,0 +1,88 @@
+"""How like a question is to those that a person answered, in a space learnt from who answers what.
+
+Words that the same people answer lie close together there, so it needs no word in common.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import sparse
+
+from whoknows.routing.events import Events
+from whoknows.routing.timeline import Moments, Timeline
+
+DIMENSIONS = 48
+FEWEST_ANSWERS = 3  # people with fewer do not shape the space
+_UNIT = 127  # vectors are kept as int8, whose sums are exact
+
+
+@dataclass(frozen=True)
+class Space:
+    projection: np.ndarray  # features × dimensions
+    centre: np.ndarray
+
+    @classmethod
+    def fit(cls, texts: sparse.csr_array, people: np.ndarray, seed: int) -> "Space":
+        """The leading singular vectors of people's profiles. `texts` has a row per answer."""
+        answers = np.bincount(people)[people]
+        weights = (answers >= FEWEST_ANSWERS) / (answers + 3) ** 0.4
+        authors = np.unique(people, return_inverse=True)[1]
+        shape = authors.max(initial=0) + 1, len(people)
+        profiles = sparse.csr_array((weights, (authors, np.arange(len(people)))), shape) @ texts
+        mean = abs(texts).sum(axis=0) / max(1, len(people))
+        rarity = (mean + mean.mean() + 1e-9) ** -0.4
+        axes = _leading_axes((profiles * rarity).tocsr().astype(np.float32), seed)
+        projection = (axes * rarity[:, None]).astype(np.float32)
+        return cls(projection, texts.sum(axis=0) / max(1, len(people)) @ projection)
+
+    def vectors(self, texts: sparse.csr_array) -> np.ndarray:
+        """Texts × dimensions, each of length 1 in int8's range, or 0 for an empty text."""
+        vectors = texts @ self.projection - self.centre
+        vectors[np.diff(texts.indptr) == 0] = 0
+        lengths = np.sqrt((vectors**2).sum(axis=1, keepdims=True))
+        return np.rint(vectors * (_UNIT / (lengths + 1e-9))).astype(np.int8)
+
+
+@dataclass(frozen=True)
+class Centroids:
+    """Each key's mean vector as it stood after each event, shrunk towards 0 while it has few."""
+
+    events: Events
+    means: np.ndarray  # events × dimensions, int8
+
+    @classmethod
+    def of(
+        cls,
+        timeline: Timeline,
+        keys: np.ndarray,
+        ticks: np.ndarray,
+        vectors: np.ndarray,
+        doubt: int,
+    ) -> "Centroids":
+        events, order = Events.of(timeline, keys, ticks)
+        ordinals = events.ordinals()
+        sums = np.zeros((len(order) + 1, vectors.shape[1]), np.int32)
+        np.cumsum(vectors[order], axis=0, dtype=np.int32, out=sums[1:])
+        sums[1:] -= sums[np.arange(1, len(sums)) - ordinals]
+        shares = np.append(0, 1 / (ordinals + doubt)).astype(np.float32)
+        means = np.multiply(sums, shares[:, None], dtype=np.float32)
+        return cls(events, np.rint(means, out=means).astype(np.int8))
+
+    def read(self, keys: np.ndarray, moments: Moments) -> np.ndarray:
+        """Moments × keys × dimensions."""
+        places, ticks = self.events.last(keys, moments.ticks[:, None])
+        return self.means.take(np.where(ticks < 0, 0, places), axis=0).astype(np.float32)
+
+
+def dots(ours: np.ndarray, theirs: np.ndarray) -> np.ndarray:
+    """Dot products along the last axis. Sums of int8 products are exact in float32, in any order."""
+    return np.einsum("...d,...d->...", ours, theirs, dtype=np.float32) / _UNIT**2
+
+
+def _leading_axes(matrix: sparse.csr_array, seed: int) -> np.ndarray:
+    """Columns × at most DIMENSIONS, by randomised SVD (Halko, Martinsson and Tropp, 2011)."""
+    sketch = np.random.default_rng(seed).standard_normal((matrix.shape[1], DIMENSIONS + 16), "f4")
+    for _ in range(3):
+        sketch = matrix.T @ np.linalg.qr(matrix @ sketch)[0]
+    axes, strengths, _ = np.linalg.svd(sketch, full_matrices=False)
+    return axes[:, :DIMENSIONS] * (strengths[:DIMENSIONS] > 1e-4 * strengths[0])

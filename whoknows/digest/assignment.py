@@ -17,7 +17,6 @@ from scipy import sparse
 from scipy.optimize import linprog
 
 DEPTH = 8  # candidates of each kind, beyond a question's places or a person's room
-SWEEPS = 2  # how often each place is refilled
 
 
 @dataclass(frozen=True)
@@ -46,9 +45,9 @@ class Pairs:
 def shortlist(chances: Iterable[np.ndarray], limits: Limits) -> Pairs:
     """The pairs worth weighing, from each question's row of chances; 0 rules a pair out.
 
-    They are each question's likeliest people, and each person's likeliest questions. As the
-    same few people lead most questions, a question also brings its likeliest among those who
-    would still have room had the earlier questions simply taken the best.
+    Each question brings its likeliest people. As the same few lead most questions, it also brings
+    the likeliest of those who would still have room had earlier questions simply taken the best.
+    Each person brought in then adds their own likeliest questions.
     """
     room_left = limits.room.copy()
     favourites = _Favourites(len(limits.room), min(limits.room.max(), 50) + DEPTH)
@@ -60,7 +59,8 @@ def shortlist(chances: Iterable[np.ndarray], limits: Limits) -> Pairs:
         people = np.append(free, _likeliest(row, places + DEPTH))
         found.append((np.full(len(people), question), people, row[people]))
         favourites.offer(question, row, limits.worth[question])
-    pairs = Pairs(*map(np.concatenate, zip(*found, favourites.pairs(), strict=True)))
+    wanted = np.unique(np.concatenate([people for _, people, _ in found]))
+    pairs = Pairs(*map(np.concatenate, zip(*found, favourites.of(wanted), strict=True)))
     keys = pairs.questions * len(limits.room) + pairs.people
     return pairs[np.unique(keys, return_index=True)[1]]
 
@@ -70,7 +70,7 @@ def assign(pairs: Pairs, limits: Limits) -> Pairs:
     values = pairs.chances * limits.worth[pairs.questions]
     chosen = _solve(pairs, values, limits.places, limits.room)
     most_places = limits.places.max()
-    for step in range(SWEEPS * most_places if most_places > 1 else 0):
+    for step in range(most_places if most_places > 1 else 0):
         chosen[_in_place(pairs, chosen, step % limits.places)] = False
         kept = pairs[chosen]
         taken = np.bincount(kept.questions, minlength=len(limits.places))
@@ -134,6 +134,7 @@ class _Favourites:
         self._values[cells] = chances[people] * worth
         self._least[people] = self._values[people].min(axis=1)
 
-    def pairs(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        cells = np.nonzero(self._values)
-        return self._questions[cells], cells[0], self._chances[cells]
+    def of(self, people: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        rows, places = np.nonzero(self._values[people])
+        cells = people[rows], places
+        return self._questions[cells], people[rows], self._chances[cells]

@@ -1,7 +1,7 @@
 """One digest's plan: which questions are due, who has room, and who gets what."""
 
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
 from functools import cached_property
 
@@ -9,6 +9,7 @@ import numpy as np
 import polars as pl
 
 from whoknows.digest.assignment import Limits, assign, shortlist
+from whoknows.digest.outcomes import outlook
 from whoknows.digest.roster import Roster, Tastes
 from whoknows.errors import WhoknowsError
 from whoknows.history import rows_of
@@ -20,7 +21,6 @@ Chances = Callable[[np.ndarray], Iterator[np.ndarray]]
 
 MOST_QUESTIONS = 50_000
 LEEWAY = 0.02  # of a period: today's digest may start a little earlier than yesterday's did
-SETTLED = timedelta(days=30)  # a question this old has had its chance of an answer
 PLAN = pl.Schema({"question": pl.Int64(), "person": pl.Int64(), "chance": pl.Float64()})
 
 
@@ -87,6 +87,18 @@ class Situation:
             allowed[tastes.unwilling(title, tags)] = 0
             yield allowed[people]
 
+    def after(self, pairs: pl.DataFrame) -> "Situation":
+        """The situation once these rows of a plan have been sent."""
+        questions = self.catalogue.questions[pairs["question"]]
+        asks = pairs.select(
+            user_id=self.catalogue.people["id"].gather(pairs["person"]),
+            question_id=questions["id"],
+            tags=questions["tags"],
+            chance="chance",
+            at=pl.lit(self.now, self.asks.schema["at"]),
+        )
+        return replace(self, asks=pl.concat([self.asks, asks], rechunk=True))
+
     def _asks_about(self, questions: pl.DataFrame) -> pl.DataFrame:
         """Asks hold a question's places for some days, unless it has been retagged since."""
         current = pl.col("tags") == pl.col("tags_now")
@@ -106,51 +118,24 @@ class Situation:
         )
 
     def _within(self, days: float) -> pl.Expr:
-        return pl.col("at") > self.now - timedelta(days=days * (1 - LEEWAY))
+        return pl.col("at") >= self.now - timedelta(days=days * (1 - LEEWAY))
 
 
 def plan(situation: Situation, chances: Chances, among: np.ndarray | bool = True) -> pl.DataFrame:
     """Rows of `PLAN`, by person and then likeliest first. `among` masks who may be asked."""
+    parts = [PLAN.to_frame()]
+    # A question whose whole shortlist went to others gets a new one, from those left with room.
+    while (pairs := _assign_due(situation, chances, among)).height:
+        parts.append(pairs)
+        situation = situation.after(pairs)
+    return pl.concat(parts).sort("person", "chance", "question", descending=[False, True, False])
+
+
+def _assign_due(situation: Situation, chances: Chances, among: np.ndarray | bool) -> pl.DataFrame:
     due, people = situation.due, np.flatnonzero(situation.room * among)
     if due.is_empty() or not len(people):
         return PLAN.to_frame()
     limits = Limits(due["places"].to_numpy(), due["worth"].to_numpy(), situation.room[people])
     pairs = assign(shortlist(situation.allowed_chances(chances, people), limits), limits)
     columns = [due["question"].to_numpy()[pairs.questions], people[pairs.people], pairs.chances]
-    frame = pl.DataFrame(columns, schema=PLAN, orient="col")
-    return frame.sort("person", "chance", "question", descending=[False, True, False])
-
-
-def outlook(catalogue: Catalogue, created: pl.Series) -> np.ndarray:
-    """Of this community's questions that waited as long as each of these, the share answered.
-
-    The router's chances are for a fresh question, and one that many have passed over is a
-    poorer use of the busiest people.
-    """
-    firsts = catalogue.answers.group_by("question").agg(first=pl.col("created").min())
-    settled = (
-        catalogue.questions.select(
-            "created", "open", question=pl.int_range(pl.len(), dtype=pl.Int32)
-        )
-        .filter(pl.col("created") < catalogue.newest - SETTLED)
-        .join(firsts, on="question", how="left")
-    )
-    waits = (settled["first"] - settled["created"]).drop_nulls().sort()
-    answered_later = len(waits) - waits.search_sorted(catalogue.newest - created).to_numpy()
-    return (answered_later + 1) / (answered_later + settled["open"].sum() + 2)
-
-
-def follow_up(catalogue: Catalogue, asks: pl.DataFrame) -> dict[str, int]:
-    """How many of the people asked went on to answer a question that they were sent."""
-    sent = asks.select(
-        "user_id",
-        person=pl.Series(rows_of(asks["user_id"], catalogue.people["id"])),
-        question=pl.Series(rows_of(asks["question_id"], catalogue.questions["id"])),
-    )
-    answered = sent.join(catalogue.answers, on=["person", "question"], how="semi")
-    return {
-        "people_asked": sent["user_id"].n_unique(),
-        "people_answered": answered["user_id"].n_unique(),
-        "asks": sent.height,
-        "asks_answered": answered.height,
-    }
+    return pl.DataFrame(columns, schema=PLAN, orient="col")

@@ -1,0 +1,46 @@
+"""What becomes of open questions, and of the requests to answer them."""
+
+from datetime import timedelta
+
+import numpy as np
+import polars as pl
+
+from whoknows.history import rows_of
+from whoknows.routing.catalogue import Catalogue
+
+SETTLED = timedelta(days=30)  # a question this old has had its chance of an answer
+
+
+def outlook(catalogue: Catalogue, created: pl.Series) -> np.ndarray:
+    """Of this community's questions that waited as long as each of these, the share answered.
+
+    The router's chances are for a fresh question, and one that many have passed over is a
+    poorer use of the busiest people.
+    """
+    firsts = catalogue.answers.group_by("question").agg(first=pl.col("created").min())
+    settled = (
+        catalogue.questions.select(
+            "created", "open", question=pl.int_range(pl.len(), dtype=pl.Int32)
+        )
+        .filter(pl.col("created") < catalogue.newest - SETTLED)
+        .join(firsts, on="question", how="left")
+    )
+    waits = (settled["first"] - settled["created"]).drop_nulls().sort()
+    answered_later = len(waits) - waits.search_sorted(catalogue.newest - created).to_numpy()
+    return (answered_later + 1) / (answered_later + settled["open"].sum() + 2)
+
+
+def follow_up(catalogue: Catalogue, asks: pl.DataFrame) -> dict[str, int]:
+    """How many of the people asked went on to answer a question that they were sent."""
+    sent = asks.select(
+        "user_id",
+        person=pl.Series(rows_of(asks["user_id"], catalogue.people["id"])),
+        question=pl.Series(rows_of(asks["question_id"], catalogue.questions["id"])),
+    )
+    answered = sent.join(catalogue.answers, on=["person", "question"], how="semi")
+    return {
+        "people_asked": sent["user_id"].n_unique(),
+        "people_answered": answered["user_id"].n_unique(),
+        "asks": sent.height,
+        "asks_answered": answered.height,
+    }

@@ -18,7 +18,7 @@ from whoknows.models.dense import one_blas_thread
 from whoknows.models.descent import accelerated_descent, gradient_step
 from whoknows.models.fusion import fuse, prepare
 from whoknows.models.lanes import WIDTH, add, add_product, load, store
-from whoknows.models.least_squares import Problem
+from whoknows.models.least_squares import Problem, products
 from whoknows.models.objective import Objective
 from whoknows.models.solver import MAX_STEPS, fused_regression
 from whoknows.work import cores, in_threads
@@ -79,6 +79,7 @@ def solver_row(name: str, case: Fused) -> Row:
     tracemalloc.stop()
     ours = best_seconds(lambda: fused_regression(*case))
     steps = paper_steps(case, goal)
+    next(algorithm_1(*case, np.float32))  # memory costs more the first time it is touched
     start = time.perf_counter()
     deque(islice(algorithm_1(*case, np.float32), steps), maxlen=0)
     plain = time.perf_counter() - start
@@ -93,8 +94,7 @@ def solver_row(name: str, case: Fused) -> Row:
 
 def paper_steps(case: Fused, goal: float) -> int:
     """The gradients that Algorithm 1 needs to reach `goal`, counted on the fast kernel."""
-    X = case.X.astype(float)
-    problem = Problem.of(X.T @ X, (case.Y.T @ X).T)
+    problem = Problem.of(*products(case.X, case.Y))
     objective = Objective(problem, prepare(case.G), case.penalty, case.smoothing, np.float32)
     with one_blas_thread():
         path = accelerated_descent(objective, objective.at(np.zeros_like(objective.cross)))

@@ -139,6 +139,15 @@ def test_extreme_settings_never_diverge(penalty, smoothing, method):
     assert solution.converged == (solution.gap <= 1e-4 * abs(solution.objective))
 
 
+@pytest.mark.parametrize("steps", [20, 40, 400])
+def test_nearly_equal_skills_do_not_run_away_in_float32(steps):
+    X, Y, G = small(skills=12, workers=28)
+    problem = 1 + 1e-4 * X, Y, abs(G), 0.01, 0.1
+    solution = fused_regression(*problem, max_steps=steps)
+    assert solution.objective < 0
+    assert solution.objective == pytest.approx(objective(*problem, solution.expertise), rel=1e-3)
+
+
 def test_a_fine_tolerance_is_met_and_an_impossible_one_is_given_up():
     X, Y, G = small()
     fine, impossible = (fused_regression(X, Y, G, tolerance=value) for value in (1e-12, 0))

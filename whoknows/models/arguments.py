@@ -7,8 +7,7 @@ import numpy as np
 from scipy import sparse
 
 from whoknows.errors import WhoknowsError, did_you_mean
-
-Matrix = np.ndarray | sparse.csr_array
+from whoknows.models.least_squares import Matrix
 
 METHODS = ("fast", "paper")
 MAX_SKILLS = 10_000  # XᵀX is decomposed, in time that grows with the cube

@@ -8,6 +8,7 @@ from collections.abc import Callable
 from contextlib import AbstractContextManager
 from functools import cache
 
+import numpy as np
 from threadpoolctl import ThreadpoolController
 
 from whoknows.work import Output, blocks, in_threads
@@ -16,12 +17,22 @@ BLOCK_NUMBERS = 2**17  # half a megabyte of float32, which stays in cache betwee
 
 
 def by_rows(function: Callable[[slice], Output], shape: tuple[int, ...]) -> list[Output]:
-    rows, columns = shape
-    return in_threads(function, blocks(rows, max(1, BLOCK_NUMBERS // columns)))
+    return in_threads(function, _row_blocks(shape))
+
+
+def add_multiple(total: np.ndarray, factor: float, addend: np.ndarray) -> None:
+    """`total += factor * addend`, without a temporary that overflows the cache."""
+    for rows in _row_blocks(total.shape):
+        total[rows] += factor * addend[rows]
 
 
 def one_blas_thread() -> AbstractContextManager:
     return _libraries().limit(limits=1, user_api="blas")
+
+
+def _row_blocks(shape: tuple[int, ...]) -> list[slice]:
+    rows, columns = shape
+    return blocks(rows, max(1, BLOCK_NUMBERS // columns))
 
 
 @cache

@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from whoknows.models.dense import add_multiple
 from whoknows.models.objective import Objective, Point
 from whoknows.models.preconditioner import Preconditioner
 
@@ -45,19 +46,19 @@ def quasi_newton(objective: Objective, point: Point) -> Iterator[Point]:
     """Preconditioned L-BFGS, which only goes down. It ends when rounding hides the way."""
     preconditioner = Preconditioner(objective)
     moves: deque[Move] = deque(maxlen=MEMORY)
-    rounding = 16 * float(np.finfo(objective.dtype).eps)
+    noise = 16 * float(np.finfo(objective.dtype).eps)
     value, gap, last_gain = point.value, point.gap, 0
     for steps in count():
         preconditioner.follow(point.expertise, steps)
         step = _direction(point.gradient, moves, preconditioner)
-        reached = yield from _search(objective, point, step, rounding)
+        reached = yield from _search(objective, point, step, noise)
         if reached is None:
             return
         change = reached.gradient - point.gradient
         if (curvature := float(np.vdot(step, change))) > 0:
             moves.append(Move(step, change, curvature))
         point = reached
-        if point.value < value - rounding * abs(value) or point.gap < 0.9 * gap:
+        if point.value < value - noise * abs(value) or point.gap < 0.9 * gap:
             value, gap, last_gain = min(value, point.value), min(gap, point.gap), steps
         elif steps - last_gain > PATIENCE:
             return
@@ -70,18 +71,18 @@ def _direction(
     direction, shares = -gradient, []
     for move in reversed(moves):
         shares.append(float(np.vdot(move.step, direction)) / move.curvature)
-        direction -= shares[-1] * move.change
+        add_multiple(direction, -shares[-1], move.change)
     direction = preconditioner.times(direction)
     if moves and (square := preconditioner.square(moves[-1].change)) > 0:
         direction *= moves[-1].curvature / square
     for move in moves:
         share = shares.pop() - float(np.vdot(move.change, direction)) / move.curvature
-        direction += share * move.step
+        add_multiple(direction, share, move.step)
     return direction
 
 
 def _search(
-    objective: Objective, point: Point, step: np.ndarray, rounding: float
+    objective: Objective, point: Point, step: np.ndarray, noise: float
 ) -> Generator[Point, None, Point | None]:
     """Shorten `step`, in place, until it leads down, and return where it leads."""
     for _ in range(TRIALS):
@@ -92,7 +93,7 @@ def _search(
         end_slope = float(np.vdot(trial.gradient, step))
         rise = trial.value - point.value
         # Near the least, values differ by less than their rounding, but slopes still tell.
-        level = rise <= rounding * abs(point.value) and end_slope <= -0.8 * slope
+        level = rise <= noise * abs(point.value) and end_slope <= -0.8 * slope
         if np.isfinite(rise) and (rise <= 1e-4 * slope or level or end_slope <= 0):
             yield trial
             return trial

@@ -116,12 +116,12 @@ def _fuse(
     layout = graph.tile_starts, graph.run_workers, graph.run_starts, graph.neighbours, graph.weights
 
     def fuse_part(part: tuple[slice, int, int]) -> float:
-        skills, *tiles = part
+        skills, first, last = part
         width = skills.stop - skills.start
         panel, pull = _aligned_zeros((2, graph.workers, WIDTH), expertise.dtype)
         squares = np.zeros((len(graph.tile_starts), WIDTH), expertise.dtype)
         panel[:, :width] = expertise[:, skills]
-        fuse_panel(*layout, graph.shift, *tiles, limit, panel, pull, squares)
+        fuse_panel(*layout, graph.shift, first, last, limit, panel, pull, squares)
         # f_μ = ⟨A*, BH⟩ − μ/2·‖A*‖², and ⟨A*, BH⟩ = ⟨A*Hᵀ, B⟩
         inner = np.einsum("ij,ij->i", pull, panel).sum(dtype=float)
         pull *= stiffness

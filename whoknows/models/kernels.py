@@ -22,7 +22,7 @@ def count_edges(
         for entry in range(np.uint64(indptr[row]), np.uint64(indptr[row + 1])):
             if indices[entry] > row:
                 column = np.uint32(indices[entry])
-                tile = column >> shift
+                tile = int(column >> shift)
                 edges[tile] += 1
                 runs[tile] += tile != previous
                 previous = tile
@@ -51,7 +51,7 @@ def place_edges(
         for entry in range(np.uint64(indptr[row]), np.uint64(indptr[row + 1])):
             if indices[entry] > row:
                 column = np.uint32(indices[entry])
-                tile = column >> shift
+                tile = int(column >> shift)
                 edge = next_edge[tile]
                 if tile != previous:
                     run_workers[next_run[tile]] = row

@@ -4,6 +4,7 @@ Numba vectorises loops over memory, but will not hold a row in registers from on
 next. These are LLVM's portable vectors: they become AVX-512, AVX2, NEON or plain arithmetic.
 """
 
+from collections.abc import Callable
 from typing import Any
 
 from llvmlite import ir
@@ -27,13 +28,18 @@ class LanesModel(models.PrimitiveModel):
         super().__init__(manager, lanes, ir.VectorType(element, WIDTH))
 
 
+def _operation(definition: Callable[..., Any]) -> Callable[..., Any]:
+    """An intrinsic. Its definition's first argument is numba's, and callers leave it out."""
+    return intrinsic(definition)
+
+
 def _address(context: Any, builder: Any, rows_type: Any, rows: Any, index: Any) -> Any:
     data = context.make_array(rows_type)(context, builder, rows).data
     vector = context.get_value_type(Lanes(rows_type.dtype))
     return builder.gep(builder.bitcast(data, vector.as_pointer()), [index])
 
 
-@intrinsic
+@_operation
 def load(_: Any, rows: Any, index: Any) -> Any:
     """`rows[index]`, of a contiguous array with WIDTH columns."""
 
@@ -43,7 +49,7 @@ def load(_: Any, rows: Any, index: Any) -> Any:
     return Lanes(rows.dtype)(rows, types.intp), emit
 
 
-@intrinsic
+@_operation
 def store(_: Any, rows: Any, index: Any, lanes: Any) -> Any:
     """`rows[index] = lanes`."""
 
@@ -53,7 +59,7 @@ def store(_: Any, rows: Any, index: Any, lanes: Any) -> Any:
     return types.void(rows, types.intp, lanes), emit
 
 
-@intrinsic
+@_operation
 def spread(_: Any, number: Any, like: Any) -> Any:
     """The number in every lane, in the precision of the array `like`."""
 
@@ -65,7 +71,7 @@ def spread(_: Any, number: Any, like: Any) -> Any:
     return Lanes(like.dtype)(like.dtype, like), emit
 
 
-@intrinsic
+@_operation
 def add_product(_: Any, total: Any, left: Any, right: Any) -> Any:
     """`total + left * right`, in one instruction where the processor has it."""
 
@@ -79,7 +85,7 @@ def add_product(_: Any, total: Any, left: Any, right: Any) -> Any:
     return total(total, left, right), emit
 
 
-@intrinsic
+@_operation
 def multiply(_: Any, left: Any, right: Any) -> Any:
     def emit(context: Any, builder: Any, _: Any, values: Any) -> Any:
         return builder.fmul(*values)
@@ -87,7 +93,7 @@ def multiply(_: Any, left: Any, right: Any) -> Any:
     return left(left, right), emit
 
 
-@intrinsic
+@_operation
 def add(_: Any, left: Any, right: Any) -> Any:
     def emit(context: Any, builder: Any, _: Any, values: Any) -> Any:
         return builder.fadd(*values)
@@ -95,7 +101,7 @@ def add(_: Any, left: Any, right: Any) -> Any:
     return left(left, right), emit
 
 
-@intrinsic
+@_operation
 def clip(_: Any, lanes: Any, low: Any, high: Any) -> Any:
     def emit(context: Any, builder: Any, _: Any, values: Any) -> Any:
         value, floor, ceiling = values

@@ -1,11 +1,18 @@
 """The least-squares part of graph-fused regression, reduced to XᵀX and XᵀY."""
 
 from dataclasses import dataclass
+from typing import TypeAlias
 
 import numpy as np
+from scipy import sparse
 
 from whoknows.models.dense import one_blas_thread
+from whoknows.work import blocks, in_threads
 
+Matrix: TypeAlias = np.ndarray | sparse.csr_array
+
+JOBS_PER_BLOCK = 2**15
+WORKERS_PER_BLOCK = 2**8
 GRADED = 1e6  # past this spread of XᵀX's diagonal, `eigh` loses the small eigenvalues
 
 
@@ -21,12 +28,37 @@ class Problem:
 
     @classmethod
     def of(cls, gram: np.ndarray, cross: np.ndarray, ridge: float = 0.0) -> "Problem":
-        """Both products should be summed in float64: rounding in them is taken for data."""
+        """From `products`, or others summed in float64: rounding in them is taken for data."""
         gram = np.asarray(gram, float)
         diagonal = np.diag(gram)
         graded = diagonal.max() > GRADED * diagonal[diagonal > 0].min(initial=np.inf)
         with one_blas_thread():
             return cls(gram, *(_graded_spectrum if graded else _spectrum)(gram), cross, ridge)
+
+
+def products(X: Matrix, Y: Matrix) -> tuple[np.ndarray, np.ndarray]:
+    """XᵀX and XᵀY in float64, with no whole copy of X or Y."""
+    gram, cross = np.zeros((X.shape[1], X.shape[1])), np.zeros((Y.shape[1], X.shape[1]))
+    with one_blas_thread():
+        for jobs in blocks(X.shape[0], JOBS_PER_BLOCK):
+            block = X[jobs]
+            skills = np.asarray(block if isinstance(block, np.ndarray) else block.toarray(), float)
+            halves = np.array_split(skills, 2)
+            gram += sum(in_threads(lambda half: _transposed_times(half, half), halves))
+            cross += _responses_times(Y[jobs], skills)
+    return gram, cross.T
+
+
+def _responses_times(responses: Matrix, skills: np.ndarray) -> np.ndarray:
+    if not isinstance(responses, np.ndarray):
+        return responses.T @ skills
+    columns = [responses[:, workers] for workers in blocks(responses.shape[1], WORKERS_PER_BLOCK)]
+    return np.vstack(in_threads(lambda part: _transposed_times(part, skills), columns))
+
+
+def _transposed_times(left: np.ndarray, right: np.ndarray) -> np.ndarray:
+    with np.errstate(all="ignore"):  # the caller reports what is not finite, by name
+        return np.asarray(left, float).T @ right
 
 
 def _spectrum(gram: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

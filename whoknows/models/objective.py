@@ -9,6 +9,8 @@ from whoknows.models.dense import by_rows
 from whoknows.models.fusion import TiledGraph, fuse
 from whoknows.models.least_squares import Problem
 
+Precision = type[np.floating]
+
 LACKING_SHARE = 1e-3  # of the mean eigenvalue: the curvature assumed in a direction that X lacks
 
 
@@ -18,6 +20,7 @@ class Point:
     value: float  # without the constant ½‖Y‖², so 0 at zero expertise and negative at the least
     gradient: np.ndarray
     gap: float  # the value is at most this far above the least
+    rounding: float  # the most that rounding XᵀX can have moved the value
 
     def within(self, tolerance: float) -> bool:
         return self.gap <= -tolerance * self.value < np.inf
@@ -27,7 +30,12 @@ class Objective:
     """One problem on one graph, in float32 or float64."""
 
     def __init__(
-        self, problem: Problem, graph: TiledGraph, penalty: float, smoothing: float, dtype: type
+        self,
+        problem: Problem,
+        graph: TiledGraph,
+        penalty: float,
+        smoothing: float,
+        dtype: Precision,
     ) -> None:
         self.graph, self.penalty, self.smoothing, self.dtype = graph, penalty, smoothing, dtype
         self.stiffness = penalty**2 / smoothing
@@ -68,4 +76,5 @@ class Objective:
         values, slopes = zip(*by_rows(add_squares, expertise.shape), strict=True)
         squared = np.sum(slopes, axis=0, dtype=float)
         gap = squared[~self.lacking].sum() / 2 + math.sqrt(squared[self.lacking].sum()) * size
-        return Point(expertise, fusion + float(sum(values)), gradient, float(gap))
+        rounding = float(np.finfo(self.dtype).eps) * float(self.eigenvalues.max()) * size * size
+        return Point(expertise, fusion + float(sum(values)), gradient, float(gap), rounding)

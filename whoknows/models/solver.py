@@ -6,25 +6,23 @@ from dataclasses import dataclass
 from typing import Any, Literal
 
 import numpy as np
-from scipy import sparse
 
 from whoknows.models import arguments
 from whoknows.models.dense import one_blas_thread
 from whoknows.models.descent import accelerated_descent, gradient_step, quasi_newton
 from whoknows.models.fusion import TiledGraph, prepare
-from whoknows.models.least_squares import Problem
-from whoknows.models.objective import Objective, Point
-from whoknows.work import blocks, in_threads, progress
+from whoknows.models.least_squares import Problem, products
+from whoknows.models.objective import Objective, Point, Precision
+from whoknows.work import progress
 
 log = logging.getLogger(__name__)
 
 Method = Literal["fast", "paper"]
 
 MAX_STEPS = 2000
-JOBS_PER_BLOCK = 2**15
-WORKERS_PER_BLOCK = 2**8
 FLOAT32_TOLERANCE = 1e-6  # the finest that float32 can certify
-FLOAT32_CONDITION = 1e8
+FLOAT32_CONDITION = 1e7
+FLOAT32_ROUNDING = 1e-3  # of the objective; a worst case, far above the usual error
 FLOAT32_RANGE = 1e9  # products of four such magnitudes neither overflow nor vanish
 
 
@@ -62,7 +60,10 @@ def fused_regression(
     if start is not None:
         start = arguments.first_expertise(start, (X.shape[1], Y.shape[1]))
     graph = prepare(arguments.symmetric_graph(G))
-    problem = Problem.of(*_products(X, Y))
+    gram, cross = products(X, Y)
+    arguments.check_finite("X", gram)
+    arguments.check_finite("Y", cross)
+    problem = Problem.of(gram, cross)
     solution = solve(
         problem, graph, penalty, smoothing, start, tolerance, max_steps=max_steps, method=method
     )
@@ -93,6 +94,8 @@ def solve(
             for taken, point in enumerate(_descend(objective, expertise, method)):
                 steps += bool(taken)
                 bar.update(bool(taken))
+                if dtype is np.float32 and point.rounding > FLOAT32_ROUNDING * -point.value:
+                    break  # a rounded XᵀX can be indefinite, and then there is no least
                 if point.within(tolerance) or steps >= max_steps:
                     return _solution(objective, point, steps, tolerance, method)
             expertise = point.expertise
@@ -120,7 +123,7 @@ def _solution(
 
 def _precisions(
     problem: Problem, graph: TiledGraph, penalty: float, smoothing: float, tolerance: float
-) -> list[type]:
+) -> list[Precision]:
     """float32 first where it is likely to do, as it is twice as fast; float64 finishes the job."""
     values = problem.eigenvalues + problem.ridge
     least, most = values[values > 0].min(initial=np.inf), values.max()
@@ -135,25 +138,3 @@ def _precisions(
         and (not penalty or 1 / FLOAT32_RANGE < smoothing / penalty < FLOAT32_RANGE)
     )
     return [np.float32, np.float64] if fits else [np.float64]
-
-
-def _products(X: arguments.Matrix, Y: arguments.Matrix) -> tuple[np.ndarray, np.ndarray]:
-    """XᵀX and XᵀY in float64, with no whole copy of either."""
-    gram, cross = np.zeros((X.shape[1], X.shape[1])), np.zeros((Y.shape[1], X.shape[1]))
-
-    def add(skills: np.ndarray, responses: arguments.Matrix) -> None:
-        def add_workers(workers: slice) -> None:
-            cross[workers] += np.asarray(responses[:, workers], float).T @ skills
-
-        gram[:] += skills.T @ skills
-        if isinstance(responses, np.ndarray):
-            in_threads(add_workers, blocks(len(cross), WORKERS_PER_BLOCK))
-        else:
-            cross[:] += responses.T @ skills
-
-    with one_blas_thread(), np.errstate(all="ignore"):
-        for jobs in blocks(X.shape[0], JOBS_PER_BLOCK):
-            add(np.asarray(X[jobs].toarray() if sparse.issparse(X) else X[jobs], float), Y[jobs])
-    arguments.check_finite("X", gram)
-    arguments.check_finite("Y", cross)
-    return gram, cross.T

@@ -1,5 +1,6 @@
 """BM25 over the same profiles as the language models, indexed by bm25s."""
 
+import logging
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property, lru_cache
@@ -22,6 +23,7 @@ def bm25_index(counts: sparse.csr_array, **options: Any) -> Any:
     """A `bm25s.BM25` whose documents are the rows and whose token ids are the columns."""
     import bm25s  # it loads numba
 
+    logging.getLogger("bm25s").setLevel(logging.WARNING)  # it sets itself to DEBUG
     tokens = np.repeat(counts.indices, counts.data.astype(np.int32)).data
     ends = np.cumsum(counts.sum(axis=1).astype(np.int64)).tolist()
     documents = [tokens[start:end] for start, end in pairwise([0, *ends])]

@@ -18,9 +18,10 @@ def cluster(rows: sparse.csr_array, most: int, seed: int) -> np.ndarray:
     filled = np.flatnonzero(np.diff(rows.indptr))
     labels = np.full(rows.shape[0], -1, np.int32)
     if len(filled):
-        sample = rows[np.random.default_rng(seed).permutation(filled)[:MOST_FITTED]]
+        generator = np.random.default_rng(seed)
+        sample = rows[generator.permutation(filled)[:MOST_FITTED]]
         count = min(most, int(np.sqrt(len(filled))))
-        centres = sample[:count].toarray()
+        centres = _spread_out(sample, count, generator)
         for _ in range(STEPS):
             centres = centres_of(sample, nearest(sample, centres))
         labels[filled] = np.unique(nearest(rows, centres)[filled], return_inverse=True)[1]
@@ -43,3 +44,13 @@ def nearest(rows: sparse.csr_array, centres: np.ndarray) -> np.ndarray:
     columns = np.ascontiguousarray(centres.T)
     labels = [(rows[some] @ columns).argmax(axis=1) for some in blocks(rows.shape[0], MOST_FITTED)]
     return np.concatenate(labels)
+
+
+def _spread_out(rows: sparse.csr_array, count: int, generator: np.random.Generator) -> np.ndarray:
+    """The first centres, as in k-means++: rows far from those chosen are likelier to be next."""
+    centres, distances = [], np.ones(rows.shape[0])
+    for _ in range(count):
+        chosen = generator.choice(len(distances), p=distances / distances.sum())
+        centres.append(rows[[chosen]].toarray()[0])
+        distances = np.clip(1 - rows @ centres[-1], 1e-9, distances)
+    return np.array(centres)

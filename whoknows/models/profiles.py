@@ -59,7 +59,9 @@ class Profiles:
     def counts(self, before: int = NEVER) -> sparse.csr_array:
         """Profiles × vocabulary, from the entries before a microsecond."""
         known = sparse.diags_array(self.entries["created"].to_numpy() < before, dtype=np.float32)
-        return self.members @ known @ self.texts
+        counts = self.members @ known @ self.texts
+        counts.sort_indices()
+        return counts
 
     def sums(
         self, queries: sparse.csr_array, moments: np.ndarray, weigh: Weigh

@@ -12,11 +12,12 @@ from whoknows.history import History, Questions
 from whoknows.models.trial import Trial
 from whoknows.routing.tuef_shortlist import FEATURES, Shortlist, Shortlister
 from whoknows.settings import Settings
-from whoknows.work import blocks, in_threads
+from whoknows.work import blocks, progress
 
 MOST_LESSONS = 4000  # questions that the ranker learns from
 LESSON_SHARE = 0.5  # and the share of the history, at its end, that they come from
 FEWEST_LESSONS = 10
+STAGES = 8  # graphs are rebuilt this often during the lessons, or the trees learn their staleness
 VALIDATION_SHARE = 0.3
 THRESHOLDS = (1, 3, 8, 20)
 LEAVES = (8, 3, 24)
@@ -91,17 +92,23 @@ def _features(table: pl.DataFrame) -> np.ndarray:
 
 def _lessons(trial: Trial, seed: int) -> pl.DataFrame:
     """The latest questions' shortlists, from graphs that have not seen them; and who `answered`."""
-    if len(trial.questions) < FEWEST_LESSONS or trial.past.answers.is_empty():
+    if len(trial.questions) < FEWEST_LESSONS:
         raise TooLittleHistory(
             f"tuef learns from late questions that an earlier answerer took on. It needs "
             f"{FEWEST_LESSONS}, and there are {len(trial.questions)}. Use a longer history."
         )
-    shortlister = Shortlister.fit(trial.past, seed).observe(trial.present)
-    parts = in_threads(
-        lambda rows: [shortlist for shortlist, _ in shortlister.shortlists(trial.questions[rows])],
-        blocks(len(trial.questions), 256),
-        "Shortlisting",
-    )
+
+    def shortlists(rows: slice) -> list[Shortlist]:
+        questions = trial.questions[rows]
+        past = trial.present.before(questions.table["created"][0])
+        later = trial.present.before(questions.table["created"][-1])
+        shortlister = Shortlister.fit(past, seed).observe(later)
+        return [shortlist for shortlist, _ in shortlister.shortlists(questions)]
+
+    count = len(trial.questions)
+    parts = [
+        shortlists(rows) for rows in progress(blocks(count, -(-count // STAGES)), "Shortlists")
+    ]
     table = _table([shortlist for part in parts for shortlist in part])
     question, person = table["question"].to_numpy(), table["person"].to_numpy()
     table = table.with_columns(answered=trial.answerers[question, person] > 0)

@@ -56,7 +56,7 @@ def deployments(
     }
     source = str(origin.source.path) if isinstance(origin.source, Local) else source
     jobs: dict[str, tuple[Any, dict[str, Any]]] = {
-        "retrain": (pipeline, {"source": source, "recheck": True}),
+        "retrain": (pipeline, {"source": source}),
         "refresh": (refresh, {"source": source}),
         "digest": (digest, {"send": send}),
     }

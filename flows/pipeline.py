@@ -1,5 +1,6 @@
 """The pipeline: from a source to a trained, evaluated and published model."""
 
+from dataclasses import replace
 from functools import partial
 from typing import Any, Literal, get_args
 
@@ -30,14 +31,18 @@ STAGES: tuple[str, ...] = get_args(StageName)
 REPLAYED = [name.removeprefix("replay:") for name in STAGES if name.startswith("replay:")]
 
 
-@flow(name="whoknows-pipeline", flow_run_name=watch.run_name("train"), on_failure=[watch.notify])
+@flow(
+    name="whoknows-pipeline",
+    flow_run_name=watch.run_name("train"),
+    on_failure=[watch.notify],
+    on_crashed=[watch.notify],
+)
 def pipeline(
     source: str,
     workspace: str | None = None,
     community: str | None = None,
     settings: Settings = Settings(),  # noqa: B008  (frozen; Prefect shows it as the form's defaults)
     force: list[StageName] = [],  # noqa: B006
-    recheck: bool = False,
 ) -> dict[str, Any]:
     """Trains, evaluates and publishes a community's model. Stages that are cached do no work.
 
@@ -48,10 +53,9 @@ def pipeline(
         settings: All settings of whoknows.
         force: Stages to rerun. Later ones rerun if the output changed. Forcing `publish` puts
             a model into service that would be held back.
-        recheck: Ask the host whether a file that was downloaded before has changed.
     """
-    recheck = recheck or "download" in force
-    origin = Origin.of(source, Workspace.at(workspace), community, settings, recheck)
+    origin = Origin.of(source, Workspace.at(workspace), community, settings)
+    origin = replace(origin, afresh="download" in force)
     with working_in(origin.home.workspace, settings) as cluster:
         bar = watch.progress_bar(len(STAGES))
         run = Run(origin.home, settings, cluster, tuple(force), on_stage=bar)

@@ -21,7 +21,12 @@ from whoknows.tasks.sources import Origin
 STAGES = 8
 
 
-@flow(name="whoknows-refresh", flow_run_name=watch.run_name("refresh"), on_failure=[watch.notify])
+@flow(
+    name="whoknows-refresh",
+    flow_run_name=watch.run_name("refresh"),
+    on_failure=[watch.notify],
+    on_crashed=[watch.notify],
+)
 def refresh(
     source: str,
     workspace: str | None = None,
@@ -36,7 +41,7 @@ def refresh(
         community: A name for the community, if not the one taken from the source.
         settings: Only those for reading the source and for operations apply.
     """
-    origin = Origin.of(source, Workspace.at(workspace), community, settings, recheck=True)
+    origin = Origin.of(source, Workspace.at(workspace), community, settings)
     if not origin.home.releases_file.exists():
         raise WhoknowsError(
             f"{origin.home.name} has no model to refresh. Train one with `whoknows run SOURCE`."

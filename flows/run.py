@@ -9,13 +9,13 @@ from contextlib import contextmanager
 from contextvars import copy_context
 from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
+from functools import partial
 from typing import Any, TypeVar
 
 from prefect import task
 from prefect.cache_policies import NO_CACHE
 from prefect.context import FlowRunContext
 from prefect.states import Completed, State
-from prefect.utilities.annotations import quote
 
 from whoknows.errors import WhoknowsError
 from whoknows.flows.cluster import Cluster, connected
@@ -133,9 +133,12 @@ class Run:
         named = _as_task.with_options(
             name=label.partition(":")[0], task_run_name=self.prefix + label
         )
+        opaque = partial(work)  # Prefect and Dask would take a bare dataclass apart
         if portable and self.cluster:
-            return self.cluster.submit(named, {"work": quote(work)}).result()
-        return named(quote(work))  # type: ignore[call-overload]
+            ended: Any = self.cluster.submit(named, {"work": opaque}).result()
+        else:
+            ended = named(opaque)
+        return ended.result() if isinstance(ended, State) else ended
 
 
 @contextmanager

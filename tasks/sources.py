@@ -1,6 +1,5 @@
 """From a source to the community's tables."""
 
-import shutil
 from collections.abc import Iterable
 from dataclasses import asdict, dataclass
 from datetime import datetime
@@ -14,7 +13,7 @@ from whoknows.sources.names import source_files
 from whoknows.sources.service import Service
 from whoknows.storage.artifacts import Artifact
 from whoknows.storage.files import checksum, locked
-from whoknows.storage.workspace import DEMO, Home, Workspace, read_json, write_json
+from whoknows.storage.workspace import DEMO, Home, Workspace
 from whoknows.tasks.stage import stage
 
 if TYPE_CHECKING:
@@ -32,7 +31,7 @@ class Origin:
     source: Local | Remote | Service | None  # None is the synthetic demo
     home: Home
     settings: Settings
-    recheck: bool = False  # ask the host whether a file that was downloaded has changed
+    afresh: bool = False  # fetch every thread of a live service again
     since: datetime | None = None  # a service that tops up a dump is read from here on
 
     @classmethod
@@ -42,26 +41,33 @@ class Origin:
         workspace: Workspace,
         community: str | None,
         settings: Settings,
-        recheck: bool = False,
     ) -> "Origin":
         located = find_source(source, settings)
         home = workspace.home(community or (located.name if located else DEMO))
-        return cls(located, home, settings, recheck)
+        return cls(located, home, settings)
 
     def fetch(self) -> dict[str, Any]:
         """Bring the source's content to this machine. Returns what identifies that content."""
         match self.source:
             case Local(path=path):
-                return _fingerprint(path)
+                return {"files": _fingerprint(path)}
             case Remote():
-                return self._download(self.source)
+                from whoknows.sources.download import download
+
+                with locked(self.home.downloads / ".lock"):
+                    path = download(self.source, self.home.downloads, self.settings.live)
+                name = path.relative_to(self.home.downloads).as_posix()
+                return {"files": _fingerprint(path), "download": name}
             case Service():
                 from whoknows.storage.fetched import sync
 
-                return {"": sync(self.source, self.home.fetched, self.settings.live, self.since)}
-        return {DEMO: 1}
+                live = self.settings.live
+                return {
+                    "threads": sync(self.source, self.home.fetched, live, self.since, self.afresh)
+                }
+        return {}
 
-    def batches(self, base: "Iterable[Batch]" = ()) -> "Iterable[Batch]":
+    def batches(self, fetched: dict[str, Any], base: "Iterable[Batch]" = ()) -> "Iterable[Batch]":
         if self.source is None:
             from whoknows.sources.synthetic import Synthetic
 
@@ -72,36 +78,9 @@ class Origin:
             return stored_batches(self.home.fetched, base)
         from whoknows.sources.files import read_files
 
-        path = self.source.path if isinstance(self.source, Local) else self._downloaded()
+        local = self.source
+        path = local.path if isinstance(local, Local) else self.home.downloads / fetched["download"]
         return read_files(path, self.settings.source, self.source.site_url)
-
-    @property
-    def _receipt(self) -> Path:
-        return self.home.downloads.with_name(f"{self.home.name}.json")
-
-    def _downloaded(self) -> Path:
-        return self.home.downloads / read_json(self._receipt)["path"]
-
-    def _download(self, remote: Remote) -> dict[str, Any]:
-        from whoknows.sources.download import download
-
-        live, folder = self.settings.live, self.home.downloads
-        address = [remote.url] if remote.url else [remote.host, live.dump, live.mirror]
-        with locked(self._receipt.with_suffix(".lock")):
-            receipt = read_json(self._receipt) if self._receipt.exists() else None
-            if receipt:
-                path = self._downloaded()
-                whole = path.exists() and _fingerprint(path) == receipt["files"]
-                if whole and receipt["address"] == address and not self.recheck:
-                    return receipt["files"]
-                if not whole or receipt["address"] != address:
-                    shutil.rmtree(folder, ignore_errors=True)
-                    self._receipt.unlink()
-            path = download(remote, folder, live)
-            files = _fingerprint(path)
-            relative = str(path.relative_to(folder))
-            write_json(self._receipt, {"address": address, "path": relative, "files": files})
-        return files
 
 
 def _fingerprint(path: Path) -> dict[str, str]:
@@ -122,12 +101,12 @@ def download(*, origin: Origin) -> dict[str, Any]:
 def parse(
     content: Artifact, site_url: str | None, dump: Artifact | None, *, origin: Origin, folder: Path
 ) -> dict[str, Any]:
-    """The first two arguments only make the key. `dump` holds the tables to be topped up."""
+    """`site_url` is here to be part of the key. `dump` holds the tables to be topped up."""
     from whoknows.sources.batch import Batch
     from whoknows.storage.tables import write_tables
 
     base = [Batch(**vars(dump.community()))] if dump else []
-    summary = write_tables(origin.batches(base), folder)
+    summary = write_tables(origin.batches(content.load(), base), folder)
     if not summary.answerers:
         raise TooLittleHistory(
             f"The source has {summary.questions:,} questions but no answer with a known author, "

@@ -1,3 +1,6 @@
+import runpy
+from pathlib import Path
+
 import pytest
 
 from whoknows.errors import WhoknowsError
@@ -37,3 +40,8 @@ def test_a_mistake_is_named(tmp_path, assignment, message):
 
 def test_every_setting_is_described():
     assert [name for name, field in setting_fields().items() if not field.description] == []
+
+
+def test_the_page_of_settings_is_current():
+    maker = runpy.run_path(str(Path(__file__).parents[2] / "docs" / "make_settings.py"))
+    assert maker["PAGE"].read_text(encoding="utf-8") == maker["page"]()

@@ -26,11 +26,12 @@ def main(options: Namespace) -> None:
     workspace = Workspace.at(options.workspace)
     origin = Origin.of(options.source, workspace, options.community, settings_of(options))
     with ExitStack() as stack:
+        fetched = {}
         if origin.source and not isinstance(origin.source, Local):
             stack.enter_context(workspace.in_use())  # what is fetched is kept for `run`
-            origin.fetch()
+            fetched = origin.fetch()
         scratch = stack.enter_context(tempfile.TemporaryDirectory(prefix="whoknows-"))
-        summary = write_tables(origin.batches(), Path(scratch))
+        summary = write_tables(origin.batches(fetched), Path(scratch))
     if options.json:
         print_json({"community": origin.home.name, **vars(summary)})
         return

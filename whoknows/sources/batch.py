@@ -21,9 +21,3 @@ class Batch:
     votes: pl.DataFrame = field(default_factory=VOTES.to_frame)
     skipped: Counter[str] = field(default_factory=Counter)  # rows left out, by reason
     notes: tuple[str, ...] = ()  # what the user should know about the source
-
-    # Only live services fill the rest.
-    removed_questions: tuple[str, ...] = ()  # ids that are gone, along with their answers
-    removed_answers: tuple[str, ...] = ()
-    whole_threads: tuple[str, ...] = ()  # questions whose every live answer is in this batch
-    cursor: Cursor | None = None  # where to resume once this batch is stored

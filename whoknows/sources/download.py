@@ -36,18 +36,17 @@ def download(remote: Remote, folder: Path, settings: LiveSettings) -> Path:
     # The names in a path tell the readers what it holds, so only the top folder's is made up.
     place = folder / xxhash.xxh3_64_hexdigest(origin.encode()) / remote.name
     with Client(origin, Access(), settings.max_wait_seconds) as client:
-        if remote.url:
-            wanted = [_at_url(client, remote.url, settings)]
-        else:
-            try:
+        try:
+            if remote.url:
+                wanted = [_at_url(client, remote.url, settings)]
+            else:
                 wanted = _dump_of(client, str(remote.host), settings)
-            except Unavailable as error:
-                return _kept_dump(place, str(remote.host), error)
-        # The posts come last, so that a dump which has them is whole.
-        paths = [place / file_name(file.url) for file in wanted]
-        for file, path in reversed(list(zip(wanted, paths, strict=True))):
-            fetch(client, file, path)
-    return paths[0]
+            # The posts come last, so that a dump which has them is whole.
+            for file in reversed(wanted):
+                fetch(client, file, place / file_name(file.url))
+        except Unavailable as error:
+            return _kept_copy(place, remote, error)
+    return place / file_name(wanted[0].url)
 
 
 def _at_url(client: Client, url: str, settings: LiveSettings) -> Wanted:
@@ -104,10 +103,11 @@ def _wanted(url: str, file: _File) -> Wanted:
     return Wanted(url, file.size, checksum)
 
 
-def _kept_dump(place: Path, host: str, error: Unavailable) -> Path:
-    """A dump does not change, so an outage need not stop a run that has it already."""
-    for names in _layouts(host):
-        if holds(place / names[0]):
-            log.warning("Using the dump that was downloaded earlier. %s", error)
-            return place / names[0]
+def _kept_copy(place: Path, remote: Remote, error: Unavailable) -> Path:
+    """An outage need not stop a run that has the file already."""
+    layouts = [[file_name(remote.url)]] if remote.url else _layouts(str(remote.host))
+    for posts, *_ in layouts:
+        if holds(place / posts):
+            log.warning("Using the copy that was downloaded earlier. %s", error)
+            return place / posts
     raise error

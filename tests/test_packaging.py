@@ -1,0 +1,53 @@
+import os
+import shutil
+import subprocess
+import sys
+import tomllib
+import zipfile
+from pathlib import Path
+
+import setuptools
+import yaml
+
+from whoknows import cli
+
+ROOT = Path(__file__).parents[1]
+
+
+def test_every_package_is_listed():
+    listed = tomllib.loads((ROOT / "pyproject.toml").read_text())["tool"]["setuptools"]["packages"]
+    assert set(listed) == set(setuptools.find_packages(ROOT, include=["whoknows*"]))
+
+
+def test_the_wheel_runs_the_job_outside_the_checkout(source, tmp_path):
+    (copy := tmp_path / "copy").mkdir()
+    for folder in ("whoknows", "flows", "tasks", "storage"):
+        ignore = shutil.ignore_patterns("__pycache__")
+        shutil.copytree(ROOT / folder, copy / folder, symlinks=True, ignore=ignore)
+    for file in ("pyproject.toml", "README.md"):
+        shutil.copy(ROOT / file, copy)
+    build = "from setuptools import build_meta; build_meta.build_wheel('dist')"
+    subprocess.run([sys.executable, "-c", build], cwd=copy, check=True, capture_output=True)
+    site = tmp_path / "site"
+    zipfile.ZipFile(next(copy.glob("dist/*.whl"))).extractall(site)
+    assert [path.name for path in site.iterdir() if "dist-info" not in path.name] == ["whoknows"]
+    for file in ROOT.glob("whoknows/*/*/*.[hcsj][tsv]*"):  # templates and styles
+        assert (site / file.relative_to(ROOT)).exists() or "__pycache__" in file.parts
+
+    script = (
+        "import sys; from whoknows import cli; cli.main(['run', sys.argv[1]]); "
+        "cli.main(['ask', 'sourdough']); print(sys.modules['whoknows.flows.run'].__file__)"
+    )
+    environment = os.environ | {"PYTHONPATH": str(site)}
+    command = [sys.executable, "-c", script, source]
+    ran = subprocess.run(command, cwd=tmp_path, env=environment, capture_output=True, text=True)
+    assert "chance of answering" in ran.stdout, ran.stderr
+    assert ran.stdout.splitlines()[-1].startswith(str(site))
+
+
+def test_compose_publishes_on_loopback_only_and_runs_real_commands():
+    services = yaml.safe_load((ROOT / "docker-compose.yml").read_text())["services"]
+    assert all("healthcheck" in service for service in services.values())
+    ports = [port for service in services.values() for port in service.get("ports", [])]
+    assert len(ports) == 2 and all(port.startswith("127.0.0.1:") for port in ports)
+    assert cli.parser().parse_args(services["web"]["command"][1:]).port == 8000

@@ -36,10 +36,12 @@ HABITS = {
     "visits": HALF_YEAR,
     "returns": YEARS,
     "log delay": HALF_YEAR,
+    "log length": HALF_YEAR,
 }
 ASKING = {"questions today": 1.0, "questions": YEARS, "answers to own questions": YEARS}
 # Only a text's most telling words count, which bounds the time and memory that it takes.
 QUESTION_WORDS, THREAD_WORDS = 20, 24
+USUAL_LENGTH = 40  # words in an answer
 
 
 @dataclass(frozen=True)
@@ -64,6 +66,7 @@ class Evidence:
     @classmethod
     def of(cls, posts: Posts) -> "Evidence":
         history, timeline = posts.history, posts.timeline
+        owned = posts.asker >= 0
         evidence = cls(
             people=history.people,
             arrivals=_arrivals(posts),
@@ -72,7 +75,7 @@ class Evidence:
             tags=features.tag_names(history.questions),
             askers=posts.askers,
             site=Events.of(timeline, 0 * posts.person, posts.answered)[0],
-            asked=Events.of(timeline, posts.asker, posts.asked)[0],
+            asked=Events.of(timeline, posts.asker[owned], posts.asked[owned])[0],
             activity=Tally.of(timeline, posts.person, posts.answered, ACTIVITY),
             habits=_habits(posts),
             asking=_asking(posts),
@@ -134,13 +137,14 @@ def _arrivals(posts: Posts) -> np.ndarray:
 
 
 def _habits(posts: Posts) -> Tally:
-    """How people answer: how soon, whether first, and after how long away."""
+    """How people answer: how soon, whether first, after how long away, and at what length."""
     timeline = posts.timeline
     days = timeline.days[posts.answered]
     delay = days - timeline.days[posts.asked[posts.question]]
     first = pl.Series(posts.question).is_first_distinct().to_numpy()
     pauses = pl.col("day").diff().over("person").fill_null(np.inf)
     away = pl.DataFrame({"day": days, "person": posts.person}).select(pauses)["day"].to_numpy()
+    lengths = posts.history.answer_words.sum(axis=1)[posts.answer]
     weights = {
         "answers within the hour": delay < 1 / 24,
         "prompt answers this week": delay < 2,
@@ -150,6 +154,7 @@ def _habits(posts: Posts) -> Tally:
         "visits": away > 0.5,
         "returns": away > 7,
         "log delay": np.log(delay + 0.01),
+        "log length": np.where(lengths > 0, np.log((lengths + 1) / USUAL_LENGTH), 0),
     }
     series = np.array([weights[name] for name in HABITS], np.float32)
     return Tally.of(timeline, posts.person, posts.answered, (*HABITS.values(),), series)

@@ -18,7 +18,7 @@ from whoknows.work import blocks, in_threads
 
 BLOCK = 256  # questions
 FIRST_SHARE = 0.1  # the oldest questions have too little before them to teach anything
-GROWTH = 1.8  # IGLMS is fitted again each time the history has grown by this factor
+GROWTH = 1.8  # `Knowledge` is fitted again each time the history has grown by this factor
 
 
 @dataclass(frozen=True)
@@ -65,7 +65,7 @@ class Lessons:
 
 
 def lessons_of(posts: Posts, evidence: Evidence, settings: Settings) -> tuple[Lessons, Knowledge]:
-    """Lessons from the latest questions, and the fit of IGLMS that the last of them saw."""
+    """Lessons from the latest questions, and the knowledge that the last of them saw."""
     history = posts.history
     count = len(history.questions)
     start = max(int(count * FIRST_SHARE), count - settings.router.questions)

@@ -75,7 +75,7 @@ class Centroids:
 
 
 def dots(ours: np.ndarray, theirs: np.ndarray) -> np.ndarray:
-    """Dot products along the last axis. Sums of int8 products are exact in float32, in any order."""
+    """Dot products along the last axis. Of int8 values, they are exact in float32."""
     return np.einsum("...d,...d->...", ours, theirs, dtype=np.float32) / _UNIT**2
 
 

@@ -21,6 +21,8 @@ from whoknows.routing.signals import GROUPS, Signals
 from whoknows.settings import Settings
 from whoknows.work import blocks, in_threads
 
+FEWEST_FOR_INTERVAL = 20  # a bootstrap of fewer questions is too sure of itself
+
 
 @dataclass(frozen=True)
 class Router:
@@ -53,15 +55,12 @@ class Router:
         evidence = Evidence.of(posts)
         lessons, earlier = lessons_of(posts, evidence, settings)
         knowledge = Knowledge.fit(history, posts, settings)
+        size = settings.router.shortlist
         for group in (None, *GROUPS):
             trained = train(lessons.without(group), settings)
-            size = settings.router.shortlist
             trial = cls(evidence, earlier, trained.trial, size, trained.note, results([]))
             validation = _validate(trial, history, trained.held_out, settings.seed)
-            yield (
-                group,
-                replace(trial, knowledge=knowledge, ranker=trained.ranker, validation=validation),
-            )
+            yield group, cls(evidence, knowledge, trained.ranker, size, trained.note, validation)
 
     def observe(self, history: History) -> Self:
         posts = Posts.of(history)
@@ -139,12 +138,14 @@ def _validate(router: Router, history: History, rows: np.ndarray, seed: int) -> 
         reciprocal(outcomes(model, history, rows, questions)["rank"])
         for model in (router, Recent.of(history))
     )
-    figures = [("router", None, ours), ("recent", None, recent)]
-    figures.append(("router", lead_over("recent"), ours - recent))
-    return results(
+    table = results(
         [
-            {"protocol": "validation", "model": model, "metric": "mrr", "variant": variant}
-            | estimate(cases, seed)
-            for model, variant, cases in figures
+            {"model": "router", **estimate(ours, seed)},
+            {"model": "recent", **estimate(recent, seed)},
+            {"model": "router", "variant": lead_over("recent"), **estimate(ours - recent, seed)},
         ]
-    )
+    ).with_columns(protocol=pl.lit("validation"), metric=pl.lit("mrr"))
+    if len(ours) >= FEWEST_FOR_INTERVAL:
+        return table
+    unknown = pl.lit(None, pl.Float64)
+    return table.with_columns(low=unknown, high=unknown, note=pl.lit("too few for an interval"))

@@ -104,12 +104,11 @@ class _Reader:
         idle = np.minimum(idle, 3000)
         yield "minutes idle", _log(idle + self.staleness, 0.003)
         yield "days idle", _log(idle, 1)
-        tenure = moments.clocks[:, None] - moments.days.take(
-            self.evidence.arrivals[self.people], mode="clip"
-        )
-        yield "tenure", _log(np.maximum(tenure, 0), 1)
+        arrived = moments.days.take(self.evidence.arrivals[self.people], mode="clip")
+        yield "tenure", _log(np.maximum(moments.clocks[:, None] - arrived, 0), 1)
         habits = dict(zip(HABITS, self.evidence.habits.read(self.people, moments)[0], strict=True))
-        yield "delay", habits.pop("log delay") / (self.answers_over(HALF_YEAR) + 1)
+        for name in ("log delay", "log length"):
+            yield f"mean {name}", habits.pop(name) / (self.answers_over(HALF_YEAR) + 1)
         asking = zip(ASKING, self.evidence.asking.read(self.people, moments)[0], strict=True)
         yield from ((name, _log(count, 0.3)) for name, count in (*habits.items(), *asking))
 

@@ -10,7 +10,7 @@ from whoknows.routing.timeline import Moments, Timeline
 
 @dataclass(frozen=True)
 class Tally:
-    """Each event holds its key's faded sums up to itself, so no later event changes a bit of them."""
+    """Each event holds its key's faded sums up to itself, so no later event can move them."""
 
     events: Events
     sums: np.ndarray  # series × events

@@ -26,7 +26,7 @@ from tests.sources.samples import (
 )
 from whoknows.errors import WhoknowsError
 from whoknows.settings.files import SourceSettings
-from whoknows.sources.archives import members
+from whoknows.sources.members import members
 
 DUMP = {"Comments.xml": "never read", "._Posts.xml": "\0", "site/Posts.xml": as_xml()}
 
@@ -126,6 +126,11 @@ def test_unpacking_stops_at_the_limit():
     endless = "<posts>" + "<row/>" * 500_000
     with pytest.raises(WhoknowsError, match="max_unpacked_gb"):
         load_files({"big.zip": as_zip({"Posts.xml": endless})}, max_unpacked_gb=0.001)
+
+
+def test_a_bomb_is_refused_before_it_is_unpacked():
+    with pytest.raises(WhoknowsError, match="1,000 times its size"):
+        load_files({"bomb.zip": as_zip({"posts.csv": b"\n" * 60_000_000})})
 
 
 def test_a_password_is_named():

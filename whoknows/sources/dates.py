@@ -128,6 +128,8 @@ def _duration(seconds: pl.Expr) -> pl.Expr:
 
 def _in_utc(local: pl.Expr, timezone: str) -> pl.Expr:
     """A time that the clocks showed twice is the earlier; one that they skipped moves on."""
+    if timezone == "UTC":
+        return local.dt.replace_time_zone("UTC")
     zoned = [
         time.dt.replace_time_zone(timezone, ambiguous="earliest", non_existent="null")
         for time in (local, local + timedelta(hours=1))

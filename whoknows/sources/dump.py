@@ -1,7 +1,9 @@
 """The posts, users and votes of a Stack Exchange dump."""
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Generator, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
 from dataclasses import replace
 
 import polars as pl
@@ -9,11 +11,12 @@ import polars as pl
 from whoknows.errors import WhoknowsError
 from whoknows.settings.files import SourceSettings
 from whoknows.sources import values
-from whoknows.sources.archives import Member
 from whoknows.sources.batch import Batch
 from whoknows.sources.dates import read_times
+from whoknows.sources.members import Member
 from whoknows.sources.posts import POST_TYPES, UNFIT, people_batch, post_batch, sift, vote_batch
-from whoknows.sources.xml_rows import not_a_dump, xml_rows
+from whoknows.sources.xml_rows import xml_rows
+from whoknows.work import Item
 
 ATTRIBUTES = {
     "posts": {
@@ -43,26 +46,31 @@ class Dump:
         self.files: dict[str, str] = {}  # the file that each table came from
 
     def read(self, member: Member) -> Iterator[Batch]:
-        for table, rows in xml_rows(member):
-            self._claim(table, member.name)
-            names = ATTRIBUTES[table]
-            frame = pl.from_dicts(rows, dict.fromkeys(names, pl.String)).rename(names)  # type: ignore[arg-type]
-            frame = frame.select(values.prose(pl.col(name)) for name in frame.columns)
-            if table == "posts":
-                yield _posts(_with_times(frame, member, "created", "updated"))
-            elif table == "votes":
-                yield vote_batch(_with_times(frame, member, "at"))
-            else:
-                yield people_batch(frame)
+        with closing(_one_ahead(xml_rows(member, ATTRIBUTES))) as batches:
+            for table, rows in batches:
+                if self.files.setdefault(table, member.name) != member.name:
+                    raise WhoknowsError(
+                        f"{self.files[table]} and {member.name} belong to two dumps, whose ids "
+                        "would be mixed up. Give one of them."
+                    )
+                yield _batch(table, rows.rename(ATTRIBUTES[table]), member)
 
-    def _claim(self, table: str, name: str) -> None:
-        if table not in ATTRIBUTES:
-            raise not_a_dump(name, f"its root is <{table[:40]}>, not <posts>")
-        if self.files.setdefault(table, name) != name:
-            raise WhoknowsError(
-                f"{self.files[table]} and {name} belong to two dumps, whose ids would be mixed "
-                "up. Give one of them."
-            )
+
+def _batch(table: str, rows: pl.DataFrame, member: Member) -> Batch:
+    if table == "posts":
+        return _posts(_with_times(rows, member, "created", "updated"))
+    if table == "votes":
+        return vote_batch(_with_times(rows, member, "at"))
+    return people_batch(rows)
+
+
+def _one_ahead(items: Iterator[Item]) -> Generator[Item, None, None]:
+    """Another thread parses the next batch while this one is made into columns and stored."""
+    with ThreadPoolExecutor(1) as pool:
+        coming = pool.submit(next, items, None)
+        while (item := coming.result()) is not None:
+            coming = pool.submit(next, items, None)
+            yield item
 
 
 def _with_times(rows: pl.DataFrame, member: Member, *columns: str) -> pl.DataFrame:
@@ -72,12 +80,15 @@ def _with_times(rows: pl.DataFrame, member: Member, *columns: str) -> pl.DataFra
 
 def _posts(rows: pl.DataFrame) -> Batch:
     skipped: Counter[str] = Counter()
-    rows = sift(rows, {"empty row": pl.all_horizontal(pl.all().is_null())}, skipped)
     posts = rows.with_columns(
         pl.col("kind").replace_strict(POST_TYPES, default="other"),
         pl.col("closed", "hidden").is_not_null(),
         pl.col("score").cast(pl.Int64, strict=False),
-        author=values.owner(pl.col("author")),
-        tags=values.tag_list(pl.col("tags")),
+        author=pl.when(pl.col("author").cast(pl.Int64, strict=False) >= 0).then("author"),
+        title=values.prose(pl.col("title")),
+        body=values.prose(pl.col("body")),
+        tags=pl.col("tags").fill_null("").str.extract_all("[^<>|]+"),
+        empty=pl.all_horizontal(pl.all().is_null()),
     )
-    return replace(post_batch(sift(posts, UNFIT, skipped)), skipped=skipped)
+    posts = sift(posts, {"empty row": pl.col("empty"), **UNFIT}, skipped)
+    return replace(post_batch(posts), skipped=skipped)

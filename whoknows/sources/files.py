@@ -10,12 +10,12 @@ import polars as pl
 from whoknows.community import PEOPLE, conform
 from whoknows.errors import WhoknowsError
 from whoknows.settings.files import SourceSettings
-from whoknows.sources.archives import members
 from whoknows.sources.batch import Batch
 from whoknows.sources.dump import Dump
+from whoknows.sources.members import members
 from whoknows.sources.names import file_format, source_files
 from whoknows.sources.tables.export import export_batches
-from whoknows.sources.tables.table import Tables
+from whoknows.sources.tables.reading import Tables
 
 _NOT_IN_A_PATH = {character: f"%{ord(character):02X}" for character in '%/\\?#"<> '}
 
@@ -52,14 +52,12 @@ def _batches(path: Path, settings: SourceSettings) -> Iterator[Batch]:
 
 def _with_every_owner(batches: Iterable[Batch]) -> Iterator[Batch]:
     """Owners whom the source does not name are people too."""
-    owners: set[str | None] = set()
-    named = [pl.Series("id", [None], pl.String)]
+    owners = named = PEOPLE.to_frame()["id"]
     for batch in batches:
-        owners.update(pl.concat([batch.questions["asker_id"], batch.answers["author_id"]]).unique())
-        named.append(batch.people["id"])
+        posted = pl.concat([batch.questions["asker_id"], batch.answers["author_id"]])
+        owners, named = pl.concat([owners, posted.unique()]), pl.concat([named, batch.people["id"]])
         yield batch
-    everyone = pl.DataFrame({"id": list(owners)}, {"id": pl.String})
-    unnamed = everyone.join(pl.concat(named).to_frame(), on="id", how="anti", nulls_equal=True)
+    unnamed = owners.unique().drop_nulls().to_frame().join(named.to_frame(), on="id", how="anti")
     yield Batch(people=conform(unnamed.sort("id"), PEOPLE))
 
 

@@ -5,6 +5,8 @@ from pathlib import Path
 
 import polars as pl
 
+PLAIN_BYTES = 200e6  # compressing takes time, so it starts only past this size
+
 
 class Spill:
     """Frames of one schema, kept in a scratch folder in the order they came."""
@@ -14,11 +16,14 @@ class Spill:
         self._folder = folder
         self._schema = schema
         self._parts: list[Path] = []
+        self._bytes = 0
 
     def append(self, frame: pl.DataFrame) -> None:
         if len(frame):
             self._parts.append(self._folder / f"{len(self._parts)}.arrow")
-            frame.write_ipc(self._parts[-1], compression="lz4")
+            is_large = self._bytes > PLAIN_BYTES
+            frame.write_ipc(self._parts[-1], compression="lz4" if is_large else "uncompressed")
+            self._bytes += self._parts[-1].stat().st_size
 
     def scan(self) -> pl.LazyFrame:
         return (

@@ -27,7 +27,7 @@ def prose(text: pl.Expr) -> pl.Expr:
 
 def cell(text: pl.Expr) -> pl.Expr:
     """A short value, or null for any of the ways to write that there is none."""
-    text = text.str.strip_chars()
+    text = text.str.normalize("NFKC").str.strip_chars()
     return pl.when(~text.is_in(_BLANKS)).then(text)
 
 
@@ -38,14 +38,10 @@ def identifier(text: pl.Expr) -> pl.Expr:
     return pl.when(grouped).then(text.str.replace_all(r"[^\d-]", "")).otherwise(text)
 
 
-def owner(text: pl.Expr) -> pl.Expr:
-    """The id, or null for a deleted or system user."""
-    return pl.when(~text.str.contains(_NOBODY)).then(text)
-
-
 def person(text: pl.Expr) -> pl.Expr:
-    """An owner given by id, name or mail. `Ann <Ann@example.org>` is ann@example.org."""
-    return owner(pl.coalesce(text.str.extract(_MAIL).str.to_lowercase(), identifier(text)))
+    """By id, name or mail; null if deleted or a system. `Ann <Ann@x.org>` is ann@x.org."""
+    who = pl.coalesce(text.str.extract(_MAIL).str.to_lowercase(), identifier(text))
+    return pl.when(~who.str.contains(_NOBODY)).then(who)
 
 
 def name_in(text: pl.Expr) -> pl.Expr:

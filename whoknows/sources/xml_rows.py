@@ -5,13 +5,15 @@ import re
 from collections.abc import Iterable, Iterator, Mapping
 from functools import partial
 
+import polars as pl
 from lxml import etree
 
 from whoknows.errors import WhoknowsError
-from whoknows.sources.archives import CHUNK, Member
+from whoknows.sources.members import Member
 from whoknows.sources.values import MAX_POST_MB, too_long
 
-BATCH_BYTES = 4 * CHUNK
+CHUNK = 1 << 18  # few enough rows that they become columns while still in the processor's cache
+BATCH_BYTES = 4 << 20
 
 # References to characters that XML forbids: controls, surrogates, FFFE and FFFF.
 _ILLEGAL = re.compile(
@@ -28,12 +30,13 @@ _UTF_16_STARTS = {
 }
 
 Row = Mapping[str, str]
+Tables = Mapping[str, Iterable[str]]  # the attributes to keep, for each root that may come
 
 
-def xml_rows(member: Member) -> Iterator[tuple[str, list[Row]]]:
+def xml_rows(member: Member, tables: Tables) -> Iterator[tuple[str, pl.DataFrame]]:
     """The root's name with each batch of rows; at least once, if only with no rows."""
     try:
-        yield from _parse(member)
+        yield from _parse(member, tables)
     except (etree.XMLSyntaxError, UnicodeError) as error:
         if "limit exceeded" in str(error) or "too long" in str(error):
             raise too_long(member.name) from None
@@ -43,7 +46,7 @@ def xml_rows(member: Member) -> Iterator[tuple[str, list[Row]]]:
         ) from None
 
 
-def not_a_dump(name: str, why: str) -> WhoknowsError:
+def _not_a_dump(name: str, why: str) -> WhoknowsError:
     return WhoknowsError(
         f"{name} is not part of a Stack Exchange dump: {why}. "
         "Give a dump's Posts.xml, or export the posts as CSV or JSON Lines."
@@ -53,62 +56,66 @@ def not_a_dump(name: str, why: str) -> WhoknowsError:
 class _Collector:
     """An lxml target: it builds no tree, so memory stays flat and nothing needs clearing."""
 
-    def __init__(self, name: str) -> None:
-        self.rows: list[Row] = []
+    def __init__(self, name: str, tables: Tables) -> None:
         self._name = name
+        self._tables = tables
+        self._rows: list[Row] = []
         self._others: list[str] = []  # elements that are not rows, of which a dump has its root
+        self._open_rows = 0
         self._ended: list[str] = []
-        self._taken = 0  # rows handed on, less the ends forgotten with them
         self.end = self._ended.append
+
+    @property
+    def root(self) -> str:
+        return self._others[0].lower() if self._others else "row"
 
     def start(self, tag: str, attributes: Row) -> None:
         if tag == "row":
-            self.rows.append(attributes or {})
+            self._rows.append(attributes or {})
         else:
             self._others.append(tag)
 
     def doctype(self, *_: object) -> None:
-        raise not_a_dump(self._name, "it has a DOCTYPE, whose entities are never expanded")
+        raise _not_a_dump(self._name, "it has a DOCTYPE, whose entities are never expanded")
 
     def close(self) -> None:
         pass
 
-    def check_shape(self) -> None:
-        if len(self._others) > 1:
-            raise not_a_dump(
-                self._name, f"it holds <{self._others[1][:40]}> where a dump has <row>"
-            )
-        if self._taken + len(self.rows) - len(self._ended) > 1:
-            raise not_a_dump(self._name, "its rows are nested")
-
-    def take(self) -> tuple[str, list[Row]]:
-        rows, self.rows = self.rows, []
-        self._taken += len(rows) - len(self._ended)
+    def take(self) -> list[pl.DataFrame]:
+        """The rows since the last call as one frame, or no frame before the root has begun."""
+        rows, self._rows = self._rows, []
+        self._open_rows += len(rows) - len(self._ended)
         self._ended.clear()
-        return "".join(self._others[:1]).lower(), rows
+        if not rows and not self._others:
+            return []
+        if self.root not in self._tables:
+            raise _not_a_dump(self._name, f"its root is <{self.root[:40]}>, not <posts>")
+        if len(self._others) > 1 or self._open_rows > 1:
+            raise _not_a_dump(self._name, "it has nested rows, or elements other than <row>")
+        return [pl.from_dicts(rows, dict.fromkeys(self._tables[self.root], pl.String))]  # type: ignore[arg-type]
 
 
-def _parse(member: Member) -> Iterator[tuple[str, list[Row]]]:
+def _parse(member: Member, tables: Tables) -> Iterator[tuple[str, pl.DataFrame]]:
     chunks: Iterable[bytes] = iter(partial(member.stream.read, CHUNK), b"")
     # Illegal references are found as ASCII bytes, which UTF-16 does not have.
     if wide := _UTF_16_STARTS.get(member.stream.peek(2)[:2]):
         chunks = map(str.encode, codecs.iterdecode(chunks, wide))
-    collector = _Collector(member.name)
+    collector = _Collector(member.name, tables)
     parser = etree.XMLParser(target=collector, encoding="utf-8" if wide else None)  # type: ignore[arg-type]
+    frames: list[pl.DataFrame] = []
     in_batch = in_row = 0
     for chunk in _without_illegal_references(chunks):
-        rows_before = len(collector.rows)
         parser.feed(chunk)
-        collector.check_shape()
+        frames += (new := collector.take())
         in_batch += len(chunk)
-        in_row = 0 if len(collector.rows) > rows_before else in_row + len(chunk)
+        in_row = 0 if any(map(len, new)) else in_row + len(chunk)
         if in_row > MAX_POST_MB * 1e6:
             raise too_long(member.name)
-        if in_batch >= BATCH_BYTES and collector.rows:
-            in_batch = 0
-            yield collector.take()
+        if in_batch >= BATCH_BYTES and frames:
+            yield collector.root, pl.concat(frames, rechunk=True)
+            frames, in_batch = [], 0
     parser.close()
-    yield collector.take()
+    yield collector.root, pl.concat(frames + collector.take(), rechunk=True)
 
 
 def _without_illegal_references(chunks: Iterable[bytes]) -> Iterator[bytes]:

@@ -22,7 +22,7 @@ from tests.sources.samples import (
     load_files,
 )
 from whoknows.errors import WhoknowsError
-from whoknows.sources.tables import table
+from whoknows.sources.tables import reading, table
 
 CSV = as_csv()
 HEADER, _, BODY = CSV.partition("\n")
@@ -57,6 +57,7 @@ SAME = {
     "plain.jsonl": "\ufeff" + as_jsonl().replace("\n", "\r\n\r\n"),
     "numbers.ndjson": as_jsonl(changed(IDS, float)),
     "lists.jsonl": as_jsonl(changed(["Tags"], lambda text: text[1:-1].split("><"))),
+    "array.jsonl": json.dumps(POSTS, indent=2),
     "array.json": json.dumps({"items": POSTS, "more": False}, indent=2),
 }
 
@@ -105,7 +106,7 @@ def test_rows_left_out_are_counted_by_reason():
 
 
 def test_the_data_explorer_limit_is_noted(monkeypatch):
-    monkeypatch.setattr(table, "DATA_EXPLORER_LIMIT", len(POSTS))
+    monkeypatch.setattr(reading, "DATA_EXPLORER_LIMIT", len(POSTS))
     assert "rows are probably missing" in load_files({"QueryResults.csv": CSV})[1].notes[0]
     assert load_files({"QueryResults.csv": as_csv(POSTS[1:])})[1].notes == []
 

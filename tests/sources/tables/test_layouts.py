@@ -56,6 +56,15 @@ LAYOUTS = {
         "attachments.csv": "id,question_id,author,created\n7,1,zed,2024-01-06\n",
         "package.json": '{"name": "export"}',
     },
+    "parts in folders": {"questions/year=2024/part-0.csv": QUESTIONS, "answers/1.csv": ANSWERS},
+    "tickets with subtasks": {
+        "tickets.csv": QUESTIONS.replace("id,", "id,parent,")
+        .replace(",W", ",,W")
+        .replace(",G", ",1,G"),
+        "replies.csv": ANSWERS,
+    },
+    "a log named for people": {"messages_by_agent.csv": MESSAGES},
+    "a log named for both kinds": {"QuestionsAndAnswers.csv": MESSAGES},
     "a log of messages": {"export.csv": MESSAGES},
     "a log named for its tickets": {"tickets.csv": MESSAGES},
     "replies to replies": {
@@ -165,6 +174,11 @@ def test_people_votes_links_and_accepted_marks():
     assert community.answers["author_id"].to_list() == ["8", None]
     assert community.people.select("id", "name").rows() == [("7", None), ("8", "Bob")]
     assert [(post, kind, at.day) for post, kind, at in community.votes.rows()] == [("5", "down", 4)]
+
+
+def test_a_name_is_one_person_however_it_is_encoded():
+    answers = ANSWERS.replace("cy", "Zo\u00eb Wu").replace("di,", "Zoe\u0308\u00a0Wu,")
+    assert load_files({"questions.csv": QUESTIONS, "answers.csv": answers})[1].answerers == 2
 
 
 def test_a_setting_maps_the_other_names():

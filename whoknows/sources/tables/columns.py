@@ -83,6 +83,7 @@ _ROLES = {
     "votes": "vote",
 }
 _ROLE_OF_WORD = {word: role for role, words in _ROLES.items() for word in _joined(words, "_ s")}
+_PART = re.compile(r"part[-_.]?\d.*|[\d_-]+|.*=.*")
 _NOISE = {"export", "data", "all", "dump", "final", "copy", "new", "old", "table", "list", "v"}
 
 
@@ -93,14 +94,15 @@ def key(name: str) -> str:
 
 
 def role_of(name: str) -> str | None:
-    """What a file's name, or else its folder's, says that it holds."""
+    """What a file's name says that it holds; for a numbered part, what its folder's name says."""
     path = PurePath(name)
-    for label in (stem(path), path.parent.name):
-        words = [w.lower() for w in re.findall(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])", label)]
-        words = [word for word in words if word not in _NOISE]
-        if words and words[0] != "part":
-            return "posts" if "and" in words else _ROLE_OF_WORD.get(words[-1])
-    return None
+    labels = [stem(path), *(folder.name for folder in path.parents)]
+    label = next((label for label in labels if not _PART.fullmatch(label)), "")
+    words = [word.lower() for word in re.findall(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])", stem(label))]
+    words = [word for word in words if word not in _NOISE]
+    if {"questions", "answers"} <= set(words):
+        return "posts"
+    return _ROLE_OF_WORD.get(words[-1]) if words else None
 
 
 class Columns:

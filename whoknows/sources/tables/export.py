@@ -11,8 +11,9 @@ from whoknows.sources.posts import people_batch, post_batch, vote_batch
 from whoknows.sources.tables.columns import key
 from whoknows.sources.tables.fields import Fields, MissingColumn, fields_of, typed
 from whoknows.sources.tables.linking import link
+from whoknows.sources.tables.reading import Tables
 from whoknows.sources.tables.shapes import posts_of
-from whoknows.sources.tables.table import Bodies, Tables, with_bodies
+from whoknows.sources.tables.table import Bodies, with_bodies
 from whoknows.work import blocks
 
 BATCH_ROWS = 50_000
@@ -26,9 +27,9 @@ _NO_ANSWERS = (
 def export_batches(tables: Tables) -> Iterator[Batch]:
     _check_given_names(tables)
     everything = [fields_of(table, tables.columns) for table in tables]
-    people = [fields for fields in everything if fields.table.role == "people"]
+    people = [fields for fields in everything if _holds_people(fields)]
     votes = [fields for fields in everything if fields.has("vote_type")]
-    others = [f for f in everything if f.table.role != "people" and not f.has("vote_type")]
+    others = [f for f in everything if f not in people and f not in votes]
     posts = link(pl.concat(_post_tables(others or everything, tables)), tables.skipped)
     if not (posts["kind"] == "answer").any():
         tables.notes.append(_NO_ANSWERS)
@@ -67,6 +68,12 @@ def _post_tables(candidates: list[Fields], tables: Tables) -> list[pl.DataFrame]
     if has_questions and not any(fields.has("title", "body") for fields in chosen):
         raise MissingColumn(chosen[0].table, "the questions' text", "title")
     return posts
+
+
+def _holds_people(fields: Fields) -> bool:
+    """Named for people, and not just sorted by them, as tickets_by_agent.csv is."""
+    has_posts = fields.has("thread") or (fields.has("title") and fields.has("body"))
+    return fields.table.role == "people" and not has_posts
 
 
 def _holds_posts(fields: Fields, roles: set[str | None]) -> bool:

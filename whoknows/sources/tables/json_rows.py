@@ -41,8 +41,8 @@ def _decode(name: str, line: int, text: str, start: int) -> tuple[Any, int]:
     except json.JSONDecodeError as error:
         line += text.count("\n", start, min(error.pos, len(text) - 1))
         raise WhoknowsError(
-            f"{name}, line {line}: this is cut off or is not JSON ({error.msg}). Export the file "
-            "again. A .jsonl file has one whole object a line; other JSON goes in a .json file."
+            f"{name}, line {line}: this is cut off or is not JSON ({error.msg}). Mend that line, "
+            "or export the file again. In JSON Lines, each line is one whole object."
         ) from None
 
 

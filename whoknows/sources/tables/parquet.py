@@ -9,7 +9,7 @@ from pathlib import Path
 import polars as pl
 
 from whoknows.errors import WhoknowsError
-from whoknows.sources.archives import Member
+from whoknows.sources.members import Member
 from whoknows.sources.tables.columns import Columns, key
 
 BATCH_ROWS = 20_000

@@ -50,8 +50,18 @@ def _is_one_row_a_ticket(fields: Fields, rows: pl.DataFrame) -> bool:
         return False
     asks = fields.has("title") or (fields.has("body") and fields.has("asker", "author", "answer"))
     tickets = rows.group_by(pl.coalesce(_thread, _id)).agg(pl.col("created").n_unique())
-    has_replies = len(rows.filter(_parent.is_not_null(), pl.col("title").is_null())) > 0
-    return asks and fields.has("created") and (tickets["created"] == 1).all() and not has_replies
+    return (
+        asks
+        and fields.has("created")
+        and (tickets["created"] == 1).all()
+        and not _has_replies(rows)
+    )
+
+
+def _has_replies(rows: pl.DataFrame) -> bool:
+    """A row with a parent is a reply, unless it has a title of its own, as a subtask does."""
+    is_reply = pl.col("title").str.contains(r"(?i)^re:").fill_null(True)
+    return not rows.filter(_parent.is_not_null(), is_reply).is_empty()
 
 
 def _is_questions_only(fields: Fields, rows: pl.DataFrame) -> bool:
@@ -59,7 +69,7 @@ def _is_questions_only(fields: Fields, rows: pl.DataFrame) -> bool:
     if _is_dump_typed(fields) or role in ("answers", "comments"):
         return False
     if not fields.has("thread"):
-        return not fields.has("parent")
+        return not fields.has("parent") or (role == "questions" and not _has_replies(rows))
     posts = rows.select("thread", "created", "author").drop_nulls("thread").unique()
     titled = fields.has("title") and not fields.has("id")
     return posts["thread"].is_unique().all() and (role == "questions" or titled)

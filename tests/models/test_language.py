@@ -9,6 +9,7 @@ import numpy as np
 import polars as pl
 import pytest
 
+from whoknows.community import TIME
 from whoknows.models import postings
 from whoknows.models.language import SMOOTHING, ClusterModel, QueryLikelihood, RelevanceModel
 from whoknows.models.trial import Trial
@@ -173,6 +174,14 @@ def test_people_without_answers_score_as_the_collection(small, asked, kind, prof
     model = kind.fit(bare, Settings(retrieval={"profile": profile}))
     assert not model.score(asked)[:, answers:].any()
     assert model.score(asked[:0]).shape == (0, len(small.people))
+
+
+def test_undated_posts_count(small, asked):
+    undated = pl.lit(None, TIME).alias("created")
+    questions = replace(small.questions, table=small.questions.table.with_columns(undated))
+    timeless = replace(small, questions=questions, answers=small.answers.with_columns(undated))
+    model = QueryLikelihood.fit(timeless, Settings())
+    np.testing.assert_array_equal(model.score(asked), model.observe(small).score(asked))
 
 
 def test_tuning_finds_the_best_smoothing_and_keeps_what_is_set(history):

@@ -30,7 +30,11 @@ class Run(NamedTuple):
 
 
 PROFILES = get_args(Profile)
-LANGUAGE_MODELS = {"ql": QueryLikelihood, "rm": RelevanceModel, "cbdm": ClusterModel}
+LANGUAGE_MODELS: dict[str, type[QueryLikelihood]] = {
+    "ql": QueryLikelihood,
+    "rm": RelevanceModel,
+    "cbdm": ClusterModel,
+}
 CENTRALITIES = {"pagerank": PageRank, "hits": Hits}
 RANDOM = Run("random")
 RUNS = [

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
+import polars as pl
 from scipy import sparse
 
 from whoknows.history import Questions
@@ -15,6 +16,11 @@ CELLS_AT_ONCE = 500_000  # scores and postings: few enough to stay in the proces
 
 # The weight of each posting, from its count, its word and its profile.
 Weigh = Callable[[np.ndarray, np.ndarray, np.ndarray], np.ndarray]
+
+
+def microseconds(times: pl.Series) -> np.ndarray:
+    """Posts' times as numbers. An undated post counts as older than the dated ones."""
+    return times.dt.epoch("us").fill_null(0).to_numpy()
 
 
 def moments_of(questions: Questions) -> np.ndarray:

@@ -10,7 +10,7 @@ import polars as pl
 from scipy import sparse
 
 from whoknows.history import History
-from whoknows.models.postings import NEVER, Postings, Weigh, products
+from whoknows.models.postings import NEVER, Postings, Weigh, microseconds, products
 from whoknows.settings.retrieval import Profile
 
 
@@ -33,7 +33,7 @@ class Profiles:
         owner = ["person", "question"] if single else ["person"]
         entries = history.answers.with_row_index("answer").sort(*owner, "answer")
         entries = entries.with_columns(
-            pl.col("created").dt.epoch("us"),
+            created=microseconds(entries["created"]),
             profile=(pl.struct(owner).rle_id() if single else pl.col("person")).cast(pl.Int32),
             first=pl.struct("person", "question").is_first_distinct(),
         )

@@ -10,7 +10,7 @@ from scipy import sparse
 
 from whoknows.history import History, Questions, rows_of
 from whoknows.measures.ranks import best_ranks
-from whoknows.models.postings import NEVER, moments_of
+from whoknows.models.postings import NEVER, microseconds, moments_of
 from whoknows.work import blocks
 
 SCORES_AT_ONCE = 12_000_000
@@ -33,10 +33,10 @@ class Trial:
     def latest(cls, history: History, most: int, share: float = 0.2) -> Self:
         """Up to `most` of the last `share` of the questions, each as of when it was asked."""
         table = history.questions.table
-        asked = table["created"].dt.epoch("us").to_numpy()
+        asked = microseconds(table["created"])
         askers = rows_of(table["asker_id"], history.people)
         joined = np.full(len(history.people), NEVER)
-        times = history.answers["created"].dt.epoch("us").to_numpy()
+        times = microseconds(history.answers["created"])
         np.minimum.at(joined, history.answers["person"].to_numpy(), times)
 
         answerers = history.answered().tocoo()

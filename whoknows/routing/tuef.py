@@ -1,5 +1,6 @@
 """TUEF (Amendola, Passarella and Perego, ECIR 2024): a shortlist, reranked by LambdaMART."""
 
+import math
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, NamedTuple, Self
@@ -105,10 +106,8 @@ def _lessons(trial: Trial, seed: int) -> pl.DataFrame:
         shortlister = Shortlister.fit(past, seed).observe(later)
         return [shortlist for shortlist, _ in shortlister.shortlists(questions)]
 
-    count = len(trial.questions)
-    parts = [
-        shortlists(rows) for rows in progress(blocks(count, -(-count // STAGES)), "Shortlists")
-    ]
+    stages = blocks(len(trial.questions), math.ceil(len(trial.questions) / STAGES))
+    parts = map(shortlists, progress(stages, "Shortlisting"))
     table = _table([shortlist for part in parts for shortlist in part])
     question, person = table["question"].to_numpy(), table["person"].to_numpy()
     table = table.with_columns(answered=trial.answerers[question, person] > 0)
@@ -129,7 +128,7 @@ def _choose(lessons: pl.DataFrame, settings: Settings) -> Choice:
             merits = trees.predict(_features(listed), num_iteration=rounds, num_threads=1)
             ranks = listed.with_columns(merit=merits).group_by("question").agg(rank)["merit"]
             mrr = (1 / ranks.sort()).sum() / validation["question"].n_unique()
-            choices.append(Choice(mrr, threshold, leaves, rounds))
+            choices.append(Choice(float(mrr), threshold, leaves, rounds))
         return max(choices)
 
     wanted = THRESHOLDS if settings.tuef.min_answers is None else [settings.tuef.min_answers]

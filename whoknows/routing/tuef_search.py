@@ -29,7 +29,8 @@ class Search:
         count, terms = documents.shape
         spread = np.bincount(documents.indices, minlength=terms)
         idf = np.log((count + 1) / (spread + 0.5)).astype(np.float32)
-        return cls(idf, max(float(documents.sum()), 1) / count, sparse.csr_array((terms, 0)))
+        mean_length = max(float(documents.sum()), 1) / max(count, 1)
+        return cls(idf, mean_length, sparse.csr_array((terms, 0)))
 
     def over(self, documents: sparse.csr_array) -> Self:
         lengths = documents.sum(axis=1)[row_numbers(documents)] / self.mean_length

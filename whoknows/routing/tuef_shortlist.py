@@ -10,7 +10,7 @@ import polars as pl
 from scipy import sparse
 
 from whoknows.history import History, Questions, rows_of
-from whoknows.models.postings import moments_of
+from whoknows.models.postings import microseconds, moments_of
 from whoknows.models.profiles import Profiles
 from whoknows.routing.tuef_layers import (
     GRAPH_FEATURES,
@@ -98,7 +98,7 @@ class Shortlister:
             network,
             history.people,
             history.answers["person"].to_numpy(),
-            history.answers["created"].dt.epoch("us").to_numpy(),
+            microseconds(history.answers["created"]),
             by_text.over(history.questions.words[threads]),
             by_tags.over(tagged[threads]),
             _ledger(history.answers, columns, people),
@@ -184,9 +184,9 @@ def _wins(history: History, dated: bool) -> pl.DataFrame:
 
 def _ledger(answers: pl.DataFrame, columns: sparse.csr_array, people: int) -> Profiles:
     """Profiles whose words are the columns of a matrix over questions."""
-    entries = answers.sort("person", maintain_order=True).select(
-        "person", "question", pl.col("created").dt.epoch("us"), profile="person"
-    )
+    created = microseconds(answers["created"])
+    entries = answers.select("person", "question", profile="person", created=created)
+    entries = entries.sort("person", maintain_order=True)
     return Profiles(entries, columns[entries["question"].to_numpy()], people, single=False)
 
 

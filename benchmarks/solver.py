@@ -86,7 +86,7 @@ def solver_row(name: str, case: Fused) -> Row:
     return Row(
         f"`fused_regression` against Algorithm 1 on SciPy, {name} ({case})",
         f"{plain / ours:.0f}× ({ours:.2f} s in {solution.steps} steps, {plain:.1f} s in {steps}), "
-        f"{memory:.2f} GB",
+        f"{memory:.2f} GB beyond its inputs",
         "30×, under 1 GB",
         solution.converged and solution.objective <= goal and plain / ours >= 30 and memory < 1,
     )

@@ -48,7 +48,7 @@ def test_a_tally_equals_the_plain_faded_sum(seed):
 @given(seeds)
 def test_centroids_equal_the_plain_shrunk_mean(seed):
     timeline, keys, ticks, moments = some_events(seed)
-    vectors = np.random.default_rng(seed).integers(-127, 128, (len(keys), 3), np.int8)
+    vectors = np.random.default_rng(seed).integers(-127, 128, (len(keys), 4), np.int8)
     means = Centroids.of(timeline, keys, ticks, vectors, 2).read(np.arange(KEYS)[None], moments)
     seen = known(keys, moments)
     plain = seen @ vectors.astype(float) / (seen.sum(axis=2, keepdims=True) + 2)

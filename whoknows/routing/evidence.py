@@ -1,13 +1,14 @@
 """All that the router counts. It follows `observe`, and can be read as it stood at any moment."""
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 import polars as pl
 from scipy import sparse
 
 from whoknows.community import VOTE_KIND
-from whoknows.history import Questions, rows_of
+from whoknows.history import Questions
 from whoknows.routing import features
 from whoknows.routing.events import Events
 from whoknows.routing.facet import Facet
@@ -41,6 +42,8 @@ HABITS = {
 ASKING = {"questions today": 1.0, "questions": YEARS, "answers to own questions": YEARS}
 # Only a text's most telling words count, which bounds the time and memory that it takes.
 QUESTION_WORDS, THREAD_WORDS = 20, 24
+# Around a question's own hour, the weights of those in which its answers get written.
+COMING_HOURS = {-1: 1.0, 0: 2.0, 1: 2.0, 2: 1.5, 3: 1.0, 4: 1.0}
 USUAL_LENGTH = 40  # words in an answer
 
 
@@ -90,12 +93,17 @@ class Evidence:
         """Questions × features, for each facet. A row is empty where a question does not say."""
         return self._context(questions, moments.ticks) | {
             "words": features.word_features(questions.words, self.idf, QUESTION_WORDS),
-            "hour": features.coming_hours(questions.table["created"]),
+            "hour": features.hour_features(questions.table["created"], COMING_HOURS),
         }
 
     def askers_of(self, questions: Questions) -> np.ndarray:
         """Each asker's row among the people, or -1."""
-        return rows_of(questions.table["asker_id"], self.people)
+        rows = self._rows
+        return np.array([rows.get(id_, -1) for id_ in questions.table["asker_id"].to_list()], int)
+
+    @cached_property
+    def _rows(self) -> dict[str, int]:
+        return {id_: row for row, id_ in enumerate(self.people.to_list())}
 
     def _features_of_answers(self, posts: Posts) -> dict[str, sparse.csr_array]:
         history = posts.history
@@ -109,7 +117,7 @@ class Evidence:
         context = self._context(history.questions, posts.asked)
         return {name: matrix[posts.question] for name, matrix in context.items()} | {
             "words": sparse.vstack(words, format="csr"),
-            "hour": features.hours(history.answers["created"])[posts.answer],
+            "hour": features.hour_features(history.answers["created"], {0: 1.0})[posts.answer],
         }
 
     def _context(self, questions: Questions, ticks: np.ndarray) -> dict[str, sparse.csr_array]:

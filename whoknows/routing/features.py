@@ -8,8 +8,6 @@ from whoknows.history import Questions
 from whoknows.models.postings import row_numbers
 from whoknows.text.tfidf import tfidf
 
-COMING_HOURS = {-1: 1.0, 0: 2.0, 1: 2.0, 2: 1.5, 3: 1.0, 4: 1.0}
-
 
 def tag_names(questions: Questions) -> pl.Series:
     return questions.table["tags"].explode().drop_nulls().unique().sort()
@@ -29,15 +27,13 @@ def word_features(words: sparse.csr_array, idf: np.ndarray, count: int) -> spars
     return strongest(tfidf(words, idf), count)
 
 
-def hours(times: pl.Series, later: int = 0) -> sparse.csr_array:
-    """The hour of the day, or the one so many hours later."""
-    return one_hot(((times.dt.hour() + later) % 24).fill_null(-1).to_numpy(), 24)
-
-
-def coming_hours(times: pl.Series) -> sparse.csr_array:
-    """The hours in which answers to a question are likely to be written."""
-    parts = [weight * hours(times, later) for later, weight in COMING_HOURS.items()]
-    return sum(parts[1:], parts[0])
+def hour_features(times: pl.Series, weights: dict[int, float]) -> sparse.csr_array:
+    """Hours of the day: each time's own, moved on by each key of `weights`."""
+    hours = times.dt.hour().drop_nulls().to_numpy()
+    columns = (hours[:, None] + np.array([*weights])) % 24
+    values = np.tile(np.array([*weights.values()], np.float32), len(hours))
+    starts = np.append(0, times.is_not_null().to_numpy().cumsum()) * len(weights)
+    return sparse.csr_array((values, columns.ravel(), starts), shape=(len(times), 24))
 
 
 def weekend_features(questions: Questions) -> sparse.csr_array:

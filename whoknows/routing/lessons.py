@@ -1,5 +1,6 @@
 """What the ranker learns from: past questions, as they would have reached the router."""
 
+import math
 from dataclasses import dataclass, replace
 from functools import partial
 
@@ -18,6 +19,7 @@ from whoknows.work import blocks, in_threads
 
 BLOCK = 256  # questions
 FIRST_SHARE = 0.1  # the oldest questions have too little before them to teach anything
+HELD_OUT, MOST_HELD_OUT = 0.15, 1500
 GROWTH = 1.8  # `Knowledge` is fitted again each time the history has grown by this factor
 
 
@@ -39,11 +41,17 @@ class Lessons:
         settings: Settings,
     ) -> "Lessons":
         """Lessons from some questions. `knowledge` must have been fitted before all of them."""
-        generator = np.random.default_rng([settings.seed, *rows[:1]])
+        generator = np.random.default_rng([settings.seed, rows[0]])
         questions = in_mixed_situations(history.questions[rows], generator)
         read = partial(Signals.of, evidence, knowledge, size=settings.router.shortlist)
-        parts = [questions[block] for block in blocks(len(rows), BLOCK)]
-        signals = Signals.stack(in_threads(read, parts, "Reading signals"))
+        # Laid out whole and filled in place, as this is the bulk of a fit's memory.
+        signals = read(questions[:1])[np.zeros(len(rows), int)]
+
+        def fill(block: slice) -> None:
+            part = read(questions[block])
+            signals.people[block], signals.values[block] = part.people, part.values
+
+        in_threads(fill, blocks(len(rows), BLOCK), "Reading signals")
         people = signals.people
         cells = np.repeat(rows, people.shape[1]), np.maximum(people, 0).ravel()
         answered = history.answered()[cells].reshape(people.shape) > 0
@@ -51,6 +59,8 @@ class Lessons:
 
     @classmethod
     def stack(cls, parts: list["Lessons"]) -> "Lessons":
+        if len(parts) == 1:
+            return parts[0]
         return cls(
             np.concatenate([part.rows for part in parts]),
             Signals.stack([part.signals for part in parts]),
@@ -64,17 +74,27 @@ class Lessons:
         return replace(self, signals=self.signals.without(group))
 
 
+def first_held_out(history: History) -> int:
+    """The row from which questions calibrate and validate the ranker."""
+    count = len(history.questions)
+    return count - min(MOST_HELD_OUT, math.ceil(count * HELD_OUT))
+
+
 def lessons_of(posts: Posts, evidence: Evidence, settings: Settings) -> tuple[Lessons, Knowledge]:
     """Lessons from the latest questions, and the knowledge that the last of them saw."""
     history = posts.history
-    count = len(history.questions)
-    start = max(int(count * FIRST_SHARE), count - settings.router.questions)
+    count, held_out = len(history.questions), first_held_out(history)
+    # A question that no candidate answered says nothing about order. Calibration needs it, though.
+    wanted = np.arange(count) >= held_out
+    wanted[posts.question[evidence.arrivals[posts.person] < posts.asked[posts.question]]] = True
+    start = min(held_out, max(int(count * FIRST_SHARE), held_out - settings.router.questions))
     parts = []
     while start < count:
         stop = min(count, max(int(start * GROWTH), start + 50))
-        past = history.before(history.questions.table["created"][start])
-        knowledge = Knowledge.fit(past, posts, settings)
-        parts.append(Lessons.of(history, evidence, np.arange(start, stop), knowledge, settings))
+        if len(rows := start + np.flatnonzero(wanted[start:stop])):
+            past = history.before(history.questions.table["created"][start])
+            knowledge = Knowledge.fit(past, posts, settings)
+            parts.append(Lessons.of(history, evidence, rows, knowledge, settings))
         start = stop
     return Lessons.stack(parts), knowledge
 

@@ -11,7 +11,7 @@ from scipy import sparse
 from whoknows.routing.events import Events
 from whoknows.routing.timeline import Moments, Timeline
 
-DIMENSIONS = 48
+DIMENSIONS = 48  # a multiple of 4
 FEWEST_ANSWERS = 3  # people with fewer do not shape the space
 _UNIT = 127  # vectors are kept as int8, whose sums are exact
 
@@ -48,7 +48,7 @@ class Centroids:
     """Each key's mean vector as it stood after each event, shrunk towards 0 while it has few."""
 
     events: Events
-    means: np.ndarray  # events × dimensions, int8
+    means: np.ndarray  # events × dimensions of int8, viewed as int32: Parquet has nothing smaller
 
     @classmethod
     def of(
@@ -66,12 +66,13 @@ class Centroids:
         sums[1:] -= sums[np.arange(1, len(sums)) - ordinals]
         shares = np.append(0, 1 / (ordinals + doubt)).astype(np.float32)
         means = np.multiply(sums, shares[:, None], dtype=np.float32)
-        return cls(events, np.rint(means, out=means).astype(np.int8))
+        return cls(events, np.rint(means, out=means).astype(np.int8).view(np.int32))
 
     def read(self, keys: np.ndarray, moments: Moments) -> np.ndarray:
         """Moments × keys × dimensions."""
         places, ticks = self.events.last(keys, moments.ticks[:, None])
-        return self.means.take(np.where(ticks < 0, 0, places), axis=0).astype(np.float32)
+        means = self.means.take(np.where(ticks < 0, 0, places), axis=0)
+        return means.view(np.int8).astype(np.float32)
 
 
 def dots(ours: np.ndarray, theirs: np.ndarray) -> np.ndarray:
@@ -80,9 +81,10 @@ def dots(ours: np.ndarray, theirs: np.ndarray) -> np.ndarray:
 
 
 def _leading_axes(matrix: sparse.csr_array, seed: int) -> np.ndarray:
-    """Columns × at most DIMENSIONS, by randomised SVD (Halko, Martinsson and Tropp, 2011)."""
+    """Columns × DIMENSIONS, by randomised SVD (Halko, Martinsson and Tropp, 2011)."""
     sketch = np.random.default_rng(seed).standard_normal((matrix.shape[1], DIMENSIONS + 16), "f4")
     for _ in range(3):
         sketch = matrix.T @ np.linalg.qr(matrix @ sketch)[0]
     axes, strengths, _ = np.linalg.svd(sketch, full_matrices=False)
-    return axes[:, :DIMENSIONS] * (strengths[:DIMENSIONS] > 1e-4 * strengths[0])
+    kept = axes[:, strengths > 1e-4 * strengths[0]][:, :DIMENSIONS]
+    return np.pad(kept, ((0, 0), (0, DIMENSIONS - kept.shape[1])))

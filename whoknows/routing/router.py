@@ -13,7 +13,7 @@ from whoknows.measures.intervals import estimate, lead_over, results
 from whoknows.routing.activity import Recent
 from whoknows.routing.evidence import ACTIVITY, HALF_YEAR, Evidence
 from whoknows.routing.knowledge import Knowledge
-from whoknows.routing.lessons import BLOCK, lessons_of
+from whoknows.routing.lessons import BLOCK, first_held_out, lessons_of
 from whoknows.routing.outcomes import block_size, outcomes, reciprocal, take_best
 from whoknows.routing.posts import Posts
 from whoknows.routing.ranker import Ranker
@@ -55,11 +55,11 @@ class Router:
         evidence = Evidence.of(posts)
         lessons, earlier = lessons_of(posts, evidence, settings)
         knowledge = Knowledge.fit(history, posts, settings)
-        size = settings.router.shortlist
+        size, held_out = settings.router.shortlist, first_held_out(history)
         for group in (None, *GROUPS):
-            trained = train(lessons.without(group), settings)
+            trained = train(lessons.without(group), held_out, settings)
             trial = cls(evidence, earlier, trained.trial, size, trained.note, results([]))
-            validation = _validate(trial, history, trained.held_out, settings.seed)
+            validation = _validate(trial, history, held_out, settings.seed)
             yield group, cls(evidence, knowledge, trained.ranker, size, trained.note, validation)
 
     def observe(self, history: History) -> Self:
@@ -131,8 +131,9 @@ class Router:
         return scores
 
 
-def _validate(router: Router, history: History, rows: np.ndarray, seed: int) -> pl.DataFrame:
+def _validate(router: Router, history: History, first: int, seed: int) -> pl.DataFrame:
     """Replay questions that the ranker has not learnt from, beside `recent`."""
+    rows = np.arange(first, len(history.questions))
     questions = history.questions[rows].known_at(pl.col("created"))
     ours, recent = (
         reciprocal(outcomes(model, history, rows, questions)["rank"])

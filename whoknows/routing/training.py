@@ -1,6 +1,5 @@
 """Fitting the ranker. Both its parts learn which person on a shortlist answered, by softmax."""
 
-import math
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 
@@ -9,12 +8,12 @@ import numpy as np
 from scipy import optimize, special
 
 from whoknows.measures.ranks import best_ranks
-from whoknows.routing.lessons import Lessons
+from whoknows.routing.lessons import MOST_HELD_OUT, Lessons
 from whoknows.routing.ranker import NOBODY, Ranker, finalists, log_shares
+from whoknows.routing.signals import Signals
 from whoknows.settings import Settings
 from whoknows.work import cores
 
-HELD_OUT, MOST_HELD_OUT = 0.15, 1500
 FEWEST_LESSONS = 50
 RULES = {
     "their recent answers to similar questions": "shortlist: share",
@@ -40,54 +39,43 @@ TREES = {
 class Trained:
     ranker: Ranker
     trial: Ranker  # the same, but sure not to have learnt from the questions held out
-    held_out: np.ndarray  # their rows in the history
     note: str | None = None
 
 
-def train(lessons: Lessons, settings: Settings) -> Trained:
+def train(lessons: Lessons, first_held_out: int, settings: Settings) -> Trained:
     """Learn from the earlier lessons, and calibrate on the latest."""
-    count = len(lessons.rows)
-    split = count - min(MOST_HELD_OUT, math.ceil(count * HELD_OUT))
-    earlier, latest = lessons[:split], lessons[split:]
-    usable = int(earlier.answered.any(axis=1).sum())
-    if usable < FEWEST_LESSONS:
-        return _fall_back(lessons, split, usable)
+    held_out, answered = lessons.rows >= first_held_out, lessons.answered.any(axis=1)
+    earlier, latest = lessons[answered & ~held_out], lessons[held_out]
+    if len(earlier.rows) < FEWEST_LESSONS:
+        return _fall_back(earlier, latest)
     ranker = trial = calibrate(fit_ranker(earlier, settings), latest)
     if len(latest.rows) < MOST_HELD_OUT:  # a small community cannot spare them
-        ranker = replace(fit_ranker(lessons, settings), calibration=trial.calibration)
-    return Trained(ranker, trial, latest.rows)
+        ranker = replace(fit_ranker(lessons[answered], settings), calibration=trial.calibration)
+    return Trained(ranker, trial)
 
 
-def _fall_back(lessons: Lessons, split: int, usable: int) -> Trained:
+def _fall_back(earlier: Lessons, latest: Lessons) -> Trained:
     """The single signal that ranks the earlier lessons best."""
-    earlier = lessons[:split][lessons.answered[:split].any(axis=1)]
-    rules = {
-        rule: Ranker([name], np.ones(1))
-        for rule, name in RULES.items()
-        if name in lessons.signals.names
-    }
-    best = max(
-        rules,
-        key=lambda rule: (
-            1 / best_ranks(rules[rule].merits(earlier.signals), earlier.answered)
-        ).sum(),
-    )
-    ranker = calibrate(rules[best], lessons)
+    names = earlier.signals.names
+    rules = {rule: Ranker([name], np.ones(1)) for rule, name in RULES.items() if name in names}
+
+    def worth(rule: str) -> float:
+        return (1 / best_ranks(rules[rule].merits(earlier.signals), earlier.answered)).sum()
+
+    best = max(rules, key=worth)
+    ranker = calibrate(rules[best], latest)
     note = (
         f"Too little history to train a ranker: it needs {FEWEST_LESSONS} questions answered by "
-        f"people who had answered before, and there are {usable}. People are ranked by {best}, "
-        "which did best on those."
+        f"people who had answered before, and has {len(earlier.rows)}. People are ranked by "
+        f"{best}, which no other simple rule beat on those."
     )
-    return Trained(ranker, ranker, lessons.rows[split:], note)
+    return Trained(ranker, ranker, note)
 
 
 def fit_ranker(lessons: Lessons, settings: Settings) -> Ranker:
-    """An uncalibrated ranker. It gets as many trees as its lessons can bear."""
-    lessons = lessons[lessons.answered.any(axis=1)]
+    """An uncalibrated ranker, from answered lessons. It gets as many trees as they can bear."""
     linear = Ranker(lessons.signals.names, _fit_weights(lessons))
     trees = min(settings.router.trees, len(lessons.rows) // LESSONS_PER_TREE)
-    if not trees:
-        return linear
     return replace(linear, trees=_fit_trees(lessons, linear, trees, settings.seed))
 
 
@@ -119,24 +107,26 @@ def _targets(lessons: Lessons) -> tuple[np.ndarray, np.ndarray]:
 
 
 def _fit_weights(lessons: Lessons) -> np.ndarray:
-    listed = lessons.signals.people >= 0
+    listed, values = lessons.signals.people >= 0, lessons.signals.values
     targets, sizes = _targets(lessons)
-    even = (listed / listed.sum(axis=1, keepdims=True)).astype(np.float32)
-    values = lessons.signals.values.swapaxes(1, 2).copy()
-    values -= even[:, None] @ values
-    values *= listed[..., None]
-    rows = values.reshape(-1, values.shape[2])
-    products = (rows.T @ rows).astype(float) / listed.sum()
-    ridge = RIDGE * (products.diagonal() + 1e-3)
+    covariance = _covariance(lessons.signals[:: len(listed) // 2000 + 1])
+    ridge = RIDGE * (covariance.diagonal() + 1e-3)
 
     def loss(weights: np.ndarray) -> tuple[float, np.ndarray]:
-        merits = (rows @ weights.astype(np.float32)).reshape(listed.shape)
+        merits = (weights.astype(np.float32) @ values).astype(float)
         shares = log_shares(np.where(listed, merits, NOBODY))
         errors = (sizes * np.exp(shares) - targets).astype(np.float32)
-        value = ridge @ weights**2 / 2 - (targets * shares).sum()
-        return value, errors.ravel() @ rows + ridge * weights
+        gradient = (values @ errors[..., None]).sum(axis=(0, 2), dtype=float)
+        return ridge @ weights**2 / 2 - (targets * shares).sum(), gradient + ridge * weights
 
-    return _minimise(loss, np.zeros(len(ridge)), products * sizes.sum() + np.diag(ridge))
+    return _minimise(loss, np.zeros(len(ridge)), covariance * sizes.sum() + np.diag(ridge))
+
+
+def _covariance(signals: Signals) -> np.ndarray:
+    """How signals vary together among the people on one shortlist."""
+    listed = signals.people >= 0
+    centred = signals.values - signals.values.mean(axis=2, where=listed[:, None], keepdims=True)
+    return np.cov(centred.swapaxes(1, 2)[listed], rowvar=False)
 
 
 def _fit_trees(lessons: Lessons, linear: Ranker, count: int, seed: int) -> str:

@@ -10,7 +10,7 @@ class RouterSettings(Section):
         80, ge=10, le=1000, description="People that the ranker weighs for each question."
     )
     questions: int = Field(
-        16_000, ge=100, description="The ranker learns from this many questions, the latest."
+        20_000, ge=100, description="The ranker learns from this many questions, the latest."
     )
     trees: int = Field(120, ge=1, le=5000, description="Most trees in the ranker.")
 

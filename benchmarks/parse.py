@@ -13,23 +13,11 @@ from lxml import etree
 from benchmarks.harness import Row, best_seconds, real, run_process, table
 from whoknows.community import ANSWERS, QUESTIONS, conform
 from whoknows.settings.files import SourceSettings
+from whoknows.sources.dump import ATTRIBUTES
 from whoknows.sources.files import read_files
 from whoknows.storage.tables import read_tables, write_tables
 
-ATTRIBUTES = {
-    "Id": "id",
-    "PostTypeId": "kind",
-    "ParentId": "question_id",
-    "OwnerUserId": "owner",
-    "CreationDate": "created",
-    "LastEditDate": "updated",
-    "Title": "title",
-    "Body": "body",
-    "Tags": "tags",
-    "Score": "score",
-    "AcceptedAnswerId": "accepted_answer_id",
-    "ClosedDate": "closed",
-}
+POSTS = ATTRIBUTES["posts"]
 PARSE_ONCE = """
 import sys, pathlib
 from whoknows.settings.files import SourceSettings
@@ -48,12 +36,12 @@ def plain_parse(source: Path, folder: Path) -> None:
     """The usual loop, with every row held in memory and nothing checked."""
     rows = []
     for _, row in etree.iterparse(_posts_xml(source), tag="row"):
-        rows.append([row.get(name) for name in ATTRIBUTES])
+        rows.append([row.get(name) for name in POSTS])
         row.clear()
         while row.getprevious() is not None:
             del row.getparent()[0]
-    posts = pl.DataFrame(rows, dict.fromkeys(ATTRIBUTES.values(), pl.String), orient="row")
-    owner = pl.when(~pl.col("owner").str.starts_with("-")).then("owner")
+    posts = pl.DataFrame(rows, dict.fromkeys(POSTS.values(), pl.String), orient="row")
+    owner = pl.when(~pl.col("author").str.starts_with("-")).then("author")
     posts = posts.with_columns(
         pl.col("created", "updated").str.to_datetime("%Y-%m-%dT%H:%M:%S%.f", time_zone="UTC"),
         pl.col("tags").str.extract_all("[^<>|]+"),

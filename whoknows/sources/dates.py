@@ -95,8 +95,8 @@ def _from_parts(timezone: str) -> pl.Expr:
         return pl.col(part).str.replace(",", ".").cast(pl.Float64, strict=False).fill_null(0)
 
     half, zone, sign = pl.col("half"), pl.col("zone"), pl.col("sign")
-    hour = pl.when(half.is_null()).then(number("hour"))
-    hour = hour.otherwise(number("hour") % 12 + 12 * (half == "p"))
+    of_the_half_day = number("hour") % 12 + 12 * (half == "p")
+    hour = pl.when(half.is_null()).then(number("hour")).otherwise(of_the_half_day)
     clock = _duration(3600 * hour + 60 * number("minute") + number("second"))
     local = pl.when(hour <= 24, number("minute") < 60).then(pl.col("day") + clock)
     offset = (number("hours") + number("minutes") / 60) * sign.replace_strict({"+": 1, "-": -1})

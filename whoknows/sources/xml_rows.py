@@ -101,7 +101,7 @@ def _parse(member: Member, tables: Tables) -> Iterator[tuple[str, pl.DataFrame]]
     if wide := _UTF_16_STARTS.get(member.stream.peek(2)[:2]):
         chunks = map(str.encode, codecs.iterdecode(chunks, wide))
     collector = _Collector(member.name, tables)
-    parser = etree.XMLParser(target=collector, encoding="utf-8" if wide else None)  # type: ignore[arg-type]
+    parser = etree.XMLParser(target=collector, encoding="utf-8" if wide else None)
     frames: list[pl.DataFrame] = []
     in_batch = in_row = 0
     for chunk in _without_illegal_references(chunks):

@@ -104,6 +104,12 @@ Comment,1,2,,zed,2024-01-05,Thanks,no
         "posts.csv": ANSWERS.replace("question_id", "topic_id")
         + "4,1,ann,2024-01-01,Help\n5,2,bob,2024-01-02,Help\n",
     },
+    "a first post with its topic's id": {
+        "topics.csv": QUESTIONS,
+        "posts.csv": ANSWERS.replace("question_id", "topic_id").replace("1,1,bob", "4,1,bob")
+        + "1,1,ann,2024-01-01,Help\n",
+    },
+    "an empty part": {"questions.csv": QUESTIONS, "answers/0.csv": ANSWERS, "answers/1.csv": ""},
     "topics that name no author": {
         "topics.csv": QUESTIONS.replace("author", "last_poster"),
         "posts.csv": ANSWERS.replace("question_id", "topic_id")
@@ -139,8 +145,17 @@ def test_every_layout_gives_the_same_threads(layout):
 
 
 def test_a_first_post_gives_its_topic_a_body():
-    community, _ = load_files(LAYOUTS["topics, whose text is their first post"])
-    assert community.questions["body"].to_list() == ["Help", "Help"]
+    community, summary = load_files(LAYOUTS["a first post with its topic's id"])
+    assert community.questions["body"].to_list() == ["Help", None]
+    assert summary.skipped == {}
+
+
+def test_a_name_in_one_table_finds_its_id_in_another():
+    questions = (
+        "id,title,user_id,username,created\n1,Wood?,7,ann,2024-01-01\n2,Glue?,8,bob,2024-01-02\n"
+    )
+    community, _ = load_files({"questions.csv": questions, "answers.csv": ANSWERS})
+    assert community.answers["author_id"].to_list() == ["8", "cy", "di"]
 
 
 def test_a_ticket_is_answered_by_its_assignee_once_it_is_resolved():

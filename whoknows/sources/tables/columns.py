@@ -41,7 +41,7 @@ SPELLINGS = {
     "parent": _joined("parent replyto inreplyto", "id postid messageid commentid _"),
     "position": ["postnumber"],
     "kind": _joined("post _ message record", "typeid type kind"),
-    "author": _people(_AUTHOR, _IDENTITY) + _joined(_POST, "author") + _joined("email name"),
+    "author": _people(_AUTHOR, _IDENTITY) + _joined(_POST, "author poster") + _joined("email name"),
     "author_name": _joined(_AUTHOR, "displayname name fullname login")
     + _joined("displayname username fullname name"),
     "asker": _people(_ASKER, _IDENTITY),
@@ -58,7 +58,7 @@ SPELLINGS = {
     + _joined(f"{_ANSWER} resolution closed", "at date time"),
     "title": [*_joined(_POST, "title subject summary"), "shortdescription", "question"],
     "body": [*_joined(_POST, _TEXT), "bodymarkdown", "details", "post"],
-    "answer": [*_joined(_ANSWER, f"{_TEXT} _"), "solution", "resolution"],
+    "answer": [*_joined(_ANSWER, f"{_TEXT} _"), "solution", "closenotes", "resolution"],
     "tags": _joined(_POST, "tags labels tagnames tag keywords"),
     "category": _joined("category forum component", "name _"),
     "score": _joined("likecount score votes votecount upvotes upvotecount likes answerscore"),

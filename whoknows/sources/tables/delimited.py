@@ -4,6 +4,7 @@ import csv
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from itertools import chain, islice
+from typing import Any
 
 from whoknows.errors import WhoknowsError
 from whoknows.sources.tables.columns import Columns
@@ -23,7 +24,7 @@ class Delimited:
         self._name = name
         self._skipped = skipped
         head = list(islice(lines, HEADER_WITHIN))
-        splits = [
+        splits: list[tuple[int, str, list[str]]] = [
             (number, separator, next(_reader([line[:100_000]], separator, strict=False), []))
             for number, line in enumerate(head or [""], 1)
             for separator in SEPARATORS
@@ -72,5 +73,5 @@ class Delimited:
         )
 
 
-def _reader(lines: Iterable[str], separator: str, strict: bool) -> "csv._reader":
+def _reader(lines: Iterable[str], separator: str, strict: bool) -> Any:
     return csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=strict)

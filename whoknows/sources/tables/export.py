@@ -1,6 +1,7 @@
 """A community from the tables of one export."""
 
 from collections.abc import Iterator
+from pathlib import PurePath
 
 import polars as pl
 
@@ -26,7 +27,8 @@ _NO_ANSWERS = (
 
 def export_batches(tables: Tables) -> Iterator[Batch]:
     _check_given_names(tables)
-    everything = [fields_of(table, tables.columns) for table in tables]
+    filled = [table for table in tables if table.header] or list(tables)  # a part may be empty
+    everything = [fields_of(table, tables.columns) for table in filled]
     people = [fields for fields in everything if _holds_people(fields)]
     votes = [fields for fields in everything if fields.has("vote_type")]
     others = [f for f in everything if f not in people and f not in votes]
@@ -58,8 +60,8 @@ def _post_tables(candidates: list[Fields], tables: Tables) -> list[pl.DataFrame]
     roles = {fields.table.role for fields in candidates}
     chosen = [fields for fields in candidates if _holds_posts(fields, roles)] or candidates[:1]
     tables.notes += [
-        f"{fields.table.name} was left out. If it holds posts, end its name in `questions`, "
-        "`answers` or `posts`."
+        f"{PurePath(fields.table.name).name} was left out. If it holds posts, end its name in "
+        "`questions`, `answers` or `posts`."
         for fields in candidates
         if fields not in chosen
     ]
@@ -86,8 +88,10 @@ def _holds_posts(fields: Fields, roles: set[str | None]) -> bool:
     if replies:
         is_post = fields.has("body", "answer", "score") or fields.found.get("id") == "answerid"
         return is_post and not roles & {"answers", "comments"}
-    is_post = fields.has("title", "body") and fields.has("id", "thread") and fields.has("created")
-    return is_post and not roles & {"questions", "posts"}
+    is_post = fields.has("title", "body") and fields.has("id", "thread")
+    return (
+        is_post and fields.has("created", "author", "asker") and not roles & {"questions", "posts"}
+    )
 
 
 def _with_bodies(posts: pl.DataFrame, bodies: Bodies) -> Iterator[Batch]:

@@ -40,6 +40,9 @@ class Fields:
     def has(self, *fields: str) -> bool:
         return any(field in self.found for field in fields)
 
+    def is_id(self, person: str) -> bool:
+        return self.found.get(person, "").endswith(("id", "key"))
+
     def require(self, what: str, *fields: str) -> None:
         if not self.has(*fields):
             raise MissingColumn(self.table, what, fields[0])
@@ -74,6 +77,7 @@ def typed(
         *(values.identifier(column(field)).alias(field) for field in IDS),
         *(values.person(column(field)).alias(field) for field in _PEOPLE),
         *(_name(fields, field) for field in _PEOPLE),
+        *(pl.lit(fields.is_id(field)).alias(f"{field}_is_id") for field in _PEOPLE),
         kind=values.identifier(column("kind")).str.to_lowercase(),
         position=values.whole_number(column("position")),
         score=values.whole_number(column("score")),
@@ -93,8 +97,7 @@ def _text(field: str, column: str | None) -> pl.Expr:
 
 def _name(fields: Fields, field: str) -> pl.Expr:
     """The name beside a person's id, or else what stands for the id, if that is a name."""
-    is_id = fields.found.get(field, "").endswith(("id", "key"))
-    own = pl.lit(None, pl.String) if is_id else pl.col(field)
+    own = pl.lit(None, pl.String) if fields.is_id(field) else pl.col(field)
     beside = [f"{field}_name"] if fields.has(f"{field}_name") else []
     return values.name_in(pl.coalesce(*beside, own)).alias(f"{field}_name")
 

@@ -6,6 +6,7 @@ from datetime import timedelta
 import polars as pl
 
 from whoknows.sources.posts import IS_QUESTION, UNFIT, sift
+from whoknows.sources.tables.shapes import ASSIGNEE
 
 SAME_MOMENT = timedelta(minutes=1)
 DOUBLINGS = 20  # follows a chain of a million replies to replies
@@ -17,10 +18,9 @@ _REPLACED = "replaced by a later row with its id"
 def link(posts: pl.DataFrame, skipped: Counter[str]) -> pl.DataFrame:
     """The posts that stay, each with its `kind` and a unique `id`; answers with `question_id`."""
     posts = posts.with_row_index("row").with_columns(question_id=pl.coalesce("thread", "parent"))
-    identity = pl.struct("id", "kind", "trust", pl.when(~IS_QUESTION).then(_question_id))
-    repeated = _id.is_not_null() & ~pl.when(_kind.is_null()).then(
-        pl.struct("id", "thread", "trust").is_last_distinct()
-    ).otherwise(identity.is_last_distinct())
+    posts = _with_ids_for_names(posts)
+    answered = pl.when(_kind.ne_missing("question")).then(_question_id)
+    repeated = _id.is_not_null() & ~pl.struct("id", "kind", "trust", answered).is_last_distinct()
     posts = sift(posts, {_REPLACED: repeated}, skipped)
     posts = (
         _merge_openers(posts) if (posts["kind"] == "question").any() else _promote_openers(posts)
@@ -28,6 +28,14 @@ def link(posts: pl.DataFrame, skipped: Counter[str]) -> pl.DataFrame:
     posts = _keep_best_answers(posts.with_columns(_kind.fill_null("answer")), skipped)
     posts = sift(_with_answer_ids(_under_questions(posts)), UNFIT, skipped)
     return _with_accepted(posts).sort("row")
+
+
+def _with_ids_for_names(posts: pl.DataFrame) -> pl.DataFrame:
+    """One table may give a person's id and name, and another just the name."""
+    known = posts.filter("author_is_id").select("author_name", "author").drop_nulls().unique()
+    known = known.filter(pl.col("author_name").is_unique())
+    by_name = pl.col("author").replace(known["author_name"], known["author"])
+    return posts.with_columns(author=pl.when("author_is_id").then("author").otherwise(by_name))
 
 
 def _openers(posts: pl.DataFrame) -> pl.DataFrame:
@@ -71,7 +79,8 @@ def _keep_best_answers(posts: pl.DataFrame, skipped: Counter[str]) -> pl.DataFra
     """Comments count as answers only where there are none, and assignees only after those."""
     is_answer = _kind == "answer"
     lesser = is_answer & (pl.col("trust") > pl.col("trust").filter(is_answer).min())
-    return sift(posts, {"comment or assignee, where there are answers": lesser}, skipped)
+    posts = posts.filter(~(lesser & (pl.col("trust") == ASSIGNEE)))  # not rows of their own
+    return sift(posts, {"comment, where there are answers": lesser}, skipped)
 
 
 def _under_questions(posts: pl.DataFrame) -> pl.DataFrame:

@@ -50,9 +50,10 @@ def _as_text(name: str, value: pl.Expr, kind: object) -> Iterator[tuple[str, pl.
         for field in kind.fields:
             yield from _as_text(name + key(field.name), value.struct[field.name], field.dtype)
     elif isinstance(kind, pl.List):
-        if not kind.inner.is_nested():
-            yield name, "|" + value.cast(pl.List(pl.String)).list.join("|") + "|"
+        items = dict(_as_text("", pl.element(), kind.inner))
+        for item in filter(items.__contains__, ("", "name")):  # tags, or objects with a name
+            yield name, "|" + value.list.eval(items[item]).list.join("|") + "|"
     elif isinstance(kind, pl.Datetime):
         yield name, value.dt.to_string("iso:strict")
-    else:
+    elif not isinstance(kind, pl.Duration | pl.Array):
         yield name, value.cast(pl.String)

@@ -88,8 +88,8 @@ class Tables:
             count += 1
         if count == DATA_EXPLORER_LIMIT:
             self.notes.append(
-                f"{name} has exactly {count:,} rows, which is where Data Explorer cuts a result "
-                "off, so rows are probably missing. Export it in parts, into one folder."
+                f"{PurePath(name).name} has exactly {count:,} rows, where Data Explorer cuts a "
+                "result off, so rows are probably missing. Export it in parts, into one folder."
             )
 
     def _read_json(self, name: str, texts: Iterator[str]) -> None:

@@ -18,7 +18,7 @@ _STAFF_ONLY = ["note", "whisper", "internal", "internal note", "private note", "
 _COLUMNS = [
     *("id", "thread", "parent", "position", "kind", "trust", "author", "author_name", "created"),
     *("updated", "title", "body_slot", "body_size", "escaped", "tags", "score", "url"),
-    *("accepted_answer_id", "accepted", "closed", "hidden"),
+    *("accepted_answer_id", "accepted", "closed", "hidden", "author_is_id"),
 ]
 
 _id, _thread, _parent, _kind = map(pl.col, ("id", "thread", "parent", "kind"))
@@ -75,13 +75,17 @@ def _is_questions_only(fields: Fields, rows: pl.DataFrame) -> bool:
     return posts["thread"].is_unique().all() and (role == "questions" or titled)
 
 
+def _by(person: str) -> dict[str, pl.Expr]:
+    """The columns that make the asker, the answerer or the author a row's author."""
+    return {f"author{part}": pl.col(person + part) for part in ("", "_name", "_is_id")}
+
+
 def _questions(fields: Fields, rows: pl.DataFrame) -> pl.DataFrame:
     person = "asker" if fields.has("asker") else "author"
     return rows.with_columns(
         id=pl.coalesce(_thread, _id),
         kind=_question,
-        author=person,
-        author_name=f"{person}_name",
+        **_by(person),
     )
 
 
@@ -98,8 +102,7 @@ def _answers_beside(fields: Fields, rows: pl.DataFrame) -> pl.DataFrame:
         thread=pl.coalesce(_thread, _id),
         kind=_answer,
         trust=ASSIGNEE,
-        author="answerer",
-        author_name="answerer_name",
+        **_by("answerer"),
         created=pl.coalesce("answered", "updated", "created"),
         body_slot="answer_slot",
         score=pl.when(fields.found.get("score") == "answerscore").then("score"),
@@ -116,8 +119,7 @@ def _mixed(fields: Fields, rows: pl.DataFrame) -> pl.DataFrame:
     rows = rows.with_columns(
         kind=_stated_kind(fields, rows).fill_null(_implied_kind(fields, rows)),
         hidden=pl.col("hidden") | _is_staff_only(fields).fill_null(False),
-        author=person,
-        author_name=f"{person}_name",
+        **_by(person),
         created=pl.col("created" if fields.has("created") else "answered"),
         body_slot=pl.coalesce("body_slot", "answer_slot"),
         body_size=pl.coalesce("body_size", "answer_size"),

@@ -1,9 +1,11 @@
 from collections import Counter
 
+import numpy as np
 import polars as pl
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from scipy import sparse
 
 from whoknows.errors import TooLittleHistory
 from whoknows.settings.text import TextSettings, TfidfSettings
@@ -75,3 +77,9 @@ def test_questions_without_text_are_refused(community):
 def test_tfidf_rows_have_length_one(history):
     lengths = tfidf(history.questions.words, history.idf).power(2).sum(axis=1)
     assert lengths == pytest.approx(1, abs=1e-5)
+
+
+def test_tfidf_leaves_an_unsorted_matrix_as_it_was():
+    words = sparse.csr_array(([1.0, 5.0], [1, 0], [0, 2]))
+    weights = tfidf(words, np.ones(2)).toarray()
+    assert words.toarray().tolist() == [[5, 1]] and weights[0, 0] > weights[0, 1]

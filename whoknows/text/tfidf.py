@@ -40,12 +40,14 @@ def fit_vocabulary(tokens: Tokens, questions: int, settings: TfidfSettings) -> V
 
 def tfidf(words: sparse.csr_array, idf: np.ndarray) -> sparse.csr_array:
     """Rows of length 1, from log-scaled counts: the paper's F."""
-    weights = (1 + np.log(words.data)) * idf[words.indices]
-    return unit_rows(sparse.csr_array((weights, words.indices, words.indptr), shape=words.shape))
+    weighted = words.astype(np.float32, copy=True)
+    weighted.data = (1 + np.log(weighted.data)) * idf[weighted.indices]
+    return unit_rows(weighted)
 
 
 def unit_rows(matrix: sparse.csr_array) -> sparse.csr_array:
     """Each row scaled to length 1. An empty row stays empty."""
-    lengths = np.sqrt(matrix.power(2).sum(axis=1))
-    scaled = matrix.data / np.repeat(np.where(lengths > 0, lengths, 1), np.diff(matrix.indptr))
-    return sparse.csr_array((scaled, matrix.indices, matrix.indptr), shape=matrix.shape)
+    scaled = matrix.copy()  # SciPy sorts indices in place, so they must not be shared
+    lengths = np.sqrt(scaled.power(2).sum(axis=1))
+    scaled.data = scaled.data / np.repeat(np.where(lengths > 0, lengths, 1), np.diff(scaled.indptr))
+    return scaled

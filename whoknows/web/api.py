@@ -7,7 +7,7 @@ from typing import Annotated, Any
 from fastapi import APIRouter, Depends, HTTPException, Query, Request, Response
 from fastapi.security import HTTPBearer
 
-from whoknows.advisor import Advisor
+from whoknows.advisor import Advisor, Routing
 from whoknows.errors import WhoknowsError
 from whoknows.web.directory import (
     Directory,
@@ -28,6 +28,7 @@ from whoknows.web.messages import (
     Health,
     LoadedModel,
     OneQuestion,
+    PostedQuestion,
     Ranking,
     Refusal,
     Suggestions,
@@ -50,22 +51,15 @@ def route(
     directory: Current, question: OneQuestion, query: Annotated[Ranking, Query()]
 ) -> Response:
     """Who should answer one question, and why."""
-    advisor, ranking = directory.advisor, question.over(query)
-    [routing] = advisor.route([question.model_dump()], top=ranking.top, model=ranking.model)
-    return _reply(directory, Answerers(advisor.home.name, **vars(routing)))
+    [routing] = _route(directory.advisor, [question], question.over(query))
+    return _reply(directory, Answerers(directory.advisor.home.name, **vars(routing)))
 
 
 @router.post("/route/batch", response_model=BatchResults)
 def route_batch(directory: Current, batch: Batch, query: Annotated[Ranking, Query()]) -> Response:
     """The same for many questions, in the order given."""
-    advisor, ranking = directory.advisor, batch.over(query)
-    if len(batch.questions) * ranking.top > MOST_EXPERTS:
-        raise HTTPException(
-            422, f"A reply names at most {MOST_EXPERTS:,} people. Lower `top`, or send fewer."
-        )
-    questions = [question.model_dump() for question in batch.questions]
-    routings = advisor.route(questions, top=ranking.top, model=ranking.model)
-    return _reply(directory, BatchResults(advisor.home.name, routings))
+    routings = _route(directory.advisor, batch.questions, batch.over(query))
+    return _reply(directory, BatchResults(directory.advisor.home.name, routings))
 
 
 @router.get("/suggestions", response_model=Suggestions)
@@ -121,6 +115,15 @@ def health(request: Request, response: Response) -> Health:
     except WhoknowsError as error:
         report, response.status_code = Health("failing", problem=str(error)), 503
     return report if request.state.admitted else Health(report.status)
+
+
+def _route(advisor: Advisor, questions: list[PostedQuestion], ranking: Ranking) -> list[Routing]:
+    if len(questions) * ranking.top > MOST_EXPERTS:
+        raise HTTPException(
+            422, f"A reply names at most {MOST_EXPERTS:,} people. Lower `top`, or send fewer."
+        )
+    given = [question.model_dump() for question in questions]
+    return advisor.route(given, top=ranking.top, model=ranking.model)
 
 
 def _loaded(advisor: Advisor) -> LoadedModel:

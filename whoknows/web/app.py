@@ -34,7 +34,7 @@ def create_app(watcher: Watcher, access: Access) -> FastAPI:
         exception_handlers={
             HTTPException: _refused,
             RequestValidationError: _invalid,
-            NobodyFound: lambda request, error: refusal(request, 404, str(error)),
+            NobodyFound: _nobody,
             WhoknowsError: _unavailable,
             Exception: _failed,
         },
@@ -47,12 +47,12 @@ def create_app(watcher: Watcher, access: Access) -> FastAPI:
     return app
 
 
-def _refused(request: Request, error: HTTPException) -> Response:
+async def _refused(request: Request, error: HTTPException) -> Response:
     status = error.status_code
     return refusal(request, status, _PLAINER.get(status, error.detail), error.headers)
 
 
-def _invalid(request: Request, error: RequestValidationError) -> Response:
+async def _invalid(request: Request, error: RequestValidationError) -> Response:
     """Name the first problem. FastAPI's own reply would repeat the input, however large."""
     problem = error.errors()[0]
     field = ".".join(map(str, problem["loc"][1:]))
@@ -64,13 +64,17 @@ def _invalid(request: Request, error: RequestValidationError) -> Response:
     return refusal(request, 422, message)
 
 
-def _unavailable(request: Request, error: WhoknowsError) -> Response:
+async def _nobody(request: Request, error: NobodyFound) -> Response:
+    return refusal(request, 404, str(error))
+
+
+async def _unavailable(request: Request, error: WhoknowsError) -> Response:
     """The request is sound, but the workspace needs a model or mending."""
     if isinstance(error, NoModel) and not is_api(request):
         return page(request, "waiting", 503)
     return refusal(request, 503, str(error))
 
 
-def _failed(request: Request, _: Exception) -> Response:
+async def _failed(request: Request, _: Exception) -> Response:
     message = "whoknows failed on this request. The server's log has the cause."
     return refusal(request, 500, message, HEADERS)  # this reply is sent from outside the guard

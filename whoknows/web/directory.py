@@ -57,7 +57,7 @@ class Month:
 
 @dataclass(frozen=True)
 class Profile(Person):
-    activity: list[Month]  # from their first answer to the community's newest post
+    activity: list[Month]  # up to the newest post: since their first answer, and a year at least
     similar: list[Person]
 
 
@@ -203,7 +203,9 @@ class Directory:
     def _months(self, row: int) -> list[Month]:
         times = self.catalogue.answers["created"][self.catalogue.answers_of(row)]
         counts = dict(times.dt.date().dt.month_start().value_counts().rows())
-        months = pl.date_range(min(counts), self.catalogue.newest.date(), "1mo", eager=True)
+        last = self.catalogue.newest.date()
+        first = min(*counts, date(last.year - 1, last.month, 1))
+        months = pl.date_range(first, last, "1mo", eager=True)
         return [Month(start, counts.get(start, 0)) for start in months]
 
     def _topic(self, facts: dict[str, Any], allowed: np.ndarray) -> Topic:

@@ -1,5 +1,6 @@
 """The checks that every request passes first, and the headers that every reply carries."""
 
+import re
 import time
 from collections import Counter
 
@@ -22,7 +23,7 @@ HEADERS = {
     "Cross-Origin-Resource-Policy": "same-origin",
     "Cache-Control": "no-store",  # an opt-out holds from the next look at a page
 }
-_OPEN_TO_ALL = SIGN_IN, "/api/health", "/static/style.css", "/static/icon.svg"
+_OPEN_TO_ALL = re.compile(rf"{SIGN_IN}|/api/health|/static/\w+\.\w+")
 _TOO_LARGE = f"The request is larger than {MOST_BYTES:,} bytes. Send less at a time."
 _WRONG_HOST = "This server answers only to its own name. Open it as localhost or 127.0.0.1."
 
@@ -54,7 +55,7 @@ class Guard:
         if not self._access.loopback and self._count(request) > MOST_PER_MINUTE:
             message = f"More than {MOST_PER_MINUTE:,} requests came in a minute. Wait a minute."
             return refusal(request, 429, message, {"Retry-After": "60"})
-        if not request.state.admitted and request.scope["path"] not in _OPEN_TO_ALL:
+        if not request.state.admitted and not _OPEN_TO_ALL.fullmatch(request.scope["path"]):
             if not is_api(request):
                 return sign_in_form(request)
             message = "The token is missing or wrong. Send it as `Authorization: Bearer TOKEN`."

@@ -1,13 +1,14 @@
 """The bodies that the API takes and gives."""
 
 from dataclasses import dataclass
+from datetime import datetime
 from typing import Literal
 
-from pydantic import Field
+from pydantic import Field, field_validator
 
 from whoknows.advisor import Routing, Suggestion
 from whoknows.routing.reasons import Expert
-from whoknows.routing.requests import MAX_TOP, Question
+from whoknows.routing.requests import MAX_TAGS, MAX_TOP, Question
 from whoknows.settings.section import Section
 
 MOST_QUESTIONS = 1000
@@ -16,6 +17,8 @@ MOST_EXPERTS = 20_000  # in one reply
 
 class Ranking(Section):
     """How to rank. These may stand in the query or in the body, where they win."""
+
+    model_config = Section.model_config | {"defer_build": False}  # FastAPI needs it built
 
     top: int = Field(5, ge=1, le=MAX_TOP, description="How many people to name.")
     model: Literal["router", "iglms"] = Field(
@@ -28,14 +31,35 @@ class Ranking(Section):
         return query.model_copy(update=given)
 
 
-class OneQuestion(Ranking, Question):
+class PostedQuestion(Question):
     """A new question. Fields beyond these are ignored."""
 
-    model_config = Question.model_config
+    # A bound makes pydantic read each string, and so refuse the half emoji that JSON can spell.
+    model_config = Question.model_config | {"str_min_length": 0, "defer_build": False}
+
+    created: datetime | None = Field(
+        None,
+        gt=datetime(1000, 1, 1),
+        lt=datetime(9000, 1, 1),
+        description=Question.model_fields["created"].description,
+    )
+
+    @field_validator("tags")
+    @classmethod
+    def _few_once_split(cls, tags: list[str]) -> list[str]:
+        if len(tags) > MAX_TAGS:
+            raise ValueError(f"Give at most {MAX_TAGS} tags")
+        return tags
+
+
+class OneQuestion(Ranking, PostedQuestion):
+    """A new question, and how to rank for it. Fields beyond these are ignored."""
+
+    model_config = PostedQuestion.model_config
 
 
 class Batch(Ranking):
-    questions: list[Question] = Field(
+    questions: list[PostedQuestion] = Field(
         max_length=MOST_QUESTIONS, fail_fast=True, description="Each as `/api/route` takes it."
     )
 

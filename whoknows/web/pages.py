@@ -84,7 +84,8 @@ def topics_page(
 ) -> Response:
     subjects = directory.catalogue.subjects
     kinds = sorted(subjects["kind"].unique())
-    kind = kind or ("tag" if "tag" in kinds else "topic")
+    # A person's page links here by name alone. Otherwise tags come first, if there are any.
+    kind = kind or min(subjects.filter(name=q)["kind"].to_list() or kinds, default="topic")
     return page(
         request,
         "topics",

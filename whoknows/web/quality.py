@@ -10,17 +10,18 @@ from whoknows.report.headlines import Table, headlines
 from whoknows.storage.releases import Release, read_releases
 from whoknows.web.directory import Directory
 
+FEW_CASES = 30
 TREND = 8  # releases
 MEANINGS = {
-    "router": "whoknows: what people know, and whether they are around",
+    "router": "whoknows: who knows it, and is around",
     "recent-in-tag": "Whoever answered most under the same tags lately",
     "recent": "Whoever answered most lately",
     "most-answers": "Whoever has answered most of all",
-    "ql": "Whoever has used the question's words most",
+    "ql": "Whoever has used the question’s words most",
     "iglms": "whoknows: learns from each person and those like them",
-    "glms": "A simpler forerunner of that model",
-    "reglms": "The forerunner, with a plainer link between people",
-    "lr": "A separate model for each person",
+    "glms": "Our simpler forerunner, which is not counted as a baseline",
+    "reglms": "A linear regression for each person",
+    "lr": "A logistic regression for each person",
     "lda": "Whoever has answered on the same topics",
 }
 # By metric: the protocol, our model in it, and the figure's axis.
@@ -35,8 +36,9 @@ class Contest:
     """Our model against the others, on one protocol."""
 
     ours: dict[str, Any]
-    rival: str | None  # the best of the others
+    rival: str | None  # the best baseline
     verdict: Literal["ahead", "behind", "level"] | None  # by the paired 95% interval
+    rough: bool  # too few cases to rely on
     rows: list[dict[str, Any]]
     remarks: list[str]
     image: str
@@ -48,6 +50,7 @@ class Quality:
     unmeasured: list[str]  # why a protocol gave no figure
     age: timedelta
     run_url: str | None
+    fallback: str | None  # why the router follows a simple rule, if it does
     setbacks: list[str]  # what went wrong in the latest runs
     trend: list[Release]
 
@@ -70,6 +73,7 @@ def quality_of(directory: Directory) -> Quality:
         unmeasured=list(dict.fromkeys(notes)),
         age=timedelta(days=release.data_age_days()),
         run_url=release.run_url if is_web_link else None,
+        fallback=directory.advisor.model(ROUTER).note,
         setbacks=[
             f"The latest {kind} {outcome}: {run[key]}"
             for kind, run in home.last_runs().items()
@@ -92,6 +96,7 @@ def _contest(directory: Directory, table: Table) -> Contest | None:
         ours=ours,
         rival=rival,
         verdict=_verdict(release, ours, rival) if rival else None,
+        rough=ours["cases"] < FEW_CASES,
         rows=[row | {"meaning": MEANINGS.get(row["model"], "")} for row in table["rows"]],
         remarks=table["remarks"],
         image=directory.charts.intervals(table, measure),

@@ -63,9 +63,11 @@ class Watcher:
             self._catch_up()
             self.problem = None
         except Exception as error:  # whatever is wrong with the new model, the old one goes on
-            problem = f"The published model cannot be loaded. {error}"
+            foreseen = isinstance(error, WhoknowsError)
+            cause = error if foreseen else f"{error!r}. Train it again with `whoknows run`."
+            problem = f"The published model cannot be loaded. {cause}"
             if problem != self.problem:
-                log.error("%s", problem, exc_info=not isinstance(error, WhoknowsError))
+                log.error("%s", problem, exc_info=not foreseen)
             self.problem = problem
 
     def _catch_up(self) -> None:

@@ -1,0 +1,55 @@
+"""Real servers on loopback, and changes to the workspace under them."""
+
+import json
+import threading
+import time
+from contextlib import contextmanager
+from dataclasses import replace
+
+import httpx
+
+from whoknows.storage.releases import changing_releases
+from whoknows.storage.workspace import Workspace
+from whoknows.web.server import Server
+from whoknows.web.watcher import Watcher
+
+TOKEN = "a-long-token-for-tests"
+BREAD = {"title": "Why is my sourdough loaf so dense?"}
+PAGES = "/", "/open", "/people", "/topics", "/topics?kind=topic", "/quality", "/docs"
+
+
+@contextmanager
+def serving(workspace, token=None):
+    """A client of a new server."""
+    server = Server(Watcher(Workspace.at(workspace), None, 14), "127.0.0.1", 0, token)
+    thread = threading.Thread(target=server.run)
+    thread.start()
+    try:
+        with httpx.Client(base_url=server.url, timeout=120, trust_env=False) as client:
+            client.get("/api/health")
+            yield client
+    finally:
+        server.stop()
+        thread.join()
+
+
+def health_once(client, condition):
+    """The first health reply that meets the condition."""
+    for _ in range(3000):
+        if condition(health := client.get("/api/health").json()):
+            return health
+        time.sleep(0.02)
+    raise AssertionError(f"still {health}")
+
+
+def home_of(workspace):
+    return Workspace.at(workspace).pick(None)
+
+
+def republish(workspace, **changes):
+    with changing_releases(home_of(workspace)) as releases:
+        releases.line.append(replace(releases.current, **changes))
+
+
+def opt_out(workspace, *people):
+    home_of(workspace).preferences_file.write_text(f"opt_out = {json.dumps(people)}")

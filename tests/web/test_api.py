@@ -1,0 +1,215 @@
+import json
+import re
+import subprocess
+import sys
+
+import pytest
+
+from tests.web.serving import BREAD, PAGES, home_of, opt_out
+from whoknows.web.guard import MOST_BYTES
+from whoknows.web.messages import MOST_QUESTIONS
+
+JSON = {"Content-Type": "application/json"}
+
+
+def ids(people):
+    return [person["user_id"] for person in people]
+
+
+@pytest.mark.parametrize("model", ["router", "iglms"])
+def test_route_replies_as_ask_does(client, command, workspace, model):
+    asker = client.post("/api/route", json=BREAD).json()["experts"][0]["user_id"]
+    question = {"id": 7, "body": "<p>My oven</p>", "tags": ["bread"], "asker_id": asker} | BREAD
+    reply = client.post("/api/route", json=question | {"top": 3, "model": model}).json()
+    asked = command(
+        *("ask", BREAD["title"], "--body", question["body"], "--tag", "bread", "--asker", asker),
+        *("--top", 3, "--model", model, "--workspace", workspace, "--json"),
+    )
+    assert reply == asked.json() | {"id": "7"}
+    assert len(reply["experts"]) == 3 and asker not in ids(reply["experts"])
+
+
+def test_top_may_stand_in_the_query_and_the_body_wins(client):
+    assert len(client.post("/api/route?top=2", json=BREAD).json()["experts"]) == 2
+    assert len(client.post("/api/route?top=2", json=BREAD | {"top": 7}).json()["experts"]) == 7
+
+
+def test_batch_replies_as_route_does(client, command, workspace, tmp_path):
+    questions = [
+        {"id": "a/1", "created": "2024-03-01T04:00:00+02:00"} | BREAD,
+        {"id": "b", "title": "qqq zzz"},
+        {"id": "c", "title": "Which eyepiece?", "tags": ["telescopes"], "views": 3},
+    ]
+    file = tmp_path / "questions.jsonl"
+    file.write_text("\n".join(map(json.dumps, questions)))
+    lines = command("route", file, "--workspace", workspace, "--json").out.splitlines()
+    results = client.post("/api/route/batch", json={"questions": questions}).json()["results"]
+    assert results == [json.loads(line) for line in lines]
+    assert [bool(result["note"]) for result in results] == [False, True, False]
+    assert client.post("/api/route/batch", json={"questions": []}).json()["results"] == []
+
+
+def test_suggestions_are_those_of_suggest(client, command, workspace):
+    person = client.get("/api/people").json()["items"][0]["user_id"]
+    reply = client.get("/api/suggestions", params={"id": person, "top": 2}).json()
+    assert (
+        reply == command("suggest", person, "--top", 2, "--workspace", workspace, "--json").json()
+    )
+    assert len(reply["questions"]) == 2
+
+
+def test_open_questions_come_longest_waiting_first(client, community):
+    reply = client.get("/api/open?days=36500&limit=4&offset=1&top=2").json()
+    unanswered = community.questions.join(
+        community.answers, left_on="id", right_on="question_id", how="anti"
+    ).sort("created")
+    assert reply["total"] == unanswered.height
+    assert [question["id"] for question in reply["items"]] == unanswered["id"][1:5].to_list()
+    assert {len(question["experts"]) for question in reply["items"]} == {2}
+    assert client.get("/api/open?offset=99999").json()["items"] == []
+
+
+def test_people_are_found_by_words_of_their_name_or_by_id(client):
+    def found(search):
+        return ids(client.get("/api/people", params={"q": search}).json()["items"])
+
+    person = client.get("/api/people").json()["items"][5]
+    first, last = person["name"].split()
+    assert person["user_id"] in found(f" {last.upper()} {first[:3].lower()}")
+    assert found(person["user_id"]) == [person["user_id"]]
+    assert found(".*") == []
+
+
+def test_a_profile_shows_the_planted_subject_and_people_who_share_it(client, planted):
+    person = client.get("/api/people").json()["items"][0]["user_id"]
+    profile = client.get("/api/person", params={"id": person}).json()
+    subject = planted.subject_of(person)
+    assert profile["topics"][0]["name"] == subject
+    assert sum(month["answers"] for month in profile["activity"]) == profile["answers"]
+    assert person not in ids(profile["similar"])
+    assert planted.subject_of(profile["similar"][0]["user_id"]) == subject
+
+
+def test_tags_are_led_by_their_planted_experts(client, planted):
+    tags = client.get("/api/topics?kind=tag").json()["items"]
+    assert [planted.subject_of(tag["leaders"][0]["user_id"]) for tag in tags] == [
+        tag["name"] for tag in tags
+    ]
+    assert client.get("/api/topics?q=BREAD").json()["items"][0]["name"] == "bread"
+    everything = client.get("/api/topics").json()["items"]
+    neglected = client.get("/api/topics?gap=neglected").json()["items"]
+    assert neglected and neglected == [topic for topic in everything if topic["neglected"]]
+
+
+def test_an_opt_out_holds_everywhere_at_once(own_client, own_workspace):
+    get = own_client.get
+    [person, *bakers] = ids(get("/api/topics?q=bread").json()["items"][0]["leaders"])
+    name = get(f"/api/person?id={person}").json()["name"]
+    leaving = {person} | {
+        own_client.post("/api/route", json=BREAD | {"model": model}).json()["experts"][0]["user_id"]
+        for model in ("router", "iglms")
+    }
+    peer = next(
+        baker
+        for baker in bakers
+        if baker not in leaving
+        and leaving & {*ids(get(f"/api/person?id={baker}").json()["similar"])}
+    )
+
+    def mentions():
+        lists = "open?days=365", f"people?q={name}", f"person?id={peer}", "topics?q=bread"
+        replies = [get(f"{root}/{path}") for root in ("", "/api") for path in lists] + [
+            own_client.post("/", data=BREAD),
+            own_client.post("/", data=BREAD | {"expertise_only": "true"}),
+            own_client.post("/api/route", json=BREAD),
+            own_client.post("/api/route/batch", json={"questions": [BREAD]}),
+        ]
+        assert {reply.status_code for reply in replies} == {200}
+        return [leaving & {*re.findall(r'(?:\?id=|"user_id": ")(\w+)', r.text)} for r in replies]
+
+    assert all(mentions())
+    opt_out(own_workspace, *leaving)
+    assert not any(mentions())
+    for path in ("/person", "/api/person", "/api/suggestions"):
+        hidden, absent = get(f"{path}?id={person}"), get(f"{path}?id=nobody")
+        assert (hidden.status_code, hidden.text) == (404, absent.text)
+
+
+def test_nobody_is_named_while_the_opt_outs_cannot_be_read(own_client, own_workspace):
+    home_of(own_workspace).preferences_file.write_text("opt_out = [")
+    replies = [own_client.get(path) for path in ("/people", "/api/topics", "/api/health")]
+    for reply in (*replies, own_client.post("/api/route", json=BREAD)):
+        assert reply.status_code == 503 and "preferences.toml" in reply.text
+
+
+@pytest.mark.parametrize(
+    ("path", "body", "named"),
+    [
+        ("route", {}, "`title`"),
+        ("route", [], "The body"),
+        ("route", BREAD | {"top": 0}, "`top`"),
+        ("route?top=101", BREAD, "`top`"),
+        ("route?tpo=3", BREAD, "`tpo`"),
+        ("route", BREAD | {"model": "tuef"}, "iglms"),
+        ("route", BREAD | {"created": "soon"}, "`created`"),
+        ("route", BREAD | {"created": "0001-01-01T00:00:00+10:00"}, "`created`"),
+        ("route", BREAD | {"body": "x" * 1_000_001}, "`body`"),
+        ("route", BREAD | {"tags": "a," * 101}, "tags"),
+        ("route", {"title": "half an emoji \ud83d"}, "`title`"),
+        ("route", BREAD | {"tags": ["\ud83d"]}, "tags"),
+        ("route", BREAD | {"id": "\ud83d"}, "id"),
+        ("route/batch", {"questions": [BREAD, {}]}, "`questions.1.title`"),
+        ("route/batch", {"questions": [BREAD] * (MOST_QUESTIONS + 1)}, "1000"),
+        ("route/batch", {"questions": [BREAD] * 201, "top": 100}, "20,000"),
+    ],
+)
+def test_bad_input_gets_one_short_message(client, path, body, named):
+    reply = client.post(f"/api/{path}", content=json.dumps(body), headers=JSON)
+    assert reply.status_code == 422
+    assert named in reply.json()["detail"] and len(reply.text) < 300
+
+
+def test_what_is_not_json_is_called_so(client):
+    for reply in (
+        client.post("/api/route", content="{", headers=JSON),
+        client.post("/api/route", data=BREAD),
+    ):
+        assert reply.status_code == 422 and "application/json" in reply.json()["detail"]
+    assert client.post("/api/route", content="[" * 100_000, headers=JSON).status_code == 400
+
+
+@pytest.mark.parametrize("chunked", [False, True])
+@pytest.mark.parametrize(
+    ("path", "kind"),
+    [("/api/route", "application/json"), ("/", "multipart/form-data; boundary=b")],
+)
+def test_a_body_past_the_limit_is_refused(client, path, kind, chunked):
+    start = b'--b\r\nContent-Disposition: form-data; name="f"; filename="f"\r\n\r\n'
+    body = start + b" " * MOST_BYTES
+    content = iter([body]) if chunked else body
+    reply = client.post(path, content=content, headers={"Content-Type": kind})
+    assert reply.status_code == 413 and "8,000,000" in reply.text
+
+
+def test_openapi_types_what_is_really_sent(client):
+    description = client.get("/openapi.json").json()
+    person = client.get("/api/people").json()["items"][0]["user_id"]
+    bodies = {"/api/route": BREAD, "/api/route/batch": {"questions": [BREAD]}}
+    assert len(description["paths"]) == 8
+    for path, methods in description["paths"].items():
+        [(method, operation)] = methods.items()
+        query = {} if path in bodies else {"id": person}
+        reply = client.request(method, path, params=query, json=bodies.get(path))
+        name = operation["responses"]["200"]["content"]["application/json"]["schema"]["$ref"]
+        schema = description["components"]["schemas"][name.split("/")[-1]]
+        assert reply.json().keys() == schema["properties"].keys()
+
+
+def test_serving_loads_no_prefect(workspace):
+    script = (
+        "import sys; from tests.web.serving import serving\n"
+        f"with serving({str(workspace)!r}) as client:\n"
+        f"    for page in {PAGES!r}: client.get(page).raise_for_status()\n"
+        "assert 'prefect' not in sys.modules"
+    )
+    subprocess.run([sys.executable, "-c", script], check=True)

@@ -1,0 +1,167 @@
+"""Each page in Chromium, on a demo community whose titles, names, tags and ids hold markup."""
+
+import shutil
+
+import polars as pl
+import pytest
+from playwright.sync_api import expect, sync_playwright
+
+from tests.communities import train
+from tests.web.serving import BREAD, PAGES, TOKEN, serving
+from whoknows.storage.workspace import DEMO
+from whoknows.web.rendering import link
+
+TITLE = ' <script>alert(1)</script><img src=x id="injected"> & {{ 7*7 }}'
+NAME = '<b id="injected">Bo</b> O\'Neil ' + "W" * 40
+TAG = "$x^$&"
+ID = "../a/b?c=d&e#f %2F é"
+FLAGS = (
+    "--disable-gpu --disable-quic --no-first-run --disable-background-networking "
+    "--disable-component-update --disable-sync"
+)
+
+pytestmark = pytest.mark.skipif(not shutil.which("chromium"), reason="chromium is not on PATH")
+
+
+@pytest.fixture(scope="module")
+def site(community, tmp_path_factory):
+    source, workspace = tmp_path_factory.mktemp("marked-up"), tmp_path_factory.mktemp("demo")
+    busiest = community.answers.tail(150)["author_id"].mode().min()
+    odd = pl.int_range(pl.len()) % 2 == 1
+    community.questions.with_columns(
+        pl.col("asker_id").replace(busiest, ID),
+        pl.col("tags").list.eval(pl.element().replace("guitars", TAG)),
+        title=pl.col("title") + TITLE,
+        url=pl.when(odd).then(pl.lit("javascript:alert(1)//")).otherwise(pl.lit("https://q.test/"))
+        + pl.col("id"),
+    ).write_parquet(source / "questions.parquet")
+    answers = community.answers.with_columns(pl.col("author_id").replace(busiest, ID))
+    answers.write_parquet(source / "answers.parquet")
+    community.people.with_columns(
+        pl.col("id").replace(busiest, ID),
+        name=pl.when(id=busiest).then(pl.lit(NAME)).otherwise("name"),
+        url=pl.lit("javascript:alert(1)"),
+    ).write_parquet(source / "people.parquet")
+    train(source, workspace, community=DEMO)
+    with serving(workspace) as client:
+        yield str(client.base_url)
+
+
+@pytest.fixture(scope="module")
+def browser(site):
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(
+            executable_path=shutil.which("chromium"), args=FLAGS.split()
+        )
+
+
+@pytest.fixture
+def page(browser, site):
+    """A tab that fails the test on a dialog, a breach of the policy or a request to elsewhere."""
+    page, faults = browser.new_page(base_url=site), []
+    expect.set_options(timeout=30_000)
+    page.on("dialog", lambda dialog: faults.append(dialog.message) or dialog.dismiss())
+    page.on("console", lambda line: "Content Security" in line.text and faults.append(line.text))
+    page.on("request", lambda r: "//127.0.0.1:" in r.url or faults.append(r.url))
+    yield page
+    page.close()
+    assert not faults
+
+
+def assert_sound(page):
+    expect(page.locator(".synthetic")).to_contain_text("synthetic")
+    facts = page.evaluate(
+        """() => ({
+            injected: document.querySelectorAll("#injected, script").length,
+            oddLinks: [...document.links].filter(a => !/^https?:$/.test(a.protocol)).length,
+            brokenImages: [...document.images].filter(image => !image.naturalWidth).length,
+            unlabelled: [...document.querySelectorAll("input:not([type=hidden]), textarea")]
+                .filter(field => !field.labels.length && !field.ariaLabel).length,
+            overflow: document.documentElement.scrollWidth - document.documentElement.clientWidth,
+            otherHeadings: document.querySelectorAll("h1").length - 1,
+        })"""
+    )
+    assert not any(facts.values()), (page.url, facts)
+
+
+@pytest.mark.parametrize("width", [1280, 340])
+def test_every_page_is_sound(page, width):
+    page.set_viewport_size({"width": width, "height": 800})
+    person = link("/person", id=ID)
+    for path in (*PAGES, link("/", title=BREAD["title"] + TITLE), person, link("/people", q=NAME)):
+        assert page.goto(path).status == 200
+        assert_sound(page)
+    assert page.goto("/missing").status == 404
+    assert_sound(page)
+
+
+def test_asking_by_keyboard_alone(page):
+    page.goto("/")
+    expect(page.locator("#title")).to_be_focused()
+    page.keyboard.type(BREAD["title"])
+    page.keyboard.press("Enter")
+    expect(page.locator(".expert")).to_have_count(5)
+    first = page.locator(".expert").first
+    expect(first).to_contain_text("% chance of answering")
+    expect(first.locator(".evidence li").first).to_contain_text(TITLE.strip())
+    assert page.locator(".evidence a[href^='https://q.test/']").count() > 0
+    name = first.locator(".name").inner_text()
+    page.wait_for_load_state()
+    page.keyboard.press("Tab")
+    expect(first.locator(".name")).to_have_css("outline-style", "solid")
+    page.keyboard.press("Enter")
+    expect(page.locator("h1")).to_have_text(name)
+
+
+def test_asking_nothing_or_nonsense_gets_advice(page):
+    page.goto("/")
+    page.get_by_role("button", name="Find people").click()
+    expect(page.get_by_role("alert")).to_contain_text("Write a question")
+    page.get_by_label("Details").fill("</textarea> qqq")
+    page.get_by_role("button", name="Find people").click()
+    expect(page.locator(".empty")).to_contain_text("Add detail or tags")
+    expect(page.get_by_label("Details")).to_have_value("</textarea> qqq")
+
+
+def test_open_questions_unfold_and_turn_pages(page):
+    page.goto("/open")
+    page.get_by_role("link", name="All time").click()
+    page.get_by_role("link", name="Next").click()
+    expect(page.locator(".pager")).to_contain_text("21–40")
+    first = page.locator("li.open").first
+    expect(first.locator("h2")).to_contain_text(TITLE.strip())
+    first.get_by_text("Why these people").click()
+    expect(first.locator(".why").first).to_be_visible()
+
+
+def test_from_a_search_to_a_person_to_their_tag(page):
+    page.goto("/people")
+    page.get_by_role("searchbox").fill("<b id")
+    page.keyboard.press("Enter")
+    expect(page.locator("tbody tr")).to_have_count(1)
+    page.get_by_role("link", name=NAME).click()
+    expect(page.locator("h1")).to_have_text(NAME)
+    for part in (".activity rect", "#similar a", "#suggestions h3"):
+        expect(page.locator(part).first).to_be_visible()
+    page.locator("#topics a").first.click()
+    expect(page.locator("li.topic").first).to_contain_text(NAME)
+
+
+def test_topics_show_a_picture_and_can_be_searched(page):
+    page.goto("/topics")
+    expect(page.locator(".gaps img")).to_be_visible()
+    page.get_by_role("searchbox").fill(TAG)
+    page.keyboard.press("Enter")
+    expect(page.locator("li.topic h2")).to_have_text([TAG])
+
+
+def test_signing_in_and_out(page, locked):
+    page.goto(f"{locked.base_url}/people?q=a")
+    page.get_by_label("Token").fill("wrong")
+    page.keyboard.press("Enter")
+    expect(page.get_by_role("alert")).to_contain_text("not the token")
+    page.get_by_label("Token").fill(TOKEN)
+    page.keyboard.press("Enter")
+    expect(page).to_have_url(f"{locked.base_url}/people?q=a")
+    page.get_by_role("button", name="Sign out").click()
+    expect(page.locator("h1")).to_have_text("Sign in")

@@ -1,0 +1,87 @@
+import shutil
+import threading
+from concurrent.futures import ThreadPoolExecutor
+
+from tests.web.serving import BREAD, health_once, home_of, republish, serving
+from whoknows.storage.releases import read_releases, roll_back
+from whoknows.storage.workspace import DEMO
+from whoknows.web.directory import Directory
+
+
+def model_id(client):
+    return client.post("/api/route", json=BREAD).raise_for_status().headers["Whoknows-Model"]
+
+
+def test_it_starts_without_a_model_and_picks_one_up(workspace, tmp_path):
+    empty = tmp_path / "later"
+    with serving(empty) as client:
+        health = client.get("/api/health")
+        assert (health.status_code, health.json()["status"]) == (200, "waiting")
+        for reply in (client.get("/"), client.post("/api/route", json=BREAD)):
+            assert reply.status_code == 503 and "whoknows run SOURCE" in reply.text
+        assert not empty.exists()
+        shutil.copytree(workspace, tmp_path / "copy").rename(empty)
+        health = health_once(client, lambda health: health["status"] == "ok")
+        assert model_id(client) == health["model"]["id"]
+
+
+def test_the_old_model_answers_until_the_new_one_is_warm(own_client, own_workspace, monkeypatch):
+    old, warming, go_on = model_id(own_client), threading.Event(), threading.Event()
+    monkeypatch.setattr(Directory, "warm", lambda _: warming.set() or go_on.wait(60))
+    republish(own_workspace, id="newer")
+    assert warming.wait(60)
+    assert model_id(own_client) == old
+    go_on.set()
+    health_once(own_client, lambda health: health["model"]["id"] == "newer")
+    assert model_id(own_client) == "newer"
+
+
+def test_eight_clients_get_the_same_replies_through_a_swap(own_client, own_workspace):
+    expected = own_client.post("/api/route", json=BREAD).json()
+
+    def ask_until_swapped(_):
+        for _ in range(5000):
+            reply = own_client.post("/api/route", json=BREAD)
+            assert reply.json() == expected
+            if reply.headers["Whoknows-Model"] == "newer":
+                return True
+        return False
+
+    with ThreadPoolExecutor(8) as pool:
+        swapped = pool.map(ask_until_swapped, range(8))
+        republish(own_workspace, id="newer")
+        assert all(swapped)
+
+
+def test_a_damaged_release_leaves_the_old_one_answering(own_client, own_workspace):
+    old = read_releases(home_of(own_workspace)).current
+    republish(own_workspace, id="broken", artifacts=old.artifacts | {"iglms": "gone/gone"})
+    health = health_once(own_client, lambda health: health["status"] == "stale")
+    assert "damaged" in health["problem"] and "damaged" in own_client.get("/quality").text
+    assert model_id(own_client) == old.id
+    roll_back(home_of(own_workspace))
+    health_once(own_client, lambda health: health["status"] == "ok")
+
+
+def test_a_loaded_model_needs_its_files_no_more(own_client, own_workspace):
+    shutil.rmtree(own_workspace / "artifacts")
+    own_client.post("/api/route?model=iglms", json=BREAD).raise_for_status()
+    assert own_client.get("/api/open").json()["items"][0]["experts"]
+
+
+def test_the_demo_gives_way_to_a_real_community_which_then_stays(own_workspace, tmp_path):
+    state = own_workspace / "state"
+    demo = (state / "planted").rename(state / DEMO)
+
+    def publish(name):
+        shutil.copytree(demo, tmp_path / name).rename(state / name)
+
+    with serving(own_workspace) as client:
+        assert client.get("/api/health").json()["model"]["synthetic"]
+        publish("real")
+        health_once(client, lambda health: health["model"]["community"] == "real")
+        assert "synthetic" not in client.get("/").text
+        republish(own_workspace, id="newer")
+        publish("another")
+        health = health_once(client, lambda health: health["model"]["id"] == "newer")
+        assert (health["status"], health["model"]["community"]) == ("ok", "real")

@@ -148,9 +148,9 @@ def test_a_long_replay_is_a_seeded_sample_and_says_so(history, cut):
 
 
 def test_each_group_of_signals_has_its_worth(history, cut):
-    worth = dict(signal_worth(history, cut, SETTINGS).select("variant", "value").rows())
-    assert list(worth) == [lead_over(f"router without {group}") for group in GROUPS]
-    assert worth[lead_over("router without activity")] > 0
+    worth = signal_worth(history, cut, SETTINGS)
+    assert worth["variant"].to_list() == [lead_over(f"router without {name}") for name in GROUPS]
+    assert (worth["low"] < worth["high"]).all(), "every group moves some ranking"
 
 
 def test_questions_from_a_single_moment_cannot_be_replayed(community):

@@ -11,9 +11,9 @@ from whoknows.errors import TooLittleHistory
 from whoknows.evaluation.replay import cut_of
 from whoknows.history import rows_of
 from whoknows.measures.intervals import lead_over
+from whoknows.routing import facet
 from whoknows.routing.evidence import Evidence
-from whoknows.routing.knowledge import Knowledge
-from whoknows.routing.lessons import lessons_of
+from whoknows.routing.lessons import first_held_out, lessons_of
 from whoknows.routing.posts import Posts
 from whoknows.routing.router import Router
 from whoknows.settings import Settings
@@ -115,25 +115,30 @@ def test_a_stranger_is_a_newcomer_however_many_questions_have_no_asker(history):
     assert standing.indices.tolist() == [0]
 
 
-def test_fitted_signals_never_saw_the_answers_that_the_ranker_learns(history, monkeypatch):
-    fit, read = Knowledge.fit, Knowledge.iglms
-    seen, uses = [], []
-
-    def spy_on_fit(past, *others):
-        seen.append(len(past.questions))
-        return fit(past, *others)
-
-    def spy_on_reading(self, skills, people):
-        uses.extend([seen[-1]] * len(skills))
-        return read(self, skills, people)
-
-    monkeypatch.setattr(Knowledge, "fit", spy_on_fit)
-    monkeypatch.setattr(Knowledge, "iglms", spy_on_reading)
+def lessons_from(history):
     posts = Posts.of(history)
-    lessons, _ = lessons_of(posts, Evidence.of(posts), SETTINGS)
-    assert len(seen) > 1 and (np.array(uses) <= lessons.rows).all()
-    missed = history.answered()[lessons.rows].sum(axis=1) > lessons.answered.sum(axis=1)
-    assert missed.any(), "an answerer whom the shortlist missed must stay off it"
+    return lessons_of(posts, Evidence.of(posts), SETTINGS)[0]
+
+
+@pytest.mark.parametrize("row", [200, 700])
+def test_no_signal_of_a_lesson_has_seen_its_answers(history, row):
+    """Answers from some question on get other authors. Signals up to it must not move."""
+    late = (pl.col("created") >= history.questions.table["created"][row]) & (pl.col("person") < 30)
+    person = pl.when(late).then((pl.col("person") + 1) % 30).otherwise("person")
+    ours = lessons_from(history)
+    theirs = lessons_from(replace(history, answers=history.answers.with_columns(person=person)))
+    ours, theirs = ours[ours.rows <= row], theirs[theirs.rows <= row]
+    np.testing.assert_array_equal(ours.signals.values, theirs.signals.values)
+
+
+def test_an_answerer_whom_the_shortlist_missed_stays_off_it(history):
+    lessons = lessons_from(history)
+    assert not lessons[lessons.rows < first_held_out(history)].answered.any(axis=1).all()
+
+
+def test_a_facet_built_in_parts_is_the_same(history, router, later, monkeypatch):
+    monkeypatch.setattr(facet, "EVENTS_AT_ONCE", 2000)
+    np.testing.assert_array_equal(router.observe(history).score(later), router.score(later))
 
 
 def test_a_source_with_only_titles_and_answerers_still_routes(community):

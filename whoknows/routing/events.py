@@ -1,5 +1,6 @@
 """An index of events that can be read as it stood at any moment."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -29,6 +30,12 @@ class Events:
         codes = keys.astype(np.int64) * span + ticks
         order = np.argsort(codes)
         return cls(np.append(-(2**62), codes[order]), span), order
+
+    @classmethod
+    def join(cls, parts: Sequence["Events"]) -> "Events":
+        """One index from several whose keys follow one another."""
+        codes = np.concatenate([parts[0].codes, *(part.codes[1:] for part in parts[1:])])
+        return cls(codes, parts[0].span)
 
     def last(self, keys: np.ndarray, before: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The place and tick of each key's last event. The tick is negative if there is none."""

@@ -86,8 +86,8 @@ class Evidence:
             facets={},
         )
         found = evidence._features_of_answers(posts)
-        facets = in_threads(lambda name: Facet.of(posts, found[name], FACETS[name]), [*FACETS])
-        return replace(evidence, facets=dict(zip(FACETS, facets, strict=True)))
+        facets = {name: Facet.of(posts, found.pop(name), fading) for name, fading in FACETS.items()}
+        return replace(evidence, facets=facets)
 
     def features_of(self, questions: Questions, moments: Moments) -> dict[str, sparse.csr_array]:
         """Questions × features, for each facet. A row is empty where a question does not say."""

@@ -6,11 +6,14 @@ from functools import cached_property
 import numpy as np
 from scipy import sparse
 
-from whoknows.models.postings import row_numbers
+from whoknows.models.postings import batches, row_numbers
 from whoknows.routing.events import Events
 from whoknows.routing.posts import Posts
 from whoknows.routing.tally import Tally
 from whoknows.routing.timeline import Moments
+from whoknows.work import in_threads
+
+EVENTS_AT_ONCE = 500_000
 
 
 @dataclass(frozen=True)
@@ -25,10 +28,17 @@ class Facet:
     def of(cls, posts: Posts, features: sparse.csr_array, fading: tuple[float, ...]) -> "Facet":
         """`features` has a row for each of the posts' answers."""
         timeline, people = posts.timeline, len(posts.history.people)
-        keys, ticks = features.indices, posts.answered[row_numbers(features)]
-        everyone = Events.of(timeline, keys, ticks)[0]
-        pairs = keys * np.int64(people) + timeline.answerers[ticks]
-        return cls(everyone, Tally.of(timeline, pairs, ticks, fading), people)
+        by_feature = features.tocsc()
+
+        def build(columns: slice) -> tuple[Events, Tally]:
+            answers, keys = by_feature[:, columns].tocoo().coords
+            keys, ticks = keys.astype(np.int64) + columns.start, posts.answered[answers]
+            pairs = keys * people + posts.person[answers]
+            return Events.of(timeline, keys, ticks)[0], Tally.of(timeline, pairs, ticks, fading)
+
+        parts = in_threads(build, batches(np.diff(by_feature.indptr), EVENTS_AT_ONCE))
+        everyone, each = zip(*parts, strict=True)
+        return cls(Events.join(everyone), Tally.join(each), people)
 
     def read(self, features: sparse.csr_array, moments: Moments, people: np.ndarray) -> "Reading":
         """The tallies for each question's features and its own row of `people`."""

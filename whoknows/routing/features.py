@@ -66,5 +66,7 @@ def strongest(matrix: sparse.csr_array, count: int) -> sparse.csr_array:
     # Positive floats sort as their bits do, so one integer holds both keys of the sort.
     order = np.argsort((rows << 32) - matrix.data.astype(np.float32).view(np.int32), kind="stable")
     kept = np.sort(order[np.arange(len(order)) - matrix.indptr[rows] < count])
-    starts = np.append(0, np.minimum(np.diff(matrix.indptr), count).cumsum())
+    starts = np.append(0, np.minimum(np.diff(matrix.indptr), count).cumsum()).astype(
+        matrix.indptr.dtype
+    )
     return sparse.csr_array((matrix.data[kept], matrix.indices[kept], starts), shape=matrix.shape)

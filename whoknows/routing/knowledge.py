@@ -28,14 +28,13 @@ class Expertise:
     def fit(cls, history: History, settings: Settings) -> "Expertise":
         from whoknows.models.expertise import Iglms, quick
 
-        answers, skills = history.answers.height, history.questions.skills
-        latest = history.with_answers(np.arange(answers) >= answers - IGLMS_ANSWERS)
-        known = np.unique(latest.answers["person"].to_numpy())
+        skills = history.questions.skills
+        known = np.unique(history.answers["person"].to_numpy())
         weights = np.zeros((len(known) + 1, skills.shape[1]), np.float32)
         usual = np.zeros(len(weights), np.float32)
-        if answers:
-            weights[:-1] = Iglms.fit(latest, quick(settings)).expertise[:, known].T
-            usual = np.einsum("pk,k->p", weights, skills[latest.answers["question"]].mean(axis=0))
+        if len(known):
+            weights[:-1] = Iglms.fit(history, quick(settings)).expertise[:, known].T
+            usual = np.einsum("pk,k->p", weights, skills[history.answers["question"]].mean(axis=0))
         return cls(history.people.gather(known), weights, usual)
 
 
@@ -49,12 +48,15 @@ class Knowledge:
     asked: Centroids  # by asker
 
     @classmethod
-    def fit(cls, past: History, posts: Posts, settings: Settings) -> "Knowledge":
-        """Fit to `past`, and observe `posts`."""
-        answers = past.answers.tail(SPACE_ANSWERS)
-        texts = tfidf(past.questions.words[answers["question"].to_numpy()], past.idf)
-        space = Space.fit(texts, answers["person"].to_numpy(), settings.seed)
-        return cls.of(Expertise.fit(past, settings), space, posts)
+    def fit(cls, posts: Posts, answers: int, settings: Settings) -> "Knowledge":
+        """Fit to the history's first so many answers, and observe all of it."""
+        history = posts.history
+        latest = history.answers[:answers].tail(SPACE_ANSWERS)
+        texts = tfidf(history.questions.words[latest["question"].to_numpy()], history.idf)
+        space = Space.fit(texts, latest["person"].to_numpy(), settings.seed)
+        rows = np.arange(history.answers.height)
+        kept = history.with_answers((rows >= answers - IGLMS_ANSWERS) & (rows < answers))
+        return cls.of(Expertise.fit(kept, settings), space, posts)
 
     @classmethod
     def of(cls, expertise: Expertise, space: Space, posts: Posts) -> "Knowledge":

@@ -41,8 +41,7 @@ class Lessons:
         settings: Settings,
     ) -> "Lessons":
         """Lessons from some questions. `knowledge` must have been fitted before all of them."""
-        generator = np.random.default_rng([settings.seed, rows[0]])
-        questions = in_mixed_situations(history.questions[rows], generator)
+        questions = in_mixed_situations(history.questions[rows], rows, settings.seed)
         read = partial(Signals.of, evidence, knowledge, size=settings.router.shortlist)
         # Laid out whole and filled in place, as this is the bulk of a fit's memory.
         signals = read(questions[:1])[np.zeros(len(rows), int)]
@@ -92,31 +91,37 @@ def lessons_of(posts: Posts, evidence: Evidence, settings: Settings) -> tuple[Le
     while start < count:
         stop = min(count, max(int(start * GROWTH), start + 50))
         if len(rows := start + np.flatnonzero(wanted[start:stop])):
-            past = history.before(history.questions.table["created"][start])
-            knowledge = Knowledge.fit(past, posts, settings)
+            earlier = history.answers["created"] < history.questions.table["created"][start]
+            knowledge = Knowledge.fit(posts, int(earlier.sum()), settings)
             parts.append(Lessons.of(history, evidence, rows, knowledge, settings))
         start = stop
     return Lessons.stack(parts), knowledge
 
 
-def in_mixed_situations(questions: Questions, generator: np.random.Generator) -> Questions:
+def in_mixed_situations(questions: Questions, rows: np.ndarray, seed: int) -> Questions:
     """Each question in one of the situations that users meet.
 
     Half are whole, and scored as they are asked. Of the others, most meet a state that is hours
     or weeks old, some lack their time, tags or asker, and some are a bare title.
     """
     count = len(questions)
-    altered = generator.random(count) < 0.5
+    generator = np.random.default_rng(seed)
+
+    def draw() -> np.ndarray:
+        """By row, so that a question's situation does not depend on which others are lessons."""
+        return generator.spawn(1)[0].random(rows[-1] + 1)[rows]
+
+    altered = draw() < 0.5
 
     def some(share: float) -> np.ndarray:
-        return altered & (generator.random(count) < share)
+        return altered & (draw() < share)
 
     def unless_hidden(name: str, share: float) -> pl.Expr:
         return pl.when(pl.Series(~(bare | some(share)))).then(name)
 
     bare = some(0.25)
     stalest = np.where(bare, 3, 60)
-    days_stale = some(0.8) * np.exp(generator.uniform(np.log(0.02), np.log(stalest)))
+    days_stale = some(0.8) * 0.02 * (stalest / 0.02) ** draw()
     known_at = microseconds(questions.table["created"]) - (days_stale * DAY).astype(np.int64)
     table = questions.table.with_columns(
         unless_hidden("created", 0.1),

@@ -61,12 +61,13 @@ class Centroids:
     ) -> "Centroids":
         events, order = Events.of(timeline, keys, ticks)
         ordinals = events.ordinals()
-        sums = np.zeros((len(order) + 1, vectors.shape[1]), np.int32)
-        np.cumsum(vectors[order], axis=0, dtype=np.int32, out=sums[1:])
-        sums[1:] -= sums[np.arange(1, len(sums)) - ordinals]
-        shares = np.append(0, 1 / (ordinals + doubt)).astype(np.float32)
-        means = np.multiply(sums, shares[:, None], dtype=np.float32)
-        return cls(events, np.rint(means, out=means).astype(np.int8).view(np.int32))
+        starts = np.arange(1, len(order) + 1) - ordinals
+        shares = (1 / (ordinals + doubt)).astype(np.float32)
+        means = np.zeros((len(order) + 1, vectors.shape[1]), np.int8)
+        for dimension, column in enumerate(np.ascontiguousarray(vectors[order].T)):
+            sums = np.append(0, column.cumsum())
+            means[1:, dimension] = np.rint((sums[1:] - sums[starts]).astype(np.float32) * shares)
+        return cls(events, means.view(np.int32))
 
     def read(self, keys: np.ndarray, moments: Moments) -> np.ndarray:
         """Moments × keys × dimensions."""

@@ -54,7 +54,7 @@ class Router:
         posts = Posts.of(history)
         evidence = Evidence.of(posts)
         lessons, earlier = lessons_of(posts, evidence, settings)
-        knowledge = Knowledge.fit(history, posts, settings)
+        knowledge = Knowledge.fit(posts, history.answers.height, settings)
         size, held_out = settings.router.shortlist, first_held_out(history)
         for group in (None, *GROUPS):
             trained = train(lessons.without(group), held_out, settings)

@@ -1,5 +1,6 @@
 """Fading counts that can be read as they stood at any moment."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -35,6 +36,12 @@ class Tally:
             for series, scale in zip(sums[:, 1:], fading, strict=True):
                 series[later] += series[later - reach] * np.exp(gaps / scale)
         return cls(events, sums, np.array(fading, np.float32))
+
+    @classmethod
+    def join(cls, parts: Sequence["Tally"]) -> "Tally":
+        """One tally from several whose keys follow one another."""
+        sums = np.hstack([parts[0].sums, *(part.sums[:, 1:] for part in parts[1:])])
+        return cls(Events.join([part.events for part in parts]), sums, parts[0].fading)
 
     def read(self, keys: np.ndarray, moments: Moments) -> tuple[np.ndarray, np.ndarray]:
         """For moments × keys: each series of sums, and the days since the key's last event."""

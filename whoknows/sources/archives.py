@@ -1,6 +1,8 @@
 """Archives and compressed files, unpacked in chunks and never onto the disk."""
 
 import importlib
+import io
+import sys
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
@@ -55,7 +57,7 @@ def unpack(path: Path, send: Send, limit: Limit) -> None:
     ending = path.suffix.lower()
     with path.open("rb") as stream:
         if ending == ".7z":
-            _unpack_7z(path, stream, send, limit)
+            _unpack_7z(path, send, limit)
         elif ending == ".zip":
             _unpack_zip(path, stream, send, limit)
         elif ARCHIVE.search(path.name):
@@ -100,7 +102,16 @@ def _unpack_tar(path: Path, stream: IO[bytes], send: Send) -> None:
     stream.read(16 * CHUNK)
 
 
-def _unpack_7z(path: Path, stream: IO[bytes], send: Send, limit: Limit) -> None:
+class _Sips(io.BufferedReader):
+    """py7zr unpacks all that it reads at once. Short reads keep the parser fed, and memory low."""
+
+    most = sys.maxsize
+
+    def read(self, size: int | None = -1, /) -> bytes:
+        return super().read(size and min(size, self.most))
+
+
+def _unpack_7z(path: Path, send: Send, limit: Limit) -> None:
     import py7zr
 
     class Writer(py7zr.io.NullIO):
@@ -115,7 +126,8 @@ def _unpack_7z(path: Path, stream: IO[bytes], send: Send, limit: Limit) -> None:
             return Writer()
 
     # Given a stream and not a name, py7zr unpacks one file after another.
-    with py7zr.SevenZipFile(stream) as archive:
+    with _Sips(io.FileIO(path)) as stream, py7zr.SevenZipFile(stream) as archive:
+        stream.most = CHUNK // 16  # only now, as the header must be read whole
         wanted = [entry for entry in archive.list() if is_data(entry.filename)]
         limit.check(sum(entry.uncompressed for entry in wanted))
         archive.extract(targets=[entry.filename for entry in wanted], factory=Writers())

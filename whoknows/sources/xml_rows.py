@@ -92,7 +92,7 @@ class _Collector:
             raise _not_a_dump(self._name, f"its root is <{self.root[:40]}>, not <posts>")
         if len(self._others) > 1 or self._open_rows > 1:
             raise _not_a_dump(self._name, "it has nested rows, or elements other than <row>")
-        return [pl.from_dicts(rows, dict.fromkeys(self._tables[self.root], pl.String))]  # type: ignore[arg-type]
+        return [pl.from_dicts(rows, dict.fromkeys(self._tables[self.root], pl.String))]
 
 
 def _parse(member: Member, tables: Tables) -> Iterator[tuple[str, pl.DataFrame]]:
@@ -101,7 +101,7 @@ def _parse(member: Member, tables: Tables) -> Iterator[tuple[str, pl.DataFrame]]
     if wide := _UTF_16_STARTS.get(member.stream.peek(2)[:2]):
         chunks = map(str.encode, codecs.iterdecode(chunks, wide))
     collector = _Collector(member.name, tables)
-    parser = etree.XMLParser(target=collector, encoding="utf-8" if wide else None)
+    parser = etree.XMLParser(target=collector, encoding="utf-8" if wide else None)  # type: ignore[arg-type]
     frames: list[pl.DataFrame] = []
     in_batch = in_row = 0
     for chunk in _without_illegal_references(chunks):

@@ -17,7 +17,7 @@ from whoknows.models.model import Model
 from whoknows.registry import model_class
 from whoknows.routing.catalogue import Catalogue
 from whoknows.routing.reasons import Expert, Explainer
-from whoknows.routing.requests import MAX_TOP, questions_from
+from whoknows.routing.requests import MAX_TOP, Question, questions_from
 from whoknows.settings import Settings
 from whoknows.storage.releases import Release, read_releases
 from whoknows.storage.workspace import DEMO, Home, Workspace
@@ -101,7 +101,7 @@ class Advisor:
 
     def route(
         self,
-        questions: str | Path | pl.DataFrame | Iterable[Mapping[str, Any]],
+        questions: str | Path | pl.DataFrame | Iterable[Mapping[str, Any] | Question],
         *,
         top: int = 5,
         model: str = ROUTER,

@@ -1,9 +1,9 @@
 """Printing. A community's text is shown as text, and never steers the terminal."""
 
-import json
 import re
-from datetime import datetime
 from typing import TYPE_CHECKING, Any
+
+from whoknows.report.formats import as_json, chance
 
 if TYPE_CHECKING:
     from whoknows.advisor import Advisor, Routing
@@ -20,10 +20,7 @@ def say(*lines: str) -> None:
 
 
 def print_json(content: Any) -> None:
-    def plain(value: Any) -> Any:
-        return value.isoformat() if isinstance(value, datetime) else vars(value)
-
-    print(json.dumps(content, default=plain))
+    print(as_json(content))
 
 
 def say_whose(advisor: "Advisor") -> None:
@@ -45,7 +42,7 @@ def say_routing(routing: "Routing") -> None:
 def standing(expert: "Expert") -> str:
     if expert.chance is None:
         return f"score {expert.score:.3g}"
-    return f"{expert.chance:.{0 if expert.chance >= 0.095 else 1}%} chance of answering"
+    return f"{chance(expert.chance)} chance of answering"
 
 
 def say_reasons(expert: "Expert") -> None:

@@ -87,10 +87,10 @@ def lines(rows: pl.DataFrame, x: str, series: str, labels: tuple[str, str], titl
 def gaps(subjects: pl.DataFrame, title: str = "", width: float = 4.8) -> Figure:
     """Tags or topics by how often they go unanswered and how far they rest on one person."""
     figure, axes = panel(3.9, width, title)
-    shown = subjects.filter(pl.col("questions") >= 5).head(150).fill_null(0)
+    shown = subjects.fill_null(0)
     kinds = {
         "often unanswered": (pl.col("neglected"), RED),
-        "rests on one person": (pl.col("fragile") & ~pl.col("neglected"), AMBER),
+        "rests on one person": (pl.col("fragile") & ~pl.col("neglected"), BLUE),
         "neither": (~pl.col("fragile") & ~pl.col("neglected"), MUTED),
     }
     busiest = shown["questions"].to_numpy().max(initial=1)

@@ -22,14 +22,20 @@ MAX_TAGS = 100
 class Question(Section):
     """A new question. Fields beyond these are ignored."""
 
-    model_config = Section.model_config | {"extra": "ignore"}
+    # A bound makes pydantic read each string, and so refuse the half emoji that JSON can spell.
+    model_config = Section.model_config | {"extra": "ignore", "str_min_length": 0}
 
     id: str | None = Field(None, description="Given back with the reply.")
     title: str = Field(max_length=MAX_TITLE)
     body: str | None = Field(None, max_length=MAX_BODY, description="HTML, Markdown or plain text.")
     tags: list[str] = Field([], max_length=MAX_TAGS)
     asker_id: str | None = Field(None, description="This person is never proposed.")
-    created: datetime | None = Field(None, description="UTC, unless it names a zone.")
+    created: datetime | None = Field(
+        None,
+        gt=datetime(1000, 1, 1),
+        lt=datetime(9000, 1, 1),
+        description="UTC, unless it names a zone.",
+    )
 
     @field_validator("tags", mode="before")
     @classmethod
@@ -40,7 +46,10 @@ class Question(Section):
     @classmethod
     def _one_each(cls, tags: list[str]) -> list[str]:
         """People type `docker, linux` where one tag is expected."""
-        return [tag for text in tags for tag in map(str.strip, text.split(",")) if tag]
+        tags = [tag for text in tags for tag in map(str.strip, text.split(",")) if tag]
+        if len(tags) > MAX_TAGS:
+            raise ValueError(f"Give at most {MAX_TAGS} tags")
+        return tags
 
     @field_validator("created")
     @classmethod

@@ -82,3 +82,11 @@ def summarise_subjects(
         )
         .sort("questions", "kind", "name", descending=[True, False, False])
     )
+
+
+def worth_plotting(subjects: pl.DataFrame, kind: str) -> pl.DataFrame:
+    """The busiest of one kind, and those that rest on one person, which seldom are."""
+    asked = subjects.filter(pl.col("questions") >= ENOUGH, kind=kind)
+    chosen = pl.concat([asked.filter("fragile").head(10), asked.head(60)])
+    short_name = pl.col("name").str.split(", ").list.head(2).list.join(", ")
+    return chosen.unique("name", maintain_order=True).with_columns(short_name)

@@ -1,7 +1,5 @@
 """The HTTP API."""
 
-import json
-from datetime import date
 from typing import Annotated, Any
 
 from fastapi import APIRouter, Depends, HTTPException, Query, Request, Response
@@ -9,6 +7,8 @@ from fastapi.security import HTTPBearer
 
 from whoknows.advisor import Advisor, Routing
 from whoknows.errors import WhoknowsError
+from whoknows.report.formats import as_json
+from whoknows.routing.requests import Question
 from whoknows.web.directory import (
     Directory,
     Gap,
@@ -28,7 +28,6 @@ from whoknows.web.messages import (
     Health,
     LoadedModel,
     OneQuestion,
-    PostedQuestion,
     Ranking,
     Refusal,
     Suggestions,
@@ -117,13 +116,12 @@ def health(request: Request, response: Response) -> Health:
     return report if request.state.admitted else Health(report.status)
 
 
-def _route(advisor: Advisor, questions: list[PostedQuestion], ranking: Ranking) -> list[Routing]:
+def _route(advisor: Advisor, questions: list[Question], ranking: Ranking) -> list[Routing]:
     if len(questions) * ranking.top > MOST_EXPERTS:
         raise HTTPException(
             422, f"A reply names at most {MOST_EXPERTS:,} people. Lower `top`, or send fewer."
         )
-    given = [question.model_dump() for question in questions]
-    return advisor.route(given, top=ranking.top, model=ranking.model)
+    return advisor.route(questions, top=ranking.top, model=ranking.model)
 
 
 def _loaded(advisor: Advisor) -> LoadedModel:
@@ -141,6 +139,5 @@ def _loaded(advisor: Advisor) -> LoadedModel:
 
 def _reply(directory: Directory, content: Any) -> Response:
     """JSON as the commands write it. FastAPI would spell times differently, and take longer."""
-    body = json.dumps(content, default=lambda v: v.isoformat() if isinstance(v, date) else vars(v))
     headers = {"Whoknows-Model": directory.advisor.release.id}
-    return Response(body, headers=headers, media_type="application/json")
+    return Response(as_json(content), headers=headers, media_type="application/json")

@@ -8,11 +8,10 @@ from typing import Any
 import polars as pl
 
 from whoknows.report.headlines import Table
-from whoknows.routing.subjects import ENOUGH
+from whoknows.routing.subjects import worth_plotting
 
 _DRAWING = threading.Lock()  # matplotlib is not thread-safe
 WIDE, NARROW = 8.6, 4.0  # inches
-FRAGILE, BUSIEST = 10, 60  # dots
 
 
 class Charts:
@@ -22,17 +21,8 @@ class Charts:
 
     def gaps(self, kind: str) -> list[str]:
         """A wide image and a narrow one, or none if too little is asked to show a pattern."""
-        asked = self._subjects.filter(pl.col("questions") >= ENOUGH, kind=kind)
-        if asked.height < 2:
-            return []
-        # Those that rest on one person are seldom among the busiest.
-        chosen = asked.filter("fragile").head(FRAGILE), asked.head(BUSIEST)
-        subjects = pl.concat(chosen).unique("name", maintain_order=True)
-        if kind == "topic":  # their names are long lists of words
-            subjects = subjects.with_columns(
-                pl.col("name").str.split(", ").list.head(2).list.join(", ")
-            )
-        return [self._gaps(subjects, kind, width) for width in (WIDE, NARROW)]
+        subjects = worth_plotting(self._subjects, kind)
+        return [self._gaps(subjects, kind, width) for width in (WIDE, NARROW) if len(subjects) > 1]
 
     def intervals(self, table: Table, measure: str) -> str:
         return self._image(

@@ -1,14 +1,13 @@
 """The bodies that the API takes and gives."""
 
 from dataclasses import dataclass
-from datetime import datetime
 from typing import Literal
 
-from pydantic import Field, field_validator
+from pydantic import Field
 
 from whoknows.advisor import Routing, Suggestion
 from whoknows.routing.reasons import Expert
-from whoknows.routing.requests import MAX_TAGS, MAX_TOP, Question
+from whoknows.routing.requests import MAX_TOP, Question
 from whoknows.settings.section import Section
 
 MOST_QUESTIONS = 1000
@@ -31,35 +30,14 @@ class Ranking(Section):
         return query.model_copy(update=given)
 
 
-class PostedQuestion(Question):
-    """A new question. Fields beyond these are ignored."""
-
-    # A bound makes pydantic read each string, and so refuse the half emoji that JSON can spell.
-    model_config = Question.model_config | {"str_min_length": 0, "defer_build": False}
-
-    created: datetime | None = Field(
-        None,
-        gt=datetime(1000, 1, 1),
-        lt=datetime(9000, 1, 1),
-        description=Question.model_fields["created"].description,
-    )
-
-    @field_validator("tags")
-    @classmethod
-    def _few_once_split(cls, tags: list[str]) -> list[str]:
-        if len(tags) > MAX_TAGS:
-            raise ValueError(f"Give at most {MAX_TAGS} tags")
-        return tags
-
-
-class OneQuestion(Ranking, PostedQuestion):
+class OneQuestion(Ranking, Question):
     """A new question, and how to rank for it. Fields beyond these are ignored."""
 
-    model_config = PostedQuestion.model_config
+    model_config = Question.model_config | {"defer_build": False}
 
 
 class Batch(Ranking):
-    questions: list[PostedQuestion] = Field(
+    questions: list[Question] = Field(
         max_length=MOST_QUESTIONS, fail_fast=True, description="Each as `/api/route` takes it."
     )
 

@@ -10,6 +10,7 @@ from fastapi import Request, Response
 from fastapi.responses import HTMLResponse, JSONResponse
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
+from whoknows.report.formats import chance
 from whoknows.routing.catalogue import LATELY
 
 _UNITS = {"year": 365.25 * 86_400, "month": 30.44 * 86_400, "day": 86_400, "hour": 3600}
@@ -52,10 +53,6 @@ def link(path: str, **query: Any) -> str:
 
 def counted(number: float, one: str, many: str | None = None) -> str:
     return f"{number:,.10g} {one if number == 1 else many or f'{one}s'}"
-
-
-def chance(value: float) -> str:
-    return "<0.1%" if value < 0.0005 else f"{value:.{0 if value >= 0.095 else 1}%}"
 
 
 def day(time: datetime | str) -> str:

@@ -58,6 +58,7 @@ class Evidence:
     tags: pl.Series  # sorted
     askers: pl.Series  # sorted
     site: Events  # all answers, under the key 0
+    pace: Tally  # under the key 0: questions, and answers by people who had answered before
     asked: Events  # questions, by asker
     # By person:
     activity: Tally
@@ -69,15 +70,16 @@ class Evidence:
     @classmethod
     def of(cls, posts: Posts) -> "Evidence":
         history, timeline = posts.history, posts.timeline
-        owned = posts.asker >= 0
+        owned, arrivals = posts.asker >= 0, _arrivals(posts)
         evidence = cls(
             people=history.people,
-            arrivals=_arrivals(posts),
+            arrivals=arrivals,
             timeline=timeline,
             idf=history.idf,
             tags=features.tag_names(history.questions),
             askers=posts.askers,
             site=Events.of(timeline, 0 * posts.person, posts.answered)[0],
+            pace=_pace(posts, arrivals),
             asked=Events.of(timeline, posts.asker[owned], posts.asked[owned])[0],
             activity=Tally.of(timeline, posts.person, posts.answered, ACTIVITY),
             habits=_habits(posts),
@@ -142,6 +144,13 @@ def _arrivals(posts: Posts) -> np.ndarray:
     ticks = np.flatnonzero(answerers >= 0)
     np.minimum.at(arrivals, answerers[ticks], ticks)
     return arrivals
+
+
+def _pace(posts: Posts, arrivals: np.ndarray) -> Tally:
+    by_candidates = arrivals[posts.person] < posts.asked[posts.question]
+    ticks = np.append(posts.asked, posts.answered[by_candidates])
+    asks = posts.timeline.answerers[ticks] < 0
+    return Tally.of(posts.timeline, 0 * ticks, ticks, (MONTH, MONTH), np.array([asks, ~asks]))
 
 
 def _habits(posts: Posts) -> Tally:

@@ -41,7 +41,7 @@ class Ranker:
         return merits
 
     def calibration_terms(self, signals: Signals) -> list[np.ndarray]:
-        """A person's log share of the shortlist, then what is the same for all on it."""
+        """A person's log share of the shortlist, a constant, and the signals of the question."""
         shares = log_shares(self.merits(signals))
         about = [name for name in signals.names if name.startswith("question:")]
         return [shares, np.ones_like(shares), *signals.only(about).values.swapaxes(0, 1)]

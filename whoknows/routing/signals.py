@@ -86,8 +86,11 @@ class _Reader:
             yield from ((f"{group}: {name}", values) for name, values in signals)
 
     def question(self) -> Named:
-        """The same for everyone: these tell the trees which other signals to trust."""
+        """The same for everyone: they calibrate, and tell the trees which signals to trust."""
         created, features = self.questions.table["created"], self.shortlist.features
+        site = np.zeros((len(created), 1), int)
+        asked, answers = self.evidence.pace.read(site, self.shortlist.moments)[0]
+        yield "answer rate", np.log((answers + 5) / (asked + 5))
         yield "dated", created.is_not_null().to_numpy()[:, None]
         yield "staleness", _log(self.staleness, 0.003)
         yield "tags", self.readings["tags"].known()[:, None]

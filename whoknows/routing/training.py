@@ -21,6 +21,9 @@ RULES = {
     "their number of answers": "activity: answers over 1500 days",
 }
 RIDGE = 70.0
+# The usual weight of each term of the calibration, and how firmly it is held there. With few
+# lessons, a chance stays near the person's share times the site's answers per question.
+CALIBRATION = [(1, 30), (0, 3), (1, 100)]  # log share, constant, answer rate
 LESSONS_PER_TREE = 40
 TREES = {
     "learning_rate": 0.08,
@@ -84,9 +87,8 @@ def calibrate(ranker: Ranker, lessons: Lessons) -> Ranker:
     listed = lessons.signals.people >= 0
     terms = np.stack(ranker.calibration_terms(lessons.signals), axis=-1)[listed]
     answered = lessons.answered[listed]
-    # With few lessons, a chance stays near the person's share of the shortlist.
-    usual = np.eye(terms.shape[1])[0]
-    ridge = np.append([10, 1], np.full(len(usual) - 2, 30))
+    others = [(0, 500)] * (terms.shape[1] - len(CALIBRATION))
+    usual, ridge = np.array([*CALIBRATION, *others], float).T
 
     def loss(weights: np.ndarray) -> tuple[float, np.ndarray]:
         odds, pull = terms @ weights, ridge * (weights - usual)

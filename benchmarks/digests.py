@@ -12,9 +12,10 @@ import polars as pl
 
 from benchmarks.harness import Row, real, table
 from whoknows.digest.assignment import Limits, assign, shortlist
-from whoknows.digest.planning import PLAN, Chances, Situation, plan
+from whoknows.digest.planning import PLAN, plan
 from whoknows.digest.preferences import Preferences
 from whoknows.digest.roster import Roster
+from whoknows.digest.situation import Chances, Situation
 from whoknows.evaluation.replay import cut_of
 from whoknows.flows.reading import encode, read_posts
 from whoknows.flows.run import Run
@@ -88,12 +89,10 @@ class Replay:
 def top_three(situation: Situation, chances: Chances, next_best: bool) -> pl.DataFrame:
     """Newest question first. With `next_best`, someone whose cap is full gives way to the next."""
     due, room = situation.due, situation.room.copy()
-    rows = list(situation.allowed_chances(chances, np.arange(len(room))))
-    since = situation.now - timedelta(days=SETTINGS.active_days)
-    active = (situation.catalogue.people["last_answer"] >= since).fill_null(False).to_numpy()
+    rows = list(situation.allowed_chances(due, chances, np.arange(len(room))))
     pairs = []
     for at in due["question"].arg_sort(descending=True):
-        row = rows[at] * (room > 0 if next_best else active)
+        row = rows[at] * ((room if next_best else situation.caps) > 0)
         for person in np.argpartition(-row, due["places"][at] - 1)[: due["places"][at]]:
             if room[person] > 0 and row[person] > 0:
                 room[person] -= 1

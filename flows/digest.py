@@ -35,12 +35,7 @@ def digest(
     log.info(report.summary())
     if in_prefect():
         rows = [
-            {
-                "person": one.name,
-                "question": item.title,
-                "id": item.id,
-                "chance": f"{item.chance:.1%}",
-            }
+            {"person": one.name, "question": item.title, "id": item.id}
             for one in report.digests
             for item in one.items
         ]

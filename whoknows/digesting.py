@@ -12,10 +12,11 @@ from whoknows.advisor import ROUTER, Advisor
 from whoknows.digest.addresses import AddressBook
 from whoknows.digest.messages import Digest, Item
 from whoknows.digest.outcomes import follow_up
-from whoknows.digest.planning import Situation, plan
+from whoknows.digest.planning import plan
 from whoknows.digest.report import Report
 from whoknows.digest.roster import Roster
 from whoknows.digest.sending import Channel
+from whoknows.digest.situation import Situation
 from whoknows.settings.digest import DigestSettings
 from whoknows.storage.asked import Ask, Record
 from whoknows.work import progress
@@ -101,7 +102,10 @@ class _Round:
         }
 
     def _chances(self, rows: np.ndarray) -> Iterator[np.ndarray]:
-        for _, scores in self.advisor.scores(ROUTER, self.advisor.history.questions[rows]):
+        """A question that is no longer open is scored as it was before its answers."""
+        moments = self.catalogue.questions[rows].select(pl.when(~pl.col("open")).then("created"))
+        questions = self.advisor.history.questions[rows].known_at(moments.to_series())
+        for _, scores in self.advisor.scores(ROUTER, questions):
             yield scores
 
     def _items(self, pairs: pl.DataFrame) -> list[Item]:

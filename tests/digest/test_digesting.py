@@ -4,6 +4,7 @@ import subprocess
 import sys
 from collections import Counter
 from contextlib import closing
+from datetime import timedelta
 from functools import partial
 
 import pytest
@@ -90,6 +91,14 @@ def test_someone_who_wants_nothing_gets_nothing(advisor, prefer, line):
     person = busiest(advisor)
     prefer(f"[people.{person}]\n{line}")
     assert person not in {user for user, _ in pairs_of(share_out(advisor, SETTINGS))}
+
+
+def test_a_second_digest_the_same_day_keeps_the_caps(advisor, prefer):
+    settings = DigestSettings(open_days=14, period_days=30, escalate_days=0, per_person=2)
+    for hours in (1, 2):
+        now = advisor.catalogue.newest + timedelta(hours=hours)
+        assert share_out(advisor, settings, send=True, now=now).digests
+    assert max(Counter(user for user, _ in recorded(advisor)).values()) == 2
 
 
 def test_an_opt_out_holds_in_the_middle_of_sending(advisor, prefer, hooks):

@@ -5,10 +5,11 @@ import numpy as np
 import polars as pl
 import pytest
 
-from whoknows.digest.outcomes import follow_up, outlook
-from whoknows.digest.planning import Situation, plan
+from whoknows.digest.outcomes import follow_up, lateness, outlook
+from whoknows.digest.planning import plan
 from whoknows.digest.preferences import Preferences
 from whoknows.digest.roster import Roster
+from whoknows.digest.situation import Situation
 from whoknows.routing.catalogue import build_catalogue
 from whoknows.settings.digest import DigestSettings
 from whoknows.storage.asked import ASKS
@@ -81,6 +82,28 @@ def test_a_retagged_question_goes_to_new_people_at_once(catalogue):
     assert len(set(pairs["person"]) - set(planned(first)["person"])) == 3
 
 
+def test_between_frequent_digests_someone_in_demand_is_kept_for_good_questions(catalogue):
+    questions = catalogue.questions.with_columns(open=pl.int_range(pl.len()) == pl.len() - 1)
+    busy = questions.with_columns(created=pl.lit(catalogue.newest)).tail(8)
+    catalogue = replace(catalogue, questions=pl.concat([questions.head(-8), busy]))
+    star = catalogue.people["last_answer"].arg_max()
+
+    def asked(chance, hours_since_last):
+        def chances(rows):
+            block = np.full((len(rows), catalogue.people.height), 0.01)
+            block[:, star] = np.where(rows == questions.height - 1, chance, 0.5)
+            yield block
+
+        last = catalogue.newest - timedelta(hours=hours_since_last)
+        asks = pl.DataFrame([("gone", "gone", [], 0.1, last)], ASKS, orient="row")
+        situation = replace(start(catalogue, 1), asks=asks, now=catalogue.newest)
+        people = plan(situation, chances)["person"]
+        assert len(people) == 3
+        return star in people
+
+    assert [asked(0.1, 1), asked(0.45, 1), asked(0.1, 24)] == [False, True, True]
+
+
 def test_with_no_waiting_the_caps_still_hold_in_each_digest(catalogue):
     situation = start(catalogue, 1, period_days=0, escalate_days=0)
     assert planned(situation).height == planned(later(situation, seconds=1)).height == 3
@@ -89,6 +112,17 @@ def test_with_no_waiting_the_caps_still_hold_in_each_digest(catalogue):
 def test_a_question_that_has_waited_has_a_poorer_outlook(catalogue):
     fresh, old = outlook(catalogue, pl.Series([catalogue.newest, catalogue.newest - timedelta(9)]))
     assert 0 < old < fresh < 1
+
+
+def test_an_old_question_favours_those_who_answer_late(catalogue):
+    slow, quick = catalogue.people["answers"].arg_sort(descending=True)[:2]
+    asked = catalogue.questions["created"].gather(catalogue.answers["question"])
+    delay = pl.duration(days=3 * (pl.col("person") == slow))
+    answers = catalogue.answers.with_columns(created=pl.lit(asked) + delay)
+    created = pl.Series([catalogue.newest, catalogue.newest - timedelta(days=2)])
+    fresh, old = lateness(replace(catalogue, answers=answers), created)
+    assert fresh == pytest.approx(1)
+    assert old[slow] > 1 > old[quick]
 
 
 def test_follow_up_counts_answers_by_the_people_asked(catalogue):

@@ -36,10 +36,9 @@ class Report:
     def as_json(self) -> dict[str, Any]:
         assignments: dict[str, dict[str, Any]] = {}
         for digest in self.digests:
-            blank = {"user_id": digest.user_id, "name": digest.name, "questions": [], "chances": []}
+            blank = {"user_id": digest.user_id, "name": digest.name, "questions": []}
             assignment = assignments.setdefault(digest.user_id, blank)
             assignment["questions"] += [item.id for item in digest.items]
-            assignment["chances"] += [item.chance for item in digest.items]
         others = {name: value for name, value in vars(self).items() if name != "digests"}
         return {"assignments": list(assignments.values()), **others}
 

@@ -117,7 +117,7 @@ def _explain(problem: Any) -> str:
     place = problem["loc"]
     name = ".".join(map(str, place))
     if problem["type"] == "extra_forbidden":
-        section = {1: Preferences, 3: Person}.get(len(place), Away)
+        section: Any = {1: Preferences, 3: Person}.get(len(place), Away)
         keys = [field.alias or key for key, field in section.model_fields.items()]
         return f"{name} is not a known key. {did_you_mean(place[-1], keys)}"
     if "away" in place[2:]:

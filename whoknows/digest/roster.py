@@ -19,12 +19,13 @@ class Roster:
 
     @classmethod
     def of(cls, preferences: Preferences, people: pl.DataFrame) -> "Roster":
-        excused, entries, notes = preferences.opted_out(people), {}, []
-        shared = []
+        excused = preferences.opted_out(people)
+        entries: dict[int, Person] = {}
+        notes, shared = [], []
         for key, rows in _rows_by_key([*preferences.opt_out, *preferences.people], people).items():
             entry = preferences.people.get(key)
             if not rows:
-                notes.append(f"The preferences name {key!r}, but nobody who has answered is that.")
+                notes.append(f"The preferences name {key!r}, but no answerer has that id or name.")
             elif entry is None or entry.opt_out:
                 continue
             elif len(rows) > 1:

@@ -35,8 +35,8 @@ class Channel:
         if self._service is not None:
             self._service.overflow_mode = apprise.OverflowMode.SPLIT
             self._service.optional = False  # an optional service hides its failures
-        if self._kind == "NotifyWorkflows":
-            self._service.body_maxlen = TEAMS_CHARACTERS
+            if self._kind == "NotifyWorkflows":
+                self._service.body_maxlen = TEAMS_CHARACTERS
 
     @property
     def is_valid(self) -> bool:

@@ -17,6 +17,7 @@ from whoknows.routing.lessons import first_held_out, lessons_of
 from whoknows.routing.posts import Posts
 from whoknows.routing.router import Router
 from whoknows.settings import Settings
+from whoknows.text.words import tokenise
 
 SETTINGS = Settings(router={"shortlist": 20}, lda={"topics": 16})
 
@@ -160,6 +161,44 @@ def test_too_little_history_falls_back_and_says_so(community, questions):
     assert "Too little history" in router.note
     assert router.validation["high"].is_null().all()
     assert people[0, 0] >= 0 and 0 < chances[0, 0] < 1
+
+
+def one_answerer(history):
+    answers = history.answers.with_columns(person=pl.lit(0, pl.Int32))
+    return replace(history, answers=answers, people=history.people[:1])
+
+
+def all_at_once(history):
+    moment = pl.lit(history.answers["created"].max())
+    return replace(
+        history,
+        questions=changed(history.questions, created=moment),
+        answers=history.answers.with_columns(created=moment),
+        votes=history.votes.clear(),
+    )
+
+
+def everyone_answers_themselves(history):
+    asker = pl.lit(history.people[0])
+    return replace(one_answerer(history), questions=changed(history.questions, asker_id=asker))
+
+
+@pytest.mark.parametrize("oddity", [one_answerer, all_at_once, everyone_answers_themselves])
+@pytest.mark.parametrize("questions", [110, 400])
+def test_odd_communities_still_get_someone(history, oddity, questions):
+    odd = oddity(history.before(history.questions.table["created"][questions]))
+    question = changed(odd.questions[-1:], asker_id=pl.lit("stranger"))
+    people, chances = Router.fit(odd, SETTINGS).top(question, 1)
+    assert people[0, 0] >= 0 and 0 < chances[0, 0] < 1
+
+
+def test_people_are_matched_by_id_when_posts_go(router, history, community, encoder):
+    kept = community.answers.filter(pl.col("author_id") != history.people[0])
+    fewer = replace(community, answers=kept)
+    newer = encoder.newer_history(fewer, tokenise(fewer, encoder.tokeniser), history.questions)
+    observed = router.observe(newer)
+    assert observed.people.to_list() == history.people[1:].to_list()
+    np.testing.assert_array_equal(observed.knowledge.rows, router.knowledge.rows[1:])
 
 
 def test_a_history_without_answers_is_refused(history):

@@ -55,9 +55,7 @@ def one_hot(columns: np.ndarray, width: int) -> sparse.csr_array:
     known = columns >= 0
     entries = np.ones(known.sum(), np.float32)
     starts = np.append(0, known.cumsum())
-    return sparse.csr_array(
-        (entries, columns[known].astype(np.int64), starts), shape=(len(columns), width)
-    )
+    return sparse.csr_array((entries, columns[known], starts), shape=(len(columns), width))
 
 
 def strongest(matrix: sparse.csr_array, count: int) -> sparse.csr_array:
@@ -66,7 +64,5 @@ def strongest(matrix: sparse.csr_array, count: int) -> sparse.csr_array:
     # Positive floats sort as their bits do, so one integer holds both keys of the sort.
     order = np.argsort((rows << 32) - matrix.data.astype(np.float32).view(np.int32), kind="stable")
     kept = np.sort(order[np.arange(len(order)) - matrix.indptr[rows] < count])
-    starts = np.append(0, np.minimum(np.diff(matrix.indptr), count).cumsum()).astype(
-        matrix.indptr.dtype
-    )
+    starts = np.searchsorted(kept, matrix.indptr).astype(matrix.indptr.dtype)
     return sparse.csr_array((matrix.data[kept], matrix.indices[kept], starts), shape=matrix.shape)

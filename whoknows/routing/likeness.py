@@ -18,22 +18,23 @@ _UNIT = 127  # vectors are kept as int8, whose sums are exact
 
 @dataclass(frozen=True)
 class Space:
-    projection: np.ndarray  # features × dimensions
+    projection: np.ndarray  # words × dimensions
     centre: np.ndarray
 
     @classmethod
     def fit(cls, texts: sparse.csr_array, people: np.ndarray, seed: int) -> "Space":
         """The leading singular vectors of people's profiles. `texts` has a row per answer."""
+        # Busy people and common words weigh more, but far less than in proportion.
         answers = np.bincount(people)[people]
         weights = (answers >= FEWEST_ANSWERS) / (answers + 3) ** 0.4
         authors = np.unique(people, return_inverse=True)[1]
         shape = authors.max(initial=0) + 1, len(people)
         profiles = sparse.csr_array((weights, (authors, np.arange(len(people)))), shape) @ texts
-        mean = abs(texts).sum(axis=0) / max(1, len(people))
+        mean = texts.sum(axis=0) / max(1, len(people))
         rarity = (mean + mean.mean() + 1e-9) ** -0.4
         axes = _leading_axes((profiles * rarity).tocsr().astype(np.float32), seed)
         projection = (axes * rarity[:, None]).astype(np.float32)
-        return cls(projection, texts.sum(axis=0) / max(1, len(people)) @ projection)
+        return cls(projection, mean @ projection)
 
     def vectors(self, texts: sparse.csr_array) -> np.ndarray:
         """Texts × dimensions, each of length 1 in int8's range, or 0 for an empty text."""
@@ -82,7 +83,7 @@ def dots(ours: np.ndarray, theirs: np.ndarray) -> np.ndarray:
 
 
 def _leading_axes(matrix: sparse.csr_array, seed: int) -> np.ndarray:
-    """Columns × DIMENSIONS, by randomised SVD (Halko, Martinsson and Tropp, 2011)."""
+    """Columns × DIMENSIONS, by randomised SVD."""
     sketch = np.random.default_rng(seed).standard_normal((matrix.shape[1], DIMENSIONS + 16), "f4")
     for _ in range(3):
         sketch = matrix.T @ np.linalg.qr(matrix @ sketch)[0]

@@ -12,7 +12,7 @@ COUNTS = {
     "quantumcomputing-2018/Posts.xml": (612, 1060, 171),
     "italian-2014": (266, 571, 119),
     "data-explorer": (100, 274, 231),
-    "discourse-urho3d.tar.xz": (5045, 31813, 867),
+    "discourse-urho3d.tar.xz": (5045, 20647, 497),
 }
 
 

@@ -6,7 +6,7 @@ from datetime import timedelta
 import polars as pl
 
 from whoknows.sources.posts import IS_QUESTION, UNFIT, sift
-from whoknows.sources.tables.shapes import ASSIGNEE
+from whoknows.sources.tables.shapes import ASSIGNEE, COMMENT
 
 SAME_MOMENT = timedelta(minutes=1)
 DOUBLINGS = 20  # follows a chain of a million replies to replies
@@ -25,9 +25,10 @@ def link(posts: pl.DataFrame, skipped: Counter[str]) -> pl.DataFrame:
     posts = (
         _merge_openers(posts) if (posts["kind"] == "question").any() else _promote_openers(posts)
     )
+    posts = posts.with_columns(chat=_kind.is_null() | (pl.col("trust") == COMMENT))
     posts = _keep_best_answers(posts.with_columns(_kind.fill_null("answer")), skipped)
     posts = sift(_with_answer_ids(_under_questions(posts)), UNFIT, skipped)
-    return _with_accepted(posts).sort("row")
+    return _without_follow_ups(_with_accepted(posts), skipped).sort("row")
 
 
 def _with_ids_for_names(posts: pl.DataFrame) -> pl.DataFrame:
@@ -117,3 +118,15 @@ def _with_accepted(posts: pl.DataFrame) -> pl.DataFrame:
     marked = marked.unique("question_id", keep="first")
     first_marked = _id.replace_strict(marked["question_id"], marked["id"], default=None)
     return posts.with_columns(pl.col("accepted_answer_id").fill_null(first_marked))
+
+
+def _without_follow_ups(posts: pl.DataFrame, skipped: Counter[str]) -> pl.DataFrame:
+    """In a conversation, the asker's own reply is an answer only if it is the accepted one."""
+    questions = posts.filter(IS_QUESTION).unique("id", keep="last")
+
+    def of_question(column: str) -> pl.Expr:
+        return _question_id.replace_strict(questions["id"], questions[column], default=None)
+
+    by_asker = ~IS_QUESTION & pl.col("chat") & pl.col("author").eq(of_question("author"))
+    follow_up = by_asker.fill_null(False) & _id.ne_missing(of_question("accepted_answer_id"))
+    return sift(posts, {"asker's own follow-up": follow_up}, skipped)

@@ -18,6 +18,7 @@ from whoknows.evaluation.replay import (
     summarise,
 )
 from whoknows.measures.intervals import lead_over
+from whoknows.routing import training
 from whoknows.routing.signals import GROUPS
 from whoknows.settings import Settings
 
@@ -147,10 +148,20 @@ def test_a_long_replay_is_a_seeded_sample_and_says_so(history, cut):
     assert "sample of 100 of 240" in summarise(history, cut, {"recent": ranks}, settings)["note"][0]
 
 
-def test_each_group_of_signals_has_its_worth(history, cut):
+def test_a_groups_worth_is_the_lead_over_a_router_fitted_without_it(
+    history, cut, ranks, monkeypatch
+):
     worth = signal_worth(history, cut, SETTINGS)
     assert worth["variant"].to_list() == [lead_over(f"router without {name}") for name in GROUPS]
     assert (worth["low"] < worth["high"]).all(), "every group moves some ranking"
+
+    whole = training.train
+    monkeypatch.setattr(
+        training, "train", lambda lessons, *rest: whole(lessons.without("tags"), *rest)
+    )
+    without = replay_model("router", history, cut, SETTINGS).replayed
+    lead = (1 / ranks["router"].replayed["rank"] - 1 / without["rank"]).mean()
+    assert worth["value"][GROUPS.index("tags")] == pytest.approx(lead)
 
 
 def test_questions_from_a_single_moment_cannot_be_replayed(community):

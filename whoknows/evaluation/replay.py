@@ -90,17 +90,15 @@ def summarise(
 
 def signal_worth(history: History, cut: datetime, settings: Settings) -> pl.DataFrame:
     """The MRR that each group of signals adds: the router's lead over one fitted without it."""
-    from whoknows.routing.router import Router
+    from whoknows.routing.ablation import gains_by_group
 
-    ranks = {
-        group: replay_fitted(router.observe(history), history, cut, settings).replayed
-        for group, router in Router.ablations(_past(history, cut), settings)
-    }
-    whole = ranks.pop(None)
+    # Which questions are scored is the same for every model, so the cheapest one says.
+    replayed = replay_model("recent", history, cut, settings).replayed
+    scored = replayed.drop_nulls("rank")["question"].to_numpy()
     rows = [
         {"model": "router", "metric": "mrr", "variant": lead_over(f"router without {group}")}
-        | estimate(_lead(whole, without), settings.seed)
-        for group, without in ranks.items()
+        | estimate(gains, settings.seed)
+        for group, gains in gains_by_group(_past(history, cut), history, scored, settings).items()
     ]
     return _table(rows, history, cut, settings)
 

@@ -51,10 +51,7 @@ class Lessons:
             signals.people[block], signals.values[block] = part.people, part.values
 
         in_threads(fill, blocks(len(rows), BLOCK), "Reading signals")
-        people = signals.people
-        cells = np.repeat(rows, people.shape[1]), np.maximum(people, 0).ravel()
-        answered = history.answered()[cells].reshape(people.shape) > 0
-        return cls(rows, signals, answered & (people >= 0))
+        return cls(rows, signals, who_answered(history.answered(), rows, signals.people))
 
     @classmethod
     def stack(cls, parts: list["Lessons"]) -> "Lessons":
@@ -71,6 +68,12 @@ class Lessons:
 
     def without(self, group: str | None) -> "Lessons":
         return replace(self, signals=self.signals.without(group))
+
+
+def who_answered(answered: sparse.csr_array, rows: np.ndarray, people: np.ndarray) -> np.ndarray:
+    """For the questions at `rows`: whether each person on their shortlists answered."""
+    cells = np.repeat(rows, people.shape[1]), np.maximum(people, 0).ravel()
+    return (answered[cells].reshape(people.shape) > 0) & (people >= 0)
 
 
 def first_held_out(history: History) -> int:
@@ -116,8 +119,8 @@ def in_mixed_situations(questions: Questions, rows: np.ndarray, seed: int) -> Qu
     def some(share: float) -> np.ndarray:
         return altered & (draw() < share)
 
-    def unless_hidden(name: str, share: float) -> pl.Expr:
-        return pl.when(pl.Series(~(bare | some(share)))).then(name)
+    def unless_hidden(name: str, share: float, blank: list[str] | None = None) -> pl.Expr:
+        return pl.when(pl.Series(~(bare | some(share)))).then(name).otherwise(blank)
 
     bare = some(0.25)
     stalest = np.where(bare, 3, 60)
@@ -126,7 +129,7 @@ def in_mixed_situations(questions: Questions, rows: np.ndarray, seed: int) -> Qu
     table = questions.table.with_columns(
         unless_hidden("created", 0.1),
         unless_hidden("asker_id", 0.15),
-        unless_hidden("tags", 0.15).otherwise([]),
+        unless_hidden("tags", 0.15, blank=[]),
     )
     texts = sparse.vstack([questions.words, questions.title_words], format="csr")
     words = texts[np.arange(count) + count * bare]

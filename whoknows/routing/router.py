@@ -1,6 +1,5 @@
 """The default model: a shortlist, then a learned ranker that gives each person's chance."""
 
-from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from typing import Self
 
@@ -17,7 +16,7 @@ from whoknows.routing.lessons import BLOCK, first_held_out, lessons_of
 from whoknows.routing.outcomes import block_size, outcomes, reciprocal, take_best
 from whoknows.routing.posts import Posts
 from whoknows.routing.ranker import Ranker
-from whoknows.routing.signals import GROUPS, Signals
+from whoknows.routing.signals import Signals
 from whoknows.settings import Settings
 from whoknows.work import blocks, in_threads
 
@@ -39,11 +38,6 @@ class Router:
 
     @classmethod
     def fit(cls, history: History, settings: Settings) -> Self:
-        return next(cls.ablations(history, settings))[1]
-
-    @classmethod
-    def ablations(cls, history: History, settings: Settings) -> Iterator[tuple[str | None, Self]]:
-        """The whole router under None, then one whose ranker lacks each group of signals."""
         from whoknows.routing.training import train
 
         if history.answers.is_empty():
@@ -56,11 +50,10 @@ class Router:
         lessons, earlier = lessons_of(posts, evidence, settings)
         knowledge = Knowledge.fit(posts, history.answers.height, settings)
         size, held_out = settings.router.shortlist, first_held_out(history)
-        for group in (None, *GROUPS):
-            trained = train(lessons.without(group), held_out, settings)
-            trial = cls(evidence, earlier, trained.trial, size, trained.note, results([]))
-            validation = _validate(trial, history, held_out, settings.seed)
-            yield group, cls(evidence, knowledge, trained.ranker, size, trained.note, validation)
+        trained = train(lessons, held_out, settings)
+        trial = cls(evidence, earlier, trained.trial, size, trained.note, results([]))
+        validation = _validate(trial, history, held_out, settings.seed)
+        return cls(evidence, knowledge, trained.ranker, size, trained.note, validation)
 
     def observe(self, history: History) -> Self:
         posts = Posts.of(history)

@@ -161,7 +161,7 @@ class _Reader:
 
     def votes(self) -> Named:
         votes = self.evidence.votes.read(self.people, self.shortlist.moments)[0]
-        voted = votes.any(axis=(0, 2))[:, None]
+        voted = np.sign(votes.sum(axis=(0, 2)))[:, None]  # a source without votes gives 0
         for kind, count in zip(VOTE_KIND.categories, votes, strict=True):
             yield kind, voted * np.log((count + 0.5) / (self.answers_over(HALF_YEAR) + 2))
 

@@ -48,7 +48,7 @@ class Trained:
 
 def train(lessons: Lessons, first_held_out: int, settings: Settings) -> Trained:
     """Learn from the earlier lessons, and calibrate on the latest."""
-    held_out, answered = lessons.rows >= first_held_out, lessons.answered.any(axis=1)
+    held_out, answered = lessons.rows >= first_held_out, lessons.answered.sum(axis=1) > 0
     earlier, latest = lessons[answered & ~held_out], lessons[held_out]
     if len(earlier.rows) < FEWEST_LESSONS:
         return _fall_back(earlier, latest)

@@ -1,0 +1,51 @@
+"""What each group of signals adds to the router."""
+
+import numpy as np
+import polars as pl
+
+from whoknows.history import History
+from whoknows.measures.ranks import best_ranks
+from whoknows.routing.evidence import Evidence
+from whoknows.routing.knowledge import Knowledge
+from whoknows.routing.lessons import BLOCK, first_held_out, lessons_of, who_answered
+from whoknows.routing.posts import Posts
+from whoknows.routing.ranker import Ranker
+from whoknows.routing.signals import GROUPS, Signals
+from whoknows.routing.training import train
+from whoknows.settings import Settings
+from whoknows.work import blocks, in_threads, progress
+
+
+def gains_by_group(
+    past: History, history: History, rows: np.ndarray, settings: Settings
+) -> dict[str, np.ndarray]:
+    """For each group and question: the router's reciprocal rank, less that of one without it.
+
+    All are fitted to `past`, and replay the history's `rows`. They share one shortlist, and differ
+    only in their order within it, so signals are read once.
+    """
+    posts = Posts.of(history)
+    rankers = _rankers(past, settings)
+    evidence, knowledge = Evidence.of(posts), Knowledge.fit(posts, past.answers.height, settings)
+    answered = history.answered()
+
+    def reciprocal_ranks(block: slice) -> np.ndarray:
+        questions = history.questions[rows[block]].known_at(pl.col("created"))
+        signals = Signals.of(evidence, knowledge, questions, settings.router.shortlist)
+        right = who_answered(answered, rows[block], signals.people)
+        ranks = np.array([best_ranks(ranker.merits(signals), right) for ranker in rankers])
+        return right.any(axis=1) / ranks
+
+    parts = in_threads(reciprocal_ranks, blocks(len(rows), BLOCK), "Weighing signals")
+    whole, *without = np.hstack([np.empty((len(rankers), 0)), *parts])
+    return {group: whole - ranks for group, ranks in zip(GROUPS, without, strict=True)}
+
+
+def _rankers(past: History, settings: Settings) -> list[Ranker]:
+    """The whole ranker, then one without each group."""
+    posts = Posts.of(past)
+    lessons, _ = lessons_of(posts, Evidence.of(posts), settings)
+    return [
+        train(lessons.without(group), first_held_out(past), settings).ranker
+        for group in progress((None, *GROUPS), "Training without each group of signals")
+    ]

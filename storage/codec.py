@@ -16,6 +16,8 @@ from whoknows.settings.section import Section
 
 Outline = Any
 
+PAGE_BYTES = 1 << 30
+
 
 def write(value: Any, folder: Path, name: str = "value") -> Outline:
     """Write the value's arrays and frames into the folder, in files named after their fields."""
@@ -55,8 +57,8 @@ def write(value: Any, folder: Path, name: str = "value") -> Outline:
             )
             return {"kind": "frame" if frame is value else "series", "file": file}
         case np.ndarray():
-            _write_array(value, folder / file)
-            return {"kind": "array", "file": file, "shape": list(value.shape)}
+            page = _write_array(value, folder / file)
+            return {"kind": "array", "file": file, "shape": list(value.shape), "page": page}
         case sparse.csr_array():
             arrays = {"data": value.data, "indices": value.indices, "indptr": value.indptr}
             return {"kind": "csr", "items": parts(arrays), "shape": list(map(int, value.shape))}
@@ -95,6 +97,12 @@ def read(outline: Outline, folder: Path) -> Any:
             return frame().rechunk()
         case "series":
             return frame().to_series().rechunk()
+        case "array" if outline["page"]:
+            import numpy as np
+
+            return np.fromfile(folder / outline["file"], **outline["page"]).reshape(
+                outline["shape"]
+            )
         case "array":
             return frame().to_series().to_numpy(writable=True).reshape(outline["shape"])
         case "csr":
@@ -112,18 +120,32 @@ def note_in(outline: Outline) -> str | None:
     return outline["items"].get("note") if is_object else None
 
 
-def _write_array(array: Any, path: Path) -> None:
-    """Plain and uncompressed, so that reading it back is little more than a copy."""
+def _write_array(array: Any, path: Path) -> dict[str, Any] | None:
+    """One plain column. Where it fits one page, returns how NumPy can read that page directly.
+
+    Parquet keeps numbers of 4 or 8 bytes just as they lie in memory, and copying them out takes
+    a fifth of the time that decoding does.
+    """
     import pyarrow as pa
     import pyarrow.parquet as pq
 
+    column = pa.array(array.ravel())
+    rows = PAGE_BYTES // array.itemsize
     pq.write_table(
-        pa.table({"value": array.ravel()}),
+        pa.table([column], schema=pa.schema([pa.field("value", column.type, nullable=False)])),
         path,
         compression="none",
         use_dictionary=False,
         write_statistics=False,
+        row_group_size=rows,
+        max_rows_per_page=rows,
+        data_page_size=PAGE_BYTES,
     )
+    if array.itemsize < 4 or not 0 < array.size < rows or array.dtype.str[0] != "<":
+        return None
+    chunk = pq.read_metadata(path).row_group(0).column(0)
+    offset = chunk.data_page_offset + chunk.total_compressed_size - array.nbytes
+    return {"dtype": array.dtype.str, "count": array.size, "offset": offset}
 
 
 def _class_name(value: object) -> str:

@@ -1,4 +1,4 @@
-from whoknows.cli import main
+from whoknows.cli import start
 
 if __name__ == "__main__":
-    main()
+    start()

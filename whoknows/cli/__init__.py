@@ -1,6 +1,7 @@
 """The `whoknows` command. Each module is one subcommand, and imports its libraries when run."""
 
 import argparse
+import gc
 import importlib
 import logging
 import os
@@ -36,6 +37,15 @@ def parser() -> argparse.ArgumentParser:
         command.set_defaults(main=module.main)
     top.set_defaults(main=lambda _: top.print_help())
     return top
+
+
+def start() -> None:
+    """The program. Collecting garbage through imports, and at exit, is a fifth of a short one."""
+    gc.set_threshold(100_000)
+    try:
+        main()
+    finally:
+        gc.freeze()
 
 
 def main(arguments: Sequence[str] | None = None) -> None:

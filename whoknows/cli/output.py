@@ -4,6 +4,7 @@ import re
 from typing import TYPE_CHECKING, Any
 
 from whoknows.report.formats import as_json, chance
+from whoknows.report.headlines import as_text, headlines
 
 if TYPE_CHECKING:
     from whoknows.advisor import Advisor, Routing
@@ -49,11 +50,13 @@ def say_reasons(expert: "Expert") -> None:
     say(*(f"   - {reason.text}  {reason.url or ''}".rstrip() for reason in expert.why))
 
 
-def say_run(outcome: dict[str, Any]) -> None:
-    from whoknows.report.headlines import as_text, headlines
-
-    for table in headlines(outcome["results"]):
+def say_results(results: list[dict[str, Any]]) -> None:
+    for table in headlines(results):
         print(f"\n{as_text(table)}")
+
+
+def say_run(outcome: dict[str, Any]) -> None:
+    say_results(outcome["results"])
     states = list(outcome["stages"].values())
     say("", f"{states.count('Completed')} stages computed, {states.count('Cached')} cached.")
     if outcome["held_back"]:

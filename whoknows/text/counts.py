@@ -36,6 +36,8 @@ class Counts:
 
     def over(self, terms: pl.Series) -> sparse.csr_array:
         """The counts with one column for each of `terms`, which are sorted too."""
+        if self.terms.is_empty():
+            return sparse.csr_array((self.matrix.shape[0], len(terms)), dtype=np.float32)
         places = terms.search_sorted(self.terms).to_numpy()
         known = np.flatnonzero(places < len(terms))
         known = known[(terms.gather(places[known]) == self.terms.gather(known)).to_numpy()]

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 import polars as pl
 import Stemmer
+from scipy import sparse
 
 from whoknows.community import Community
 from whoknows.settings.text import TextSettings
@@ -55,8 +56,13 @@ class Tokeniser:
         def count_block(rows: slice) -> Counts:
             return Counts.of(_tokens(plain_text(texts[rows]) if markup else texts[rows]))
 
-        spans = blocks(len(texts), TEXTS_AT_ONCE) or [slice(0, 0)]
-        tokens = Counts.stack(in_threads(count_block, spans, "Tokenising"))
+        if texts.null_count() == len(texts):
+            return Counts(
+                pl.Series("term", [], pl.String), sparse.csr_array((len(texts), 0), dtype="f4")
+            )
+        tokens = Counts.stack(
+            in_threads(count_block, blocks(len(texts), TEXTS_AT_ONCE), "Tokenising")
+        )
         # Each distinct token is turned into terms once.
         terms_of = self._term_rule()
         lists = [terms_of(token) for token in tokens.terms.to_list()]

@@ -13,7 +13,7 @@ SCORES_AT_ONCE = 4_000_000
 
 @dataclass(frozen=True)
 class Cases:
-    """People to judge, the held-out questions that each answered, and the ones to set them against."""
+    """People to judge, the held-out questions that each answered, and their rivals."""
 
     people: np.ndarray
     answered: sparse.csr_array  # `people` × all questions

@@ -31,11 +31,8 @@ def logistic_regression(
     count = len(jobs.skills)
     sample = np.sort(np.random.default_rng(seed).permutation(count)[:NEGATIVES])
     centre = jobs.centre
-    basis = jobs.problem.eigenvectors
-    spreads, turn = np.linalg.eigh(
-        np.diag(jobs.problem.eigenvalues / count) - np.outer(centre @ basis, centre @ basis)
-    )
-    basis = basis @ turn
+    covariance = jobs.problem.gram / count - (0 if jobs.centred else np.outer(centre, centre))
+    spreads, basis = np.linalg.eigh(covariance)
     # Centred and turned to their principal axes, skills make the Hessian nearly diagonal.
     inputs = np.ones((count, len(basis) + 1), np.float32)
     inputs[:, 1:] = (jobs.skills - centre.astype(np.float32)) @ basis.astype(np.float32)

@@ -44,10 +44,10 @@ class ExpertiseModel(ABC):
 
     @classmethod
     def of(
-        cls, history: History, jobs: Jobs, expertise: np.ndarray, offsets: np.ndarray | float = 0
+        cls, history: History, jobs: Jobs, expertise: np.ndarray, offsets: np.ndarray | None = None
     ) -> Self:
         """The model for what was learnt from `Jobs.of(history)`."""
-        offsets = np.full(expertise.shape[1], offsets, np.float32)
+        offsets = (jobs.intercepts(expertise) if offsets is None else offsets).astype(np.float32)
         neutral = float(np.median(jobs.centre @ expertise + offsets))
         known = history.people.gather(answerers(history))
         return cls(known, expertise.astype(np.float32), offsets, neutral).observe(history)
@@ -58,8 +58,8 @@ class ExpertiseModel(ABC):
 
     @staticmethod
     @abstractmethod
-    def learn(jobs: Jobs, settings: Settings) -> tuple[np.ndarray, np.ndarray | float]:
-        """Expertise and offsets."""
+    def learn(jobs: Jobs, settings: Settings) -> tuple[np.ndarray, np.ndarray | None]:
+        """Expertise, and offsets unless they are those of least squares."""
 
     def observe(self, history: History) -> Self:
         if history.people.equals(self.people):
@@ -87,8 +87,8 @@ class Lda(ExpertiseModel):
     """The summed skills of the questions that a person answered."""
 
     @staticmethod
-    def learn(jobs: Jobs, settings: Settings) -> tuple[np.ndarray, float]:
-        return summed_skills(jobs), 0
+    def learn(jobs: Jobs, settings: Settings) -> tuple[np.ndarray, np.ndarray]:
+        return summed_skills(jobs), np.zeros(jobs.responses.shape[1])
 
 
 class Lr(ExpertiseModel):
@@ -109,8 +109,8 @@ class RegLms(ExpertiseModel):
     tune = staticmethod(tune_reglms)
 
     @staticmethod
-    def learn(jobs: Jobs, settings: Settings) -> tuple[np.ndarray, float]:
-        return ridge_regression(jobs, value_of(settings, "ridge")), 0
+    def learn(jobs: Jobs, settings: Settings) -> tuple[np.ndarray, None]:
+        return ridge_regression(jobs, value_of(settings, "ridge")), None
 
 
 class Glms(ExpertiseModel):
@@ -123,8 +123,8 @@ class Glms(ExpertiseModel):
         return tune_glms(validation, graph_of(validation.jobs, settings), settings)[0]
 
     @staticmethod
-    def learn(jobs: Jobs, settings: Settings) -> tuple[np.ndarray, float]:
-        return fit_rounds(jobs, with_values(settings, rounds=0)).expertise, 0
+    def learn(jobs: Jobs, settings: Settings) -> tuple[np.ndarray, None]:
+        return fit_rounds(jobs, with_values(settings, rounds=0)).expertise, None
 
 
 class Iglms(ExpertiseModel):
@@ -138,8 +138,8 @@ class Iglms(ExpertiseModel):
         return tune_iglms(validation, glms, settings)[0]
 
     @staticmethod
-    def learn(jobs: Jobs, settings: Settings) -> tuple[np.ndarray, float]:
-        return fit_rounds(jobs, settings).expertise, 0
+    def learn(jobs: Jobs, settings: Settings) -> tuple[np.ndarray, None]:
+        return fit_rounds(jobs, settings).expertise, None
 
 
 def quick(settings: Settings) -> Settings:

@@ -6,11 +6,13 @@ import numpy as np
 from pydantic import ValidationError
 from scipy import sparse
 
-from whoknows.errors import WhoknowsError
+from whoknows.models.arguments import MAX_SKILLS, BadArgument, check_finite, matrix
 from whoknows.models.jobs import Jobs
 from whoknows.models.rounds import Round, fit_rounds
 from whoknows.settings import Settings
 from whoknows.settings.expertise import GraphSettings
+
+LARGEST = 1e12  # products of such values still fit float32
 
 
 class IGLMS:
@@ -18,7 +20,8 @@ class IGLMS:
 
     `strength` is λ on a scale that suits any data, `imputed` is k, `imputed_value` is τ, and
     with no `rounds` this is GLMS. Any other setting of the groups `iglms` and `graph` may be
-    given by name, such as `smoothing`, `dimensions` or `edge_share`.
+    given by name, such as `smoothing`, `dimensions` or `edge_share`. The regression is the
+    paper's, so `centre` is off unless it is given.
     """
 
     def __init__(
@@ -32,13 +35,13 @@ class IGLMS:
         **others: Any,
     ) -> None:
         graph = {name: others.pop(name) for name in GraphSettings.model_fields if name in others}
-        iglms = others | {"strength": strength, "rounds": rounds}
+        iglms = {"centre": False} | others | {"strength": strength, "rounds": rounds}
         iglms |= {"imputed": imputed, "imputed_value": imputed_value}
         try:
             self.settings = Settings.model_validate({"seed": seed, "graph": graph, "iglms": iglms})
         except ValidationError as error:
             first = error.errors()[0]
-            raise WhoknowsError(f"IGLMS cannot take {first['loc'][-1]}: {first['msg']}.") from None
+            raise BadArgument(f"IGLMS cannot take {first['loc'][-1]}: {first['msg']}.") from None
         self._fitted: Round | None = None
 
     def fit(self, X: Any, Y: Any, F: Any) -> Self:
@@ -50,27 +53,31 @@ class IGLMS:
         skills, responses, features = _matrix("X", X), _matrix("Y", Y), _matrix("F", F)
         rows = skills.shape[0], responses.shape[0], features.shape[0]
         if len(set(rows)) > 1:
-            raise WhoknowsError(
+            raise BadArgument(
                 "X, Y and F each need one row for every job, but have {}, {} and {}. "
                 "Y is jobs × workers.".format(*rows)
             )
+        if skills.shape[1] > MAX_SKILLS:
+            raise BadArgument(f"X has too many skills. Reduce them to {MAX_SKILLS:,} or fewer.")
         responses = sparse.csr_array(responses, copy=True)
         responses.sum_duplicates()
         responses.eliminate_zeros()
         if not responses.nnz:
-            raise WhoknowsError("Y is all zeros. Give each job that a worker did a response.")
+            raise BadArgument("Y is all zeros. Give each job that a worker did a response.")
         dense = skills.toarray() if sparse.issparse(skills) else skills
-        self._fitted = fit_rounds(Jobs(dense, responses, sparse.csr_array(features)), self.settings)
+        jobs = Jobs(dense, responses, sparse.csr_array(features), self.settings.iglms.centre)
+        self._fitted = fit_rounds(jobs, self.settings)
+        self._intercepts = jobs.intercepts(self._fitted.expertise)
         return self
 
     def predict(self, X: Any) -> np.ndarray:
         """Jobs × workers: the response to expect on new jobs."""
         skills = _matrix("X", X)
         if skills.shape[1] != len(self.expertise):
-            raise WhoknowsError(
+            raise BadArgument(
                 f"X needs the {len(self.expertise)} skills of the fit, but has {skills.shape[1]}."
             )
-        return skills @ self.expertise
+        return skills @ self.expertise + self._intercepts
 
     @property
     def expertise(self) -> np.ndarray:
@@ -88,18 +95,13 @@ class IGLMS:
 
     def _last_round(self) -> Round:
         if self._fitted is None:
-            raise WhoknowsError("This IGLMS is not fitted. Call fit(X, Y, F) first.")
+            raise BadArgument("This IGLMS is not fitted. Call fit(X, Y, F) first.")
         return self._fitted
 
 
 def _matrix(name: str, given: Any) -> Any:
-    try:
-        convert = sparse.csr_array if sparse.issparse(given) else np.asarray
-        matrix = convert(given, dtype=np.float32)
-    except (TypeError, ValueError) as error:
-        raise WhoknowsError(f"{name} must be a matrix of numbers: {error}") from None
-    if matrix.ndim != 2 or 0 in matrix.shape:
-        raise WhoknowsError(f"{name} must have rows and columns, but its shape is {matrix.shape}.")
-    if not np.isfinite(matrix.data if sparse.issparse(matrix) else matrix).all():
-        raise WhoknowsError(f"{name} holds NaN or infinity. Write what is missing as 0.")
-    return matrix
+    values = matrix(name, given)
+    if 0 in values.shape:
+        raise BadArgument(f"{name} has shape {values.shape}. Give it rows and columns.")
+    check_finite(name, values.data if sparse.issparse(values) else values, LARGEST)
+    return values.astype(np.float32, copy=False)

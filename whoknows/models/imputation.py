@@ -37,8 +37,9 @@ def guess(jobs: Jobs, expertise: np.ndarray, count: int, per_worker: bool, seed:
     shape = jobs.responses.shape
     affordable = max(1, MOST_PREDICTIONS // shape[1])
     sample = np.sort(np.random.default_rng(seed).permutation(shape[0])[:affordable])
-    skills, known = jobs.skills[sample], jobs.answered[sample]
-    experts = expertise.T.astype(np.float32, order="C")
+    known = jobs.answered[sample]
+    skills = np.column_stack([jobs.skills[sample], np.ones(len(sample), np.float32)])
+    experts = np.vstack([expertise, jobs.intercepts(expertise)]).T.astype(np.float32, order="C")
     if per_worker:
         rows, columns, predictions = _highest(experts, skills, known.T.tocsr(), count)
         return Guesses(sample[columns], rows, predictions, shape)

@@ -9,10 +9,9 @@ from scipy import sparse
 
 from whoknows.errors import TooLittleHistory
 from whoknows.history import History
-from whoknows.models.solver import Problem
+from whoknows.models.least_squares import Problem, products
 from whoknows.settings.expertise import IglmsSettings
 from whoknows.text.tfidf import tfidf
-from whoknows.work import blocks
 
 
 @dataclass(frozen=True)
@@ -20,6 +19,7 @@ class Jobs:
     skills: np.ndarray  # X: jobs × skills, float32
     responses: sparse.csr_array  # Y: jobs × workers; a stored 0 is a response that scored 0
     features: sparse.csr_array  # F: jobs × features
+    centred: bool  # whether each worker has an intercept
 
     @classmethod
     def of(cls, history: History, settings: IglmsSettings) -> "Jobs":
@@ -37,7 +37,7 @@ class Jobs:
         values = cells["value"].to_numpy().astype(np.float32)
         responses = sparse.csr_array((values, (rows, columns))).sorted_indices()
         features = tfidf(history.questions.words[questions], history.idf)
-        return cls(history.questions.skills[questions], responses, features)
+        return cls(history.questions.skills[questions], responses, features, settings.centre)
 
     @cached_property
     def answered(self) -> sparse.csr_array:
@@ -52,9 +52,17 @@ class Jobs:
 
     @cached_property
     def problem(self) -> Problem:
-        parts = (self.skills[rows].astype(float) for rows in blocks(len(self.skills), 20_000))
-        gram = sum(part.T @ part for part in parts)
-        return Problem.of(np.asarray(gram), (self.responses.T @ self.skills).T.astype(float))
+        gram, cross = products(self.skills, self.responses)
+        if self.centred:
+            gram -= len(self.skills) * np.outer(self.centre, self.centre)
+            cross -= np.outer(self.centre, self.responses.sum(axis=0, dtype=float))
+        return Problem.of(gram, cross)
+
+    def intercepts(self, expertise: np.ndarray) -> np.ndarray:
+        """What to add to `skills @ expertise` to predict each worker's response."""
+        if not self.centred:
+            return np.zeros(expertise.shape[1])
+        return self.responses.sum(axis=0, dtype=float) / len(self.skills) - self.centre @ expertise
 
     @cached_property
     def centre(self) -> np.ndarray:

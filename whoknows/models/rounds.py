@@ -1,7 +1,6 @@
 """The rounds of IGLMS: fit on a graph, impute, rebuild the graph (Xie et al., Algorithm 2)."""
 
-import logging
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy import sparse
@@ -13,8 +12,6 @@ from whoknows.models.jobs import Jobs
 from whoknows.models.solver import solve
 from whoknows.settings import Settings
 from whoknows.work import progress
-
-logger = logging.getLogger(__name__)
 
 # Values that do well on most communities: where a search starts, and what stands in for one.
 USUAL = {
@@ -61,11 +58,12 @@ def fit_graph(
     jobs: Jobs, graph: TiledGraph, settings: Settings, start: np.ndarray | None = None
 ) -> Round:
     """GLMS: Eq. 3.9 on one graph."""
-    smoothing = settings.iglms.smoothing
+    smoothing, method = settings.iglms.smoothing, settings.iglms.solver
     # strength = λ²/μ · mean Σ g² / mean diag XᵀX
     pull = value_of(settings, "strength") * jobs.scale * smoothing
     penalty = float(np.sqrt(pull / graph.degrees.mean())) if graph.edges else 0.0
-    solution = solve(jobs.problem, graph, penalty, smoothing, start)
+    problem = replace(jobs.problem, ridge=settings.iglms.shrinkage * jobs.scale)
+    solution = solve(problem, graph, penalty, smoothing, start, method=method)
     return Round(solution.expertise, penalty, solution.converged)
 
 
@@ -87,4 +85,4 @@ def next_round(
     profiles = jobs.profiles + imputed.T.tocsr() @ jobs.features  # D̂ = ŶᵀF
     graph = prepare(build_graph(profiles, settings.graph, settings.seed).edges)
     fitted = fit_graph(jobs, graph, settings, last.expertise)
-    return Round(fitted.expertise, fitted.penalty, fitted.converged, imputed)
+    return replace(fitted, imputed=imputed)

@@ -2,7 +2,7 @@
 
 from typing import Literal
 
-from pydantic import Field
+from pydantic import Field, field_validator
 
 from whoknows.settings.section import Section
 
@@ -12,8 +12,7 @@ class SkillsSettings(Section):
 
     parts: tuple[Literal["topics", "tags", "tfidf", "embeddings"], ...] = Field(
         ("topics",),
-        min_length=1,
-        description="What skills are made of: any of `topics`, `tags`, `tfidf`, `embeddings`.",
+        description="What skills are made of: `topics`, and any of `tags`, `tfidf`, `embeddings`.",
     )
     columns: int = Field(
         200, ge=1, le=2000, description="The most skills that `tags` and `tfidf` each give."
@@ -23,6 +22,12 @@ class SkillsSettings(Section):
         min_length=1,
         description="Hub name or folder of the sentence-transformers model for `embeddings`.",
     )
+
+    @field_validator("parts")
+    @classmethod
+    def _has_topics(cls, parts: tuple[str, ...]) -> tuple[str, ...]:
+        """Explanations name topics, so they are always there."""
+        return tuple(dict.fromkeys(("topics", *parts)))
 
     @property
     def embedding_model_needed(self) -> str | None:
@@ -67,6 +72,13 @@ class IglmsSettings(Section):
         description="λ, given as λ²/μ times the mean Σ g², over the mean diagonal of XᵀX.",
     )
     smoothing: float = Field(1e-4, ge=1e-8, le=1, description="μ, which smooths the penalty.")
+    shrinkage: float = Field(
+        0, ge=0, le=1e4, description="A ridge beside the fusion, over the mean diagonal of XᵀX."
+    )
+    centre: bool = Field(True, description="Give each person an intercept, which is not fused.")
+    solver: Literal["fast", "paper"] = Field(
+        "fast", description="`paper` is Algorithm 1, which reaches the same optimum later."
+    )
     rounds: int | None = Field(
         None, ge=0, le=20, description="Rounds of imputation. With 0, IGLMS is GLMS."
     )

@@ -6,14 +6,55 @@ import numpy as np
 from scipy import sparse
 
 from whoknows.settings import Settings
-from whoknows.text.tfidf import Vocabulary
+from whoknows.text.tfidf import Vocabulary, tfidf
 from whoknows.text.topics import Topics
+from whoknows.text.words import TAG_MARK
+
+MOST_QUESTIONS = 200_000  # the main directions of tf-idf are found from a sample of this many
+POWER_STEPS = 3
+
+
+@dataclass(frozen=True)
+class Projection:
+    """A linear map from a question's tf-idf to a few numbers, which are scaled to length 1."""
+
+    idf: np.ndarray
+    matrix: np.ndarray | sparse.csr_array  # words × skills
+
+    @classmethod
+    def onto_tags(
+        cls, words: sparse.csr_array, idf: np.ndarray, is_tag: np.ndarray, count: int
+    ) -> "Projection":
+        """One skill for each of the commonest tags."""
+        tags = np.flatnonzero(is_tag)
+        uses = np.bincount(words.indices, minlength=len(idf))[tags]
+        kept = tags[np.argsort(-uses, kind="stable")[:count]]
+        return cls(idf, sparse.eye_array(len(idf), dtype=np.float32, format="csr")[:, kept])
+
+    @classmethod
+    def onto_main_directions(
+        cls, words: sparse.csr_array, idf: np.ndarray, count: int, seed: int
+    ) -> "Projection":
+        """Latent semantic analysis, by subspace iteration (Halko, Martinsson and Tropp, 2011)."""
+        generator = np.random.default_rng(seed)
+        features = tfidf(words[generator.permutation(words.shape[0])[:MOST_QUESTIONS]], idf)
+        basis = generator.standard_normal((len(idf), min(count, *features.shape)), np.float32)
+        for _ in range(POWER_STEPS):
+            basis = np.linalg.qr(features.T @ (features @ basis))[0]
+        return cls(idf, np.ascontiguousarray(basis, np.float32))
+
+    def of(self, words: sparse.csr_array) -> np.ndarray:
+        product = tfidf(words, self.idf) @ self.matrix
+        skills = product.toarray() if sparse.issparse(product) else product
+        lengths = np.linalg.norm(skills, axis=1, keepdims=True)
+        return skills / np.where(lengths > 0, lengths, 1)
 
 
 @dataclass(frozen=True)
 class Skills:
     topics: Topics
     embedding_model: str | None = None  # set when `of` needs the questions' embeddings
+    projections: tuple[Projection, ...] = ()
 
     @classmethod
     def fit(
@@ -24,8 +65,19 @@ class Skills:
         embeddings: np.ndarray | None,
         settings: Settings,
     ) -> "Skills":
-        return cls(topics)
+        parts, count, idf = settings.skills.parts, settings.skills.columns, vocabulary.idf
+        projections = []
+        if "tags" in parts:
+            is_tag = vocabulary.terms.str.starts_with(TAG_MARK).to_numpy()
+            projections.append(Projection.onto_tags(words, idf, is_tag, count))
+        if "tfidf" in parts:
+            projections.append(Projection.onto_main_directions(words, idf, count, settings.seed))
+        return cls(topics, settings.skills.embedding_model_needed, tuple(projections))
 
     def of(self, words: sparse.csr_array, embeddings: np.ndarray | None) -> np.ndarray:
         """Questions × skills. The topic mixture comes first."""
-        return self.topics.mixtures(words)
+        parts = [self.topics.mixtures(words), *(part.of(words) for part in self.projections)]
+        if self.embedding_model:
+            assert embeddings is not None, "these skills need the questions' embeddings"
+            parts.append(embeddings)
+        return np.hstack(parts, dtype=np.float32) if len(parts) > 1 else parts[0]

@@ -1,0 +1,231 @@
+"""The tables and figures of Xie et al. (SDM 2016), and what our departures from it are worth.
+
+Every function takes the same arguments and stands alone. All but the first three give rows of
+`intervals.RESULTS` with a column `part` (validation or test). `metric` is `auc`, or `auc-change`
+for a paired difference. `value` is null, and `note` says why, where nobody can be judged.
+"""
+
+from collections.abc import Callable
+from dataclasses import replace
+from itertools import product
+
+import numpy as np
+import polars as pl
+from scipy.sparse.csgraph import connected_components
+
+from whoknows.evaluation.worker_auc import Trained, auc_by_person
+from whoknows.evaluation.xie_bench import PARTS, Bench, frame
+from whoknows.history import History
+from whoknows.measures.intervals import lead_over
+from whoknows.measures.splits import Split
+from whoknows.models.baselines import summed_skills
+from whoknows.models.competition import competition_graph
+from whoknows.models.fusion import prepare
+from whoknows.models.rounds import fit_graph, graph_of, guesses_of, next_round, with_values
+from whoknows.models.tuning import GRIDS, tune_iglms
+from whoknows.settings import Settings
+from whoknows.text.counts import Counts
+from whoknows.text.skills import Projection
+
+ROUNDS = 5
+EDGE_SHARES = 0.02, 0.05, 0.1, 0.15, 0.2, 0.25, 0.35
+ACTIVITY = {"1": 1, "2": 2, "3-5": 3, "6-20": 6, "21+": 21}  # the least answers in each group
+RULES = "question", "person", "confidence", "damped"
+
+
+def data_set(history: History, split: Split, trained: Trained, settings: Settings) -> pl.DataFrame:
+    """Table 2, as one row of counts, for the people with two answers or more.
+
+    Columns: `workers`, `jobs`, `responses`, the jobs in `train`, `validation` and `test`, the
+    competition graph's strongly connected `components`, and the `largest_component`.
+    """
+    competition = competition_graph(history)[split.people][:, split.people]
+    count, labels = connected_components(competition, connection="strong")
+    parts = {part: len(getattr(split, part)) for part in ("train", *PARTS)}
+    responses = history.answered()[:, split.people].nnz
+    sizes = {"workers": len(split.people), "jobs": sum(parts.values()), "responses": responses}
+    graph = {"components": int(count), "largest_component": int(np.bincount(labels).max())}
+    return pl.DataFrame([sizes | parts | graph])
+
+
+def answers_per_question(
+    history: History, split: Split, trained: Trained, settings: Settings
+) -> pl.DataFrame:
+    """Figure 1a: how many `questions` got each number of `answers`, from 1 up."""
+    return _histogram(history.answered().sum(axis=1), "questions")
+
+
+def answers_per_person(
+    history: History, split: Split, trained: Trained, settings: Settings
+) -> pl.DataFrame:
+    """Figure 1b: how many `people` gave each number of `answers`, from 1 up."""
+    return _histogram(history.answered().sum(axis=0), "people")
+
+
+def sensitivity(
+    history: History, split: Split, trained: Trained, settings: Settings
+) -> pl.DataFrame:
+    """Figure 3: AUC on both parts after one round, by `imputed` (k) and `imputed_value` (τ)."""
+    bench = Bench(history, split, trained.settled(settings))
+    jobs, rows = bench.validation.jobs, []
+    most = with_values(bench.settings, imputed=max(GRIDS["imputed"]))
+    guesses = guesses_of(jobs, bench.glms, most)
+    for count, value in product(GRIDS["imputed"], GRIDS["imputed_value"]):
+        values = {"imputed": count, "imputed_value": value}
+        fitted = next_round(jobs, bench.glms, with_values(bench.settings, **values), guesses)
+        rows += bench.rows("iglms", fitted.expertise, **values)
+    return frame(rows, imputed=pl.Int64, imputed_value=pl.Float64)
+
+
+def validation_against_test(
+    history: History, split: Split, trained: Trained, settings: Settings
+) -> pl.DataFrame:
+    """Figure 4: GLMS's AUC on both parts for each `strength` (λ). `sensitivity` has more pairs."""
+    bench = Bench(history, split, settings)
+    jobs, rows = bench.validation.jobs, []
+    graph = prepare(graph_of(jobs, settings).edges)
+    for strength in GRIDS["strength"]:
+        fitted = fit_graph(jobs, graph, with_values(settings, strength=strength))
+        rows += bench.rows("glms", fitted.expertise, strength=strength)
+    return frame(rows, strength=pl.Float64)
+
+
+def by_round(history: History, split: Split, trained: Trained, settings: Settings) -> pl.DataFrame:
+    """Figure 5: `auc` on both parts, and its `auc-change` from GLMS, by `round`; 0 is GLMS."""
+    bench = Bench(history, split, trained.settled(settings))
+    fitted = bench.glms
+    first = {part: bench.aucs(fitted.expertise, part) for part in PARTS}
+    rows = [bench.row("iglms", first[part], part, round=0) for part in PARTS]
+    for number in range(1, ROUNDS):
+        fitted = next_round(bench.validation.jobs, fitted, bench.settings)
+        for part in PARTS:
+            aucs = bench.aucs(fitted.expertise, part)
+            rows += bench.compared("iglms", aucs, first[part], part, round=number)
+    return frame(rows, round=pl.Int64)
+
+
+def edges_kept(
+    history: History, split: Split, trained: Trained, settings: Settings
+) -> pl.DataFrame:
+    """Section 3.2: GLMS's test AUC by `edge_share`, the share of pairs kept as edges."""
+    bench, rows = Bench(history, split, trained.settled(settings)), []
+    for share in EDGE_SHARES:
+        fitted = bench.changed(graph={"edge_share": share}).glms
+        rows.append(bench.row("glms", bench.aucs(fitted.expertise), edge_share=share))
+    return frame(rows, edge_share=pl.Float64)
+
+
+def departures(
+    history: History, split: Split, trained: Trained, settings: Settings
+) -> pl.DataFrame:
+    """GLMS's test `auc` and `auc-change` with the departure in `variant` switched off.
+
+    λ is chosen again for each. A negative change means that the departure helps. The row with
+    no `variant` has all of them on.
+    """
+    bench = Bench(history, split, settings)
+    printed = {"responses": "score", "centre": False, "shrinkage": 0}
+    variants = {
+        "unscaled profiles": bench.changed(graph={"unit_rows": False}),
+        "scores as responses": bench.changed(responses="score"),
+        "no intercept": bench.changed(centre=False),
+        "all as printed": bench.changed({"unit_rows": False}, **printed),
+    }
+    usual = auc_by_person(history, bench.cases["test"], trained.models["glms"])
+    rows = [bench.row("glms", usual)]
+    while variants:  # each is let go before the next is fitted
+        variant = variants.pop(name := next(iter(variants)))
+        rows += bench.compared("glms", bench.aucs(variant.glms.expertise), usual, variant=name)
+    return frame(rows)
+
+
+def imputation_variants(
+    history: History, split: Split, trained: Trained, settings: Settings
+) -> pl.DataFrame:
+    """`auc` on both parts, and its `auc-change` from GLMS, after two rounds of each rule.
+
+    `variant` is a value of the setting `iglms.imputation`; `question` is the paper's rule.
+    """
+    bench, rows = Bench(history, split, trained.settled(settings)), []
+    first = {part: bench.aucs(bench.glms.expertise, part) for part in PARTS}
+    for rule in RULES:
+        tried = with_values(bench.settings, imputation=rule, rounds=2)
+        expertise = tune_iglms(bench.validation, bench.glms, tried)[1].expertise
+        for part in PARTS:
+            aucs = bench.aucs(expertise, part)
+            rows += bench.compared("iglms", aucs, first[part], part, variant=rule)
+    return frame(rows)
+
+
+def by_activity(
+    history: History, split: Split, trained: Trained, settings: Settings
+) -> pl.DataFrame:
+    """The five models' test AUC by `subset`, a range of training answers from `min_answers` up.
+
+    Rows with a `variant` hold IGLMS's paired lead over another model in that group.
+    """
+    bench, rows = Bench(history, split, settings), []
+    cases = bench.cases["test"]
+    answers = split.training(history).answered().sum(axis=0)[cases.people]
+    groups = np.digitize(answers, list(ACTIVITY.values())) - 1
+    aucs = {name: auc_by_person(history, cases, model) for name, model in trained.models.items()}
+    for (group, (subset, least)), name in product(enumerate(ACTIVITY.items()), aucs):
+        members, labels = groups == group, {"subset": subset, "min_answers": least}
+        rows.append(bench.row(name, aucs[name][members], **labels))
+        if name != "iglms":
+            lead = (aucs["iglms"] - aucs[name])[members]
+            rows.append(bench.row("iglms", lead, variant=lead_over(name), **labels))
+    return frame(rows)
+
+
+def richer_skills(
+    history: History, split: Split, trained: Trained, settings: Settings
+) -> pl.DataFrame:
+    """Test `auc` and `auc-change` of `glms` and `lda` when the skills gain what `variant` names.
+
+    λ is chosen again for each. Rows with no `variant` are for the run's own skills.
+    """
+    questions, count = history.questions, settings.skills.columns
+    tags = Counts.of(questions.table["tags"]).matrix
+    ones = np.ones(tags.shape[1], np.float32)
+    directions = Projection.onto_main_directions(questions.words, history.idf, count, settings.seed)
+    extras = {
+        "with tags": (Projection.onto_tags(tags, ones, ones > 0, count), tags),
+        "with tfidf": (directions, questions.words),
+    }
+    bench = Bench(history, split, settings)
+    models = {name: trained.models[name] for name in ("glms", "lda")}
+    usual = {name: auc_by_person(history, bench.cases["test"], m) for name, m in models.items()}
+    rows = [bench.row(name, aucs) for name, aucs in usual.items()]
+    for variant, (projection, counts) in extras.items():
+        skills = np.hstack([questions.skills, projection.of(counts)], dtype=np.float32)
+        richer = replace(
+            bench, history=replace(history, questions=replace(questions, skills=skills))
+        )
+        fits = {"glms": richer.glms.expertise, "lda": summed_skills(richer.validation.jobs)}
+        for name, expertise in fits.items():
+            rows += bench.compared(name, richer.aucs(expertise), usual[name], variant=variant)
+    return frame(rows)
+
+
+def _histogram(answers: np.ndarray, name: str) -> pl.DataFrame:
+    values, counts = np.unique(answers[answers > 0].astype(int), return_counts=True)
+    return pl.DataFrame({"answers": values, name: counts})
+
+
+STUDY: dict[str, Callable[[History, Split, Trained, Settings], pl.DataFrame]] = {
+    experiment.__name__: experiment
+    for experiment in (
+        data_set,
+        answers_per_question,
+        answers_per_person,
+        sensitivity,
+        validation_against_test,
+        by_round,
+        edges_kept,
+        departures,
+        imputation_variants,
+        by_activity,
+        richer_skills,
+    )
+}

@@ -1,0 +1,73 @@
+"""What the experiments of the Xie study share."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from whoknows.evaluation.worker_auc import auc_row, cases_of
+from whoknows.history import History
+from whoknows.measures.auc import Cases
+from whoknows.measures.intervals import RESULTS
+from whoknows.measures.splits import Split
+from whoknows.models.rounds import Round, graph_of, with_values
+from whoknows.models.tuning import Validation, tune_glms
+from whoknows.settings import Settings
+
+PARTS = "validation", "test"
+
+
+@dataclass(frozen=True)
+class Bench:
+    """A split history, on which variants are fitted to the training answers and judged."""
+
+    history: History
+    split: Split
+    settings: Settings
+
+    @cached_property
+    def validation(self) -> Validation:
+        return Validation.of(self.history, self.split, self.settings)
+
+    @cached_property
+    def cases(self) -> dict[str, Cases]:
+        history, split = self.history, self.split
+        return {p: cases_of(history, split, getattr(split, p), self.settings) for p in PARTS}
+
+    @cached_property
+    def glms(self) -> Round:
+        """The fit before any imputation. If λ is unset, it is chosen on validation."""
+        graph = graph_of(self.validation.jobs, self.settings)
+        return tune_glms(self.validation, graph, self.settings)[1]
+
+    def changed(self, graph: dict[str, Any] | None = None, **iglms: Any) -> "Bench":
+        """The same bench with other settings of the groups `graph` and `iglms`."""
+        groups = {"graph": self.settings.graph.model_copy(update=graph)}
+        return replace(self, settings=with_values(self.settings, **iglms).model_copy(update=groups))
+
+    def aucs(self, expertise: np.ndarray, part: str = "test") -> np.ndarray:
+        """Each person's AUC, for skills × the people with a training answer."""
+        cases = self.cases[part]
+        columns = self.validation.workers.searchsorted(cases.people)
+        return cases.linear_auc(self.history.questions.skills, expertise[:, columns])
+
+    def row(self, model: str, aucs: np.ndarray, part: str = "test", **labels: Any) -> dict:
+        return auc_row(model, aucs, self.cases[part], self.settings, part=part, **labels)
+
+    def rows(self, model: str, expertise: np.ndarray, **labels: Any) -> list[dict]:
+        """A validation row and a test row."""
+        return [self.row(model, self.aucs(expertise, part), part, **labels) for part in PARTS]
+
+    def compared(
+        self, model: str, aucs: np.ndarray, usual: np.ndarray, part: str = "test", **labels: Any
+    ) -> list[dict]:
+        """A variant's `auc`, and its paired `auc-change` from the usual."""
+        change = self.row(model, aucs - usual, part, metric="auc-change", **labels)
+        return [self.row(model, aucs, part, **labels), change]
+
+
+def frame(rows: list[dict], **columns: type[pl.DataType]) -> pl.DataFrame:
+    """Rows of results with `part`, which is validation or test, and further columns."""
+    return pl.DataFrame(rows, schema={**RESULTS, "part": pl.String, **columns})

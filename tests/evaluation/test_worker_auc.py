@@ -1,0 +1,98 @@
+from dataclasses import replace
+from types import SimpleNamespace
+
+import numpy as np
+import polars as pl
+import pytest
+
+from whoknows.evaluation.worker_auc import evaluate, first_graph, refit, train
+from whoknows.evaluation.xie import STUDY
+from whoknows.measures.splits import split_thirds
+from whoknows.settings import Settings
+
+SETTINGS = Settings()
+
+
+def trained_on(history, split, settings=SETTINGS):
+    return train(history, split, first_graph(history, split, settings), settings)
+
+
+@pytest.fixture(scope="module")
+def split(history):
+    return split_thirds(history, SETTINGS)
+
+
+@pytest.fixture(scope="module")
+def trained(history, split):
+    return trained_on(history, split)
+
+
+def test_every_model_finds_the_planted_experts_and_leads_are_paired(history, split, trained):
+    results = evaluate(history, split, trained.models, SETTINGS)
+    aucs = dict(results.filter(pl.col("variant").is_null()).select("model", "value").rows())
+    assert list(aucs) == ["iglms", "glms", "reglms", "lr", "lda"]
+    assert min(aucs.values()) > 0.7
+    lead = results.filter(variant="lead over lda")["value"].item()
+    assert lead == pytest.approx(aucs["iglms"] - aucs["lda"])
+
+
+def test_any_model_can_be_judged_by_its_scores(history, split, trained):
+    lr = trained.models["lr"]
+    models = {"lr": lr, "opaque": SimpleNamespace(score=lr.score)}
+    known, opaque = evaluate(history, split, models, SETTINGS)["value"]
+    assert opaque == pytest.approx(known, abs=1e-3)
+
+
+def test_shuffled_texts_leave_chance(history, split):
+    order = np.random.default_rng(5).permutation(len(history.questions))
+    mixed = replace(history, questions=history.questions[order])
+    results = evaluate(mixed, split, trained_on(mixed, split).models, SETTINGS)
+    assert results["value"][0] == pytest.approx(0.5, abs=0.07)
+
+
+def test_no_test_answer_shapes_a_model_or_a_choice(history, split, trained):
+    blind = trained_on(
+        history.with_answers(~np.isin(history.answers["question"], split.test)), split
+    )
+    assert blind.chosen == trained.chosen
+    for name, model in trained.models.items():
+        assert np.array_equal(blind.models[name].expertise, model.expertise)
+
+
+def test_given_settings_are_kept(history, split):
+    given = {"strength": 3.0, "rounds": 2, "imputed": 7, "imputed_value": 0.5, "ridge": 0.3}
+    assert given.items() <= trained_on(history, split, Settings(iglms=given)).chosen.items()
+
+
+def test_the_refit_names_experts_in_a_questions_subject(history, trained, planted):
+    model = refit(history, trained, SETTINGS)
+    best = model.people.gather(model.score(history.questions).argmax(axis=1))
+    tags = history.questions.table["tags"].to_list()
+    right = [planted.subject_of(person) in own for person, own in zip(best, tags, strict=True)]
+    assert np.mean(right) > 0.8
+
+
+def test_a_newcomer_gets_a_middling_score_and_others_keep_theirs(history, trained):
+    model, questions = trained.models["iglms"], history.questions[:50]
+    people = pl.concat([pl.Series("id", ["new"]), history.people.reverse()])
+    scores = model.observe(replace(history, people=people)).score(questions)
+    assert np.array_equal(scores[:, :0:-1], model.score(questions))
+    assert 0.2 < (scores[:, 1:].mean(axis=0) < scores[0, 0]).mean() < 0.8
+
+
+@pytest.mark.parametrize("name", [name for name in STUDY if not name.startswith(("data", "ans"))])
+def test_each_experiment_gives_aucs_within_their_intervals(history, split, trained, name):
+    rows = STUDY[name](history, split, trained, SETTINGS).drop_nulls("value")
+    assert rows.select(pl.col("value").is_between("low", "high").all()).item()
+    assert rows.filter(metric="auc", part="test")["value"].max() > 0.7
+
+
+def test_the_studys_counts_agree(history, split, trained):
+    table, by_question, by_person = (
+        STUDY[name](history, split, trained, SETTINGS)
+        for name in ("data_set", "answers_per_question", "answers_per_person")
+    )
+    assert by_question["answers"].dot(by_question["questions"]) == history.answered().nnz
+    active = by_person.filter(pl.col("answers") >= 2)
+    assert table["workers"].item() == active["people"].sum() >= table["components"].item()
+    assert table["responses"].item() == active["answers"].dot(active["people"])

@@ -1,0 +1,41 @@
+import sys
+
+import numpy as np
+import pytest
+from scipy import sparse, special
+
+from whoknows.errors import WhoknowsError
+from whoknows.settings import Settings
+from whoknows.text.embeddings import embed
+from whoknows.text.lda import fit_topics
+from whoknows.text.skills import Skills
+from whoknows.text.topics import exp_digamma
+
+
+def test_further_parts_follow_the_topics_and_do_not_depend_on_the_batch(history, encoder):
+    words, topics = history.questions.words, history.questions.skills
+    settings = Settings(skills={"parts": ["embeddings", "tfidf", "tags"], "columns": 5})
+    embeddings = np.random.default_rng(0).random((words.shape[0], 3), np.float32)
+    skills = Skills.fit(words, encoder.vocabulary, encoder.skills.topics, embeddings, settings)
+    joined = skills.of(words, embeddings)
+    first, tags, reduced, last = np.split(joined, topics.shape[1] + np.array([0, 5, 10]), axis=1)
+    assert np.array_equal(first, topics) and np.array_equal(last, embeddings)
+    assert tags.any(axis=0).all()
+    assert np.linalg.norm(reduced, axis=1) == pytest.approx(1, abs=1e-5)
+    assert np.array_equal(skills.of(words[7:8], embeddings[7:8]), joined[7:8])
+
+
+def test_embeddings_without_the_extra_name_it(community, monkeypatch):
+    monkeypatch.setitem(sys.modules, "sentence_transformers", None)
+    with pytest.raises(WhoknowsError, match=r"whoknows\[embeddings\]"):
+        embed(community.questions, "any")
+
+
+def test_flat_topics_are_refused():
+    with pytest.raises(WhoknowsError, match="flat"):
+        fit_topics(sparse.csr_array(np.ones((40, 10), np.float32)), Settings().lda, seed=0)
+
+
+def test_the_digamma_series_is_close():
+    values = np.geomspace(0.05, 1000, 50)
+    assert exp_digamma(values) == pytest.approx(np.exp(special.digamma(values)), rel=2e-3)

@@ -63,8 +63,7 @@ def pipeline(
             release = _train(run, origin)
             work = partial(publish, run.home, release, settings.operations, "publish" in force)
             run.held_back = run.step("publish", work)
-            notes = [note for artifact in run.artifacts if (note := artifact.note())]
-            return watch.conclude(run, release.data, release.results, notes)
+            return watch.conclude(run, release.data, release.results, run.notes())
 
 
 def check_stages(names: list[str]) -> None:

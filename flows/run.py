@@ -108,6 +108,10 @@ class Run:
             futures = [pool.submit(copy_context().run, call) for call in calls]
             return [future.result() for future in futures]
 
+    def notes(self) -> list[str]:
+        """What the stages so far have to tell the user, cached or not."""
+        return sorted({note for artifact in self.artifacts if (note := artifact.note())})
+
     @contextmanager
     def recorded(self, kind: str) -> Iterator[None]:
         """Keep the record that `status` shows, which also saves these artifacts from clean-up."""

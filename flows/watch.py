@@ -52,7 +52,6 @@ def conclude(
 ) -> dict[str, Any]:
     """The flow's result. The flow shows it in the UI itself, so that cached runs show it too."""
     name, held_back = run.home.name, run.held_back
-    notes = list(dict.fromkeys(notes))
     for note in notes:
         log.warning(note)
     if held_back:

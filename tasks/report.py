@@ -1,8 +1,15 @@
-"""Figures and the study's report."""
+"""Figures, and the study's report."""
 
-from typing import Any
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
 
+from whoknows.settings import Settings
+from whoknows.storage.artifacts import Artifact
 from whoknows.tasks.stage import stage
+
+if TYPE_CHECKING:
+    from whoknows.report.document import Report
+    from whoknows.report.findings import Findings
 
 
 @stage(version=1)
@@ -14,3 +21,39 @@ def charts(tables: list[dict[str, Any]]) -> list[str]:
         data_url(intervals(table["rows"], "model", table["metric"].upper()), "png")
         for table in tables
     ]
+
+
+@stage(version=1)
+def findings(
+    name: str,
+    tables: Artifact,
+    trained: Artifact,
+    catalogue: Artifact,
+    frames: dict[str, Artifact],
+    sets: list[Artifact],
+    notes: list[str],
+    preferences_checksum: str | None,
+    *,
+    preferences: Path,
+) -> "Findings":
+    """The checksum is here to be part of the key: an opt-out must reach the next report."""
+    import polars as pl
+
+    from whoknows.digest.preferences import read_preferences
+    from whoknows.report.findings import Findings, named_subjects
+
+    loaded = {title: artifact.load() for title, artifact in frames.items()}
+    parts = [artifact.load() for artifact in sets]
+    loaded |= {title: pl.concat([part[title] for part in parts]) for title in parts[0]}
+    shown = catalogue.load()
+    loaded["subjects"] = named_subjects(
+        shown, read_preferences(preferences).opted_out(shown.people)
+    )
+    return Findings(name, tables.load(), trained.load().chosen, notes, loaded)
+
+
+@stage(version=1)
+def report(communities: list[Artifact], *, settings: Settings) -> "Report":
+    from whoknows.report.document import write_report
+
+    return write_report([artifact.load() for artifact in communities], settings)

@@ -1,8 +1,10 @@
 """The router, its replay, and what serving needs."""
 
+from dataclasses import dataclass
 from datetime import datetime
 from typing import TYPE_CHECKING
 
+from whoknows.errors import TooLittleHistory
 from whoknows.settings import Settings
 from whoknows.storage.artifacts import Artifact
 from whoknows.tasks.stage import stage
@@ -15,6 +17,11 @@ if TYPE_CHECKING:
     from whoknows.routing.catalogue import Catalogue
 
 
+@dataclass(frozen=True)
+class LeftOut:
+    note: str
+
+
 @stage(version=1, reads=("replay",))
 def cut(tables: Artifact, *, settings: Settings) -> datetime:
     from whoknows.evaluation.replay import cut_of
@@ -23,10 +30,15 @@ def cut(tables: Artifact, *, settings: Settings) -> datetime:
 
 
 @stage(version=1, reads=("replay", "seed"))
-def replay_model(model: str, history: Artifact, moment: Artifact, *, settings: Settings) -> "Ranks":
+def replay_model(
+    model: str, history: Artifact, moment: Artifact, *, settings: Settings
+) -> "Ranks | LeftOut":
     from whoknows.evaluation import replay
 
-    return replay.replay_model(model, history.load(), moment.load(), settings)
+    try:
+        return replay.replay_model(model, history.load(), moment.load(), settings)
+    except TooLittleHistory as reason:
+        return LeftOut(f"{model} is left out of the replay. {reason}")
 
 
 @stage(version=1, reads=("replay", "seed"))
@@ -35,7 +47,7 @@ def replay(
 ) -> "pl.DataFrame":
     from whoknows.evaluation.replay import summarise
 
-    outcomes = {model: artifact.load() for model, artifact in ranks.items()}
+    outcomes = {model: artifact.load() for model, artifact in ranks.items() if not artifact.note()}
     return summarise(history.load(), moment.load(), outcomes, settings)
 
 

@@ -60,7 +60,7 @@ def intervals(
     return figure
 
 
-def lines(rows: pl.DataFrame, x: str, series: str, labels: tuple[str, str], title: str) -> Figure:
+def lines(rows: pl.DataFrame, x: str, series: str, labels: Sequence[str], title: str) -> Figure:
     """One line per series with 95% intervals, at evenly spaced values of `x`."""
     figure, axes = panel(title=title)
     steps = rows[x].unique(maintain_order=True).to_list()
@@ -119,6 +119,15 @@ def counts(rows: pl.DataFrame, labels: tuple[str, str], title: str) -> Figure:
     for axis in (axes.xaxis, axes.yaxis):
         axis.set_major_formatter(StrMethodFormatter("{x:,.0f}"))
         axis.set_minor_formatter(NullFormatter())
+    name_axes(axes, *labels)
+    return figure
+
+
+def pairs(rows: pl.DataFrame, labels: tuple[str, str], title: str) -> Figure:
+    """The frame's second column against its first."""
+    figure, axes = panel(title=title)
+    axes.plot(rows[:, 0], rows[:, 1], "o", color=BLUE, markersize=4.5, alpha=0.7)
+    axes.locator_params(nbins=5)
     name_axes(axes, *labels)
     return figure
 

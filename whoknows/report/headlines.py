@@ -4,6 +4,7 @@ from typing import Any
 
 Table = dict[str, Any]  # title, metric, rows of model, value, low and high, and remarks
 
+FEW_CASES = 30
 _TITLES = {
     ("worker-auc", "auc"): "Who knows what: AUC per person on held-out questions (worker-auc)",
     ("replay", "mrr"): "Who answers next: MRR on the newest questions, in time order (replay)",
@@ -27,6 +28,8 @@ def headlines(results: list[dict[str, Any]]) -> list[Table]:
             *dict.fromkeys(row["note"] for row in plain if row["note"]),
         ]
         if scored:
+            if (cases := scored[0]["cases"]) < FEW_CASES:
+                remarks.append(f"Cases scored: {cases}. That is too few to rely on the intervals.")
             shown = [{key: row[key] for key in ("model", "value", "low", "high")} for row in scored]
             tables.append({"title": title, "metric": metric, "rows": shown, "remarks": remarks})
     return tables

@@ -6,11 +6,10 @@ from typing import Any, Literal
 
 from whoknows.advisor import EXPERTISE, ROUTER
 from whoknows.measures.intervals import lead_over
-from whoknows.report.headlines import Table, headlines
+from whoknows.report.headlines import FEW_CASES, Table, headlines
 from whoknows.storage.releases import Release, read_releases
 from whoknows.web.directory import Directory
 
-FEW_CASES = 30
 TREND = 8  # releases
 MEANINGS = {
     "router": "whoknows: who knows it, and is around",

@@ -1,0 +1,100 @@
+import csv
+import shutil
+from dataclasses import replace
+
+import polars as pl
+import pytest
+from lxml import html
+
+from tests.communities import before, write_source
+from whoknows.flows.launch import launch
+from whoknows.flows.study import study
+from whoknows.registry import MODELS
+from whoknows.report import claims
+from whoknows.settings import Settings
+
+NAME, TAG = '=1+1"><script>alert(1)</script>', "@$\\frac$&"
+
+
+@pytest.fixture(scope="module")
+def run_study(community, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("study")
+    odd = replace(
+        before(community, community.questions["created"][500]),
+        people=community.people.with_columns(name=NAME + pl.col("id")),
+    )
+    tags = pl.col("tags").list.eval(pl.element().replace("bread", TAG))
+    odd = replace(odd, questions=odd.questions.with_columns(tags))
+    tiny = before(community, community.questions["created"][30])
+    sources = [
+        str(write_source(one, folder / name)) for name, one in (("odd", odd), ("tiny", tiny))
+    ]
+    settings = Settings(lda={"topics": 12})
+    return folder, lambda: launch(study, settings, sources=sources, workspace=str(folder / "w"))
+
+
+@pytest.fixture(scope="module")
+def outcome(run_study):
+    return run_study[1]()
+
+
+@pytest.fixture(scope="module")
+def page(outcome):
+    return html.parse(outcome["report"]).getroot()
+
+
+def test_each_model_has_one_headline_row_in_each_of_its_protocols(outcome):
+    rows = pl.DataFrame(outcome["results"], infer_schema_length=None).filter(
+        pl.col("variant").is_null(), pl.col("subset").is_null(), community="odd"
+    )
+    assert sorted(rows.filter(protocol="replay", metric="mrr")["model"]) == sorted(MODELS)
+    assert sorted(rows.filter(protocol="worker-auc")["model"]) == [
+        "glms",
+        "iglms",
+        "lda",
+        "lr",
+        "reglms",
+    ]
+    assert rows.filter(protocol="held-out-mrr", model="cbdm").height == 4 * 5
+
+
+def test_the_report_is_self_contained_and_explains_what_is_empty(page):
+    images = page.xpath("//img/@src")
+    assert len(images) > 20 and all(image.startswith("data:") for image in images)
+    assert not page.xpath("//link")
+    assert "D100 needs 5 people" in page.text_content()
+
+
+def test_community_text_stays_text(page, outcome, run_study):
+    assert not page.xpath("//script") and NAME in page.text_content()
+    with (run_study[0] / "w" / "study" / "subjects.csv").open(encoding="utf-8-sig") as file:
+        rows = list(csv.DictReader(file))
+    assert f"'{TAG}" in [row["name"] for row in rows]
+    assert rows[0]["leaders"].startswith(f"'{NAME}")
+
+
+def test_a_second_study_only_writes_the_report_again_until_someone_opts_out(outcome, run_study):
+    folder, again = run_study
+    shutil.rmtree(folder / "w" / "study")
+    assert set(again()["stages"].values()) == {"Cached"}
+    subjects = folder / "w" / "study" / "subjects.csv"
+    leader = pl.read_csv(subjects)["leaders"][0].removeprefix(f"'{NAME}").split()[0]
+    (folder / "w/state/odd/preferences.toml").write_text(f"[people.{leader}]\nopt_out = true\n")
+    again()
+    assert f"</script>{leader} (" not in subjects.read_text()
+
+
+@pytest.mark.parametrize(
+    ("low", "high", "cases", "ahead", "alike"),
+    [
+        (0.02, 0.05, 500, claims.CONFIRMED, claims.NOT_CONFIRMED),
+        (-0.02, 0.05, 500, claims.NOISY, claims.NOISY),
+        (-0.001, 0.001, 500, claims.NOT_CONFIRMED, claims.CONFIRMED),
+        (-0.05, -0.02, 500, claims.NOT_CONFIRMED, claims.NOT_CONFIRMED),
+        (0.02, 0.05, 5, claims.NOISY, claims.NOISY),
+    ],
+)
+def test_a_verdict_follows_the_paired_interval(low, high, cases, ahead, alike):
+    lead = {"protocol": "replay", "model": "a", "variant": "lead over b", "cases": cases}
+    lead |= {"value": (low + high) / 2, "low": low, "high": high}
+    assert (claims.ahead([lead]).word, claims.alike([lead]).word) == (ahead, alike)

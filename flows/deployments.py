@@ -12,9 +12,9 @@ from prefect.deployments.runner import RunnerDeployment
 from prefect.schedules import Cron, Schedule
 from prefect.states import Cancelled, Crashed
 from prefect.types.entrypoint import EntrypointType
-from whoknows.flows.digest import digest
 
 from whoknows.errors import WhoknowsError
+from whoknows.flows.digest import digest
 from whoknows.flows.pipeline import pipeline
 from whoknows.flows.refresh import refresh
 from whoknows.flows.server import prefect_server

@@ -22,7 +22,7 @@ from whoknows.tasks.sources import Origin
 
 StageName = Literal[
     "download", "parse", "tokenise", "embed", "tfidf", "index", "lda", "skills", "encode",
-    "split", "graph", "train", "evaluate", "refit", "router", "catalogue",
+    "split", "graph", "train", "evaluate", "refit", "router", "ql", "catalogue",
     "cut", "tfidf:replay", "index:replay", "lda:replay", "skills:replay", "encode:replay",
     "replay:router", "replay:ql", "replay:most-answers", "replay:recent", "replay:recent-in-tag",
     "replay", "publish",
@@ -100,8 +100,9 @@ def _train(run: Run, origin: Origin) -> Release:
         return results
 
     def serving_branch() -> None:
-        reads = settings_read_by("router")
-        served["router"] = run(routing.fit, "router", whole.history, label="router", reads=reads)
+        for model, history in (("router", whole.history), ("ql", whole.indexed)):
+            reads = settings_read_by(model)
+            served[model] = run(routing.fit, model, history, label=model, reads=reads)
         served["catalogue"] = run(routing.catalogue, posts.tables, whole.history, whole.encoder)
 
     def replay_branch() -> Artifact:

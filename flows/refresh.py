@@ -10,6 +10,7 @@ from whoknows.errors import WhoknowsError
 from whoknows.flows import watch
 from whoknows.flows.reading import read_tables, tokenise
 from whoknows.flows.run import Run, now, working_in
+from whoknows.registry import PUBLISHED
 from whoknows.settings import Settings
 from whoknows.storage.artifacts import Artifact
 from whoknows.storage.releases import Release, read_releases
@@ -18,7 +19,7 @@ from whoknows.tasks import routing, text
 from whoknows.tasks.publishing import publish_refresh
 from whoknows.tasks.sources import Origin
 
-STAGES = 8
+STAGES = 9
 
 
 @flow(
@@ -69,7 +70,7 @@ def _caught_up(run: Run, old: Release, tables: Artifact) -> Release:
         text.catch_up, tables, tokenise(run, tables), served["encoder"], served["history"]
     )
     served["history"] = history
-    for model in ("router", "iglms"):
+    for model in PUBLISHED:
         served[model] = run(routing.observe, served[model], history, label=f"observe:{model}")
     served["catalogue"] = run(routing.catalogue, tables, history, served["encoder"])
     artifacts = {role: artifact.name for role, artifact in served.items()}

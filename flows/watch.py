@@ -81,9 +81,8 @@ def show(community: str, subject: str, rows: list[dict[str, Any]], description: 
 
 
 def show_results(run: Run, results: list[dict[str, Any]]) -> None:
-    from whoknows.tasks.report import charts
-
     from whoknows.report.headlines import as_markdown, headlines
+    from whoknows.tasks.report import charts
 
     if tables := headlines(results):
         pictures = run(charts, tables).load()

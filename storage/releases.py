@@ -19,7 +19,7 @@ class Release:
     id: str
     trained: str
     refreshed: str | None
-    artifacts: dict[str, str]  # by role: encoder, history, router, iglms, catalogue
+    artifacts: dict[str, str]  # by role: encoder, history, catalogue and the published models
     tables: str  # the digest of the community's tables that it has seen
     data: dict[str, Any]  # their summary
     results: list[dict[str, Any]]

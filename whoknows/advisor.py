@@ -26,7 +26,8 @@ from whoknows.text.tfidf import tfidf
 from whoknows.work import blocks, progress
 
 ROUTER = "router"
-EXPERTISE = "iglms"
+# IGLMS is made to rank questions for a person; across people it mostly follows who answers most.
+EXPERTISE = "ql"
 UNKNOWN_WORDS = (
     "No word or tag of this question has been seen in the community, so there is no telling "
     "who knows about it. Add detail or tags."
@@ -190,7 +191,7 @@ class Advisor:
             yield block, self.model(model).score(questions[block])
 
     def model(self, name: str) -> Any:
-        """The router and IGLMS are published. Any other model is fitted here, once."""
+        """A published model is loaded. Any other is fitted here, once."""
         if name not in self._models:
             kind = model_class(name)
             if name in self.release.artifacts:

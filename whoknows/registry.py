@@ -29,6 +29,7 @@ MODELS = {
     "pagerank": ("whoknows.models.competition:PageRank",),
     "hits": ("whoknows.models.competition:Hits",),
 }
+PUBLISHED = "router", "ql", "iglms"  # stored with a release; the others are fitted when asked for
 
 
 def model_class(name: str) -> "type[Model]":

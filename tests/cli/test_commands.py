@@ -40,7 +40,7 @@ def test_ask_names_experts_with_reasons_that_hold(command, workspace, planted, c
     assert cited and set(cited) <= set(answered)
 
 
-@pytest.mark.parametrize("model", ["router", "iglms"])
+@pytest.mark.parametrize("model", ["router", "ql", "iglms"])
 def test_the_asker_and_those_who_opted_out_are_never_named(own_workspace, model):
     advisor = whoknows.load(own_workspace)
 

@@ -16,7 +16,7 @@ def ids(people):
     return [person["user_id"] for person in people]
 
 
-@pytest.mark.parametrize("model", ["router", "iglms"])
+@pytest.mark.parametrize("model", ["router", "ql", "iglms"])
 def test_route_replies_as_ask_does(client, command, workspace, model):
     asker = client.post("/api/route", json=BREAD).json()["experts"][0]["user_id"]
     question = {"id": 7, "body": "<p>My oven</p>", "tags": ["bread"], "asker_id": asker} | BREAD
@@ -107,7 +107,7 @@ def test_an_opt_out_holds_everywhere_at_once(own_client, own_workspace):
     name = get(f"/api/person?id={person}").json()["name"]
     leaving = {person} | {
         own_client.post("/api/route", json=BREAD | {"model": model}).json()["experts"][0]["user_id"]
-        for model in ("router", "iglms")
+        for model in ("router", "ql", "iglms")
     }
     peer = next(
         baker

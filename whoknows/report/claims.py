@@ -124,22 +124,74 @@ def _among_baselines(found: Findings, models: list[str], rival: str) -> list[Row
 
 XIE, LIU = "Xie et al.", "Liu et al."
 CLAIMS = [
-    Claim(XIE, "IGLMS beats LDA, LR and RegLMS.", lambda f: ahead(f.leads("worker_auc", "iglms", BASELINES))),
+    Claim(
+        XIE,
+        "IGLMS beats LDA, LR and RegLMS.",
+        lambda f: ahead(f.leads("worker_auc", "iglms", BASELINES)),
+    ),
     Claim(XIE, "Its lead is about 34%.", _lead_of_a_third),
-    Claim(XIE, "Imputation makes IGLMS better than GLMS.", lambda f: ahead(f.leads("worker_auc", "iglms", ["glms"]))),
+    Claim(
+        XIE,
+        "Imputation makes IGLMS better than GLMS.",
+        lambda f: ahead(f.leads("worker_auc", "iglms", ["glms"])),
+    ),
     Claim(XIE, "AUC has risen by the fourth round.", _last_round),
-    Claim(XIE, "Sharing helps people with a single answer.", lambda f: ahead(f.leads("by_activity", "iglms", BASELINES, min_answers=1))),
-    Claim(XIE, "LR is the weakest baseline.", lambda f: ahead(_among_baselines(f, ["lda", "reglms", "glms"], "lr"))),
-    Claim(XIE, "LDA and RegLMS do about the same.", lambda f: alike(_among_baselines(f, ["lda"], "reglms"))),
-    Claim(XIE, "Imputing 5 answers a question does as well as more.", lambda f: alike(f.rows("sensitivity", part="test", metric="auc-change").to_dicts())),
-    Claim(XIE, "Keeping 25% of the edges beats keeping 15%.", lambda f: ahead(f.rows("edges_kept", metric="auc-change").to_dicts())),
+    Claim(
+        XIE,
+        "Sharing helps people with a single answer.",
+        lambda f: ahead(f.leads("by_activity", "iglms", BASELINES, min_answers=1)),
+    ),
+    Claim(
+        XIE,
+        "LR is the weakest baseline.",
+        lambda f: ahead(_among_baselines(f, ["lda", "reglms", "glms"], "lr")),
+    ),
+    Claim(
+        XIE,
+        "LDA and RegLMS do about the same.",
+        lambda f: alike(_among_baselines(f, ["lda"], "reglms")),
+    ),
+    Claim(
+        XIE,
+        "Imputing 5 answers a question does as well as more.",
+        lambda f: alike(f.rows("sensitivity", part="test", metric="auc-change").to_dicts()),
+    ),
+    Claim(
+        XIE,
+        "Keeping 25% of the edges beats keeping 15%.",
+        lambda f: ahead(f.rows("edges_kept", metric="auc-change").to_dicts()),
+    ),
     Claim(XIE, "Validation AUC tracks test AUC.", _validation_tracks_test),
     Claim(XIE, "The competition graph is not strongly connected.", _disconnected),
     Claim(XIE, "Most people have few answers.", _few_answers_each),
-    Claim(LIU, "Profiles of all questions beat those of all question-and-answer pairs.", lambda f: ahead(_on_d2(f, "ql", ["all-qa"]))),
-    Claim(LIU, "Single questions and single pairs do about the same.", lambda f: alike(_on_d2(f, "ql", ["single-qa"], "single-q"))),
-    Claim(LIU, "All questions do about as well as single ones.", lambda f: alike(_on_d2(f, "ql", ["single-q"]))),
-    Claim(LIU, "Query likelihood and the cluster model do about the same.", lambda f: alike(_on_d2(f, "ql", ["cbdm"]))),
-    Claim(LIU, "Both beat the relevance model.", lambda f: ahead(_on_d2(f, "ql", ["rm"]) + _on_d2(f, "cbdm", ["rm"]))),
-    Claim(LIU, "MRR is higher when people with fewer answers are let in.", _better_with_lower_threshold),
-]  # fmt: skip
+    Claim(
+        LIU,
+        "Profiles of all questions beat those of all question-and-answer pairs.",
+        lambda f: ahead(_on_d2(f, "ql", ["all-qa"])),
+    ),
+    Claim(
+        LIU,
+        "Single questions and single pairs do about the same.",
+        lambda f: alike(_on_d2(f, "ql", ["single-qa"], "single-q")),
+    ),
+    Claim(
+        LIU,
+        "All questions do about as well as single ones.",
+        lambda f: alike(_on_d2(f, "ql", ["single-q"])),
+    ),
+    Claim(
+        LIU,
+        "Query likelihood and the cluster model do about the same.",
+        lambda f: alike(_on_d2(f, "ql", ["cbdm"])),
+    ),
+    Claim(
+        LIU,
+        "Both beat the relevance model.",
+        lambda f: ahead(_on_d2(f, "ql", ["rm"]) + _on_d2(f, "cbdm", ["rm"])),
+    ),
+    Claim(
+        LIU,
+        "MRR is higher when people with fewer answers are let in.",
+        _better_with_lower_threshold,
+    ),
+]

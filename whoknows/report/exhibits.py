@@ -135,8 +135,8 @@ ROUTING = [
 SUBJECTS = [
     Exhibit(
         "Gaps",
-        "Tags, or topics where there are none, in the last year of the history. Larger dots had "
-        "more questions.",
+        "Tags, or topics where there are none, over the last year or 1,000 questions, whichever "
+        "is longer. Larger dots had more questions.",
         _gap_points,
         figures.gaps,
     ),
@@ -148,7 +148,7 @@ SUBJECTS = [
     ),
     Exhibit(
         "Topics and their leading people",
-        "The busiest topics by their top words, with each leader’s answers in that year. "
+        "The busiest topics by their top words, with each leader’s answers in that time. "
         "subjects.csv has them all.",
         lambda found: _subjects(found, pl.col("kind") == "topic", 15).drop("kind"),
     ),

@@ -10,7 +10,7 @@ import polars as pl
 from matplotlib import rc_context
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
-from matplotlib.ticker import NullFormatter, PercentFormatter, StrMethodFormatter
+from matplotlib.ticker import LogLocator, NullFormatter, PercentFormatter, StrMethodFormatter
 
 Row = Mapping[str, Any]  # has value, low and high
 
@@ -18,7 +18,6 @@ INK, MUTED, RULE = "#1f2933", "#8794a1", "#e4e7eb"
 # Okabe and Ito's colours, which colour-blind readers can tell apart.
 BLUE, RED, GREEN, AMBER, PURPLE = "#0072b2", "#d55e00", "#009e73", "#e69f00", "#cc79a7"
 COLOURS = BLUE, RED, GREEN, AMBER, PURPLE, INK, MUTED
-OURS = "router", "iglms"
 
 
 def panel(height: float = 3.0, width: float = 4.8, title: str = "") -> tuple[Figure, Axes]:
@@ -38,8 +37,9 @@ def intervals(
 ) -> Figure:
     """A dot with its 95% interval for each row, named by the row's `label` field."""
     figure, axes = panel(0.85 + 0.27 * len(rows) + 0.2 * bool(title), title=title)
+    ours = "router" if any(row[label] == "router" for row in rows) else "iglms"
     for place, row in enumerate(rows):
-        colour = BLUE if row[label] in OURS or zero else MUTED
+        colour = BLUE if row[label] == ours or zero else MUTED
         axes.plot([row["low"], row["high"]], [place, place], color=colour, linewidth=2)
         axes.plot(row["value"], place, "o", color=colour)
         axes.annotate(
@@ -80,7 +80,9 @@ def lines(rows: pl.DataFrame, x: str, series: str, labels: Sequence[str], title:
     names = [f"{step:g}" if isinstance(step, float) else str(step) for step in steps]
     axes.set_xticks(range(len(steps)), names)
     name_axes(axes, *labels)
-    figure.legend(loc="outside lower center", ncols=4, frameon=False, fontsize=8)
+    if len(groups) > 1:
+        columns = len(groups) if len(groups) < 5 else 3
+        figure.legend(loc="outside lower center", ncols=columns, frameon=False, fontsize=8)
     return figure
 
 
@@ -117,6 +119,8 @@ def counts(rows: pl.DataFrame, labels: tuple[str, str], title: str) -> Figure:
     figure, axes = panel(title=title)
     axes.loglog(rows[:, 0], rows[:, 1], "o", color=BLUE, markersize=3.5)
     for axis in (axes.xaxis, axes.yaxis):
+        low, high = axis.get_data_interval()
+        axis.set_major_locator(LogLocator(subs=(1, 2, 5) if high < 300 * low else (1,)))
         axis.set_major_formatter(StrMethodFormatter("{x:,.0f}"))
         axis.set_minor_formatter(NullFormatter())
     name_axes(axes, *labels)

@@ -10,7 +10,7 @@ from scipy import sparse
 
 from whoknows.community import Community
 from whoknows.history import History, rows_of
-from whoknows.routing.subjects import subjects_of_questions, summarise_subjects
+from whoknows.routing.subjects import subjects_of_questions, summarise_subjects, window_start
 from whoknows.text.encoder import Encoder
 from whoknows.text.markup import plain_text
 from whoknows.text.tfidf import tfidf
@@ -30,6 +30,7 @@ class Catalogue:
     vectors: sparse.csr_array  # questions × vocabulary: tf-idf
     profile_lengths: np.ndarray  # per person, the length of the sum of their questions' vectors
     newest: datetime
+    since: datetime  # where the window of `subjects` starts
 
     def answers_of(self, person: int) -> slice:
         """The person's rows of `answers`."""
@@ -55,6 +56,7 @@ class Catalogue:
 def build_catalogue(community: Community, history: History, encoder: Encoder) -> Catalogue:
     newest = pl.concat([community.questions["created"], community.answers["created"]]).sort()[-1]
     questions = _questions(community, history)
+    since = window_start(questions["created"], newest)
     answers = (
         history.answers.unique(["person", "question"], keep="first", maintain_order=True)
         .select("person", "question", "created")
@@ -67,10 +69,11 @@ def build_catalogue(community: Community, history: History, encoder: Encoder) ->
         questions=questions,
         people=_people(community, history, _topics_of_people(subjects, answers), newest),
         answers=answers,
-        subjects=summarise_subjects(subjects, questions, answers, newest),
+        subjects=summarise_subjects(subjects, questions, answers, since),
         vectors=vectors,
         profile_lengths=np.sqrt(profiles.power(2).sum(axis=1)),
         newest=newest,
+        since=since,
     )
 
 

@@ -11,6 +11,7 @@ from whoknows.text.encoder import Encoder
 from whoknows.text.words import TAG_MARK
 
 WINDOW = timedelta(days=365)  # gaps and leaders are about the community as it is now
+FEWEST_QUESTIONS = 1000  # a quiet community's window reaches back over this many
 LEADERS = 10
 ENOUGH = 5  # fewer questions or answers than this show no pattern
 ONE_PERSON_SHARE = 0.5
@@ -41,17 +42,21 @@ def topic_labels(community: Community, encoder: Encoder) -> pl.Series:
     return pl.Series([label(row) for row in encoder.skills.topics.top_words(2 * LABEL_WORDS)])
 
 
+def window_start(asked: pl.Series, newest: datetime) -> datetime:
+    return min(newest - WINDOW, asked.tail(FEWEST_QUESTIONS)[0])
+
+
 def summarise_subjects(
-    subjects: pl.DataFrame, questions: pl.DataFrame, answers: pl.DataFrame, newest: datetime
+    subjects: pl.DataFrame, questions: pl.DataFrame, answers: pl.DataFrame, since: datetime
 ) -> pl.DataFrame:
-    """One row per tag or topic asked about in the window, busiest first.
+    """One row per tag or topic asked about since then, busiest first.
 
     `unanswered` is the share of its questions, closed ones aside, that have no answer, and
     `top_share` the share of its answers that its first leader wrote. `neglected` marks an
     unanswered share clearly above the community's, and `fragile` one person writing half.
     """
     recent = questions.with_columns(question=pl.int_range(pl.len(), dtype=pl.Int32)).filter(
-        pl.col("created") > newest - WINDOW, ~pl.col("closed")
+        pl.col("created") >= since, ~pl.col("closed")
     )
     usual = recent.select(pl.col("open").mean()).item() or 0.0
     asked = (
@@ -60,7 +65,7 @@ def summarise_subjects(
         .agg(questions=pl.len(), unanswered=pl.col("open").mean())
     )
     answered = (
-        subjects.join(answers.filter(pl.col("created") > newest - WINDOW), on="question")
+        subjects.join(answers.filter(pl.col("created") >= since), on="question")
         .group_by("kind", "name", "person")
         .len("answers")
         .sort("answers", "person", descending=[True, False])

@@ -8,9 +8,10 @@ from typing import Any, Generic, Literal, TypeVar
 import numpy as np
 import polars as pl
 
-from whoknows.advisor import EXPERTISE, ROUTER, Advisor, Suggestion
+from whoknows.advisor import Advisor, Suggestion
 from whoknows.digest.preferences import folded
 from whoknows.errors import WhoknowsError
+from whoknows.registry import PUBLISHED
 from whoknows.routing.reasons import LEAST_LIKENESS, Expert
 from whoknows.routing.requests import questions_from
 from whoknows.web.charts import Charts
@@ -70,7 +71,7 @@ class Leader:
 
 @dataclass(frozen=True)
 class Topic:
-    """A tag or a learnt topic, over the year before the newest post."""
+    """A tag or a learnt topic, over the community's recent questions."""
 
     kind: Kind
     name: str
@@ -104,7 +105,7 @@ class Directory:
     def warm(self) -> None:
         """Load every part now: no request should wait for one, or find it cleaned up."""
         latest = self.advisor.history.questions[-1:]
-        for model in (ROUTER, EXPERTISE):
+        for model in PUBLISHED:
             self.advisor.model(model).score(latest)
         self.advisor.encoder.encode(
             questions_from([{"title": "warm"}], self.advisor.settings.source)

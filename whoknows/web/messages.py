@@ -20,9 +20,9 @@ class Ranking(Section):
     model_config = Section.model_config | {"defer_build": False}  # FastAPI needs it built
 
     top: int = Field(5, ge=1, le=MAX_TOP, description="How many people to name.")
-    model: Literal["router", "iglms"] = Field(
+    model: Literal["router", "ql", "iglms"] = Field(
         "router",
-        description="`router` ranks by the chance of an answer, `iglms` by expertise alone.",
+        description="`router` ranks by the chance of an answer, `ql` by expertise alone.",
     )
 
     def over(self, query: "Ranking") -> "Ranking":

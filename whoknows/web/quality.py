@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from datetime import timedelta
 from typing import Any, Literal
 
-from whoknows.advisor import EXPERTISE, ROUTER
+from whoknows.advisor import ROUTER
 from whoknows.measures.intervals import lead_over
 from whoknows.report.headlines import FEW_CASES, Table, headlines
 from whoknows.storage.releases import Release, read_releases
@@ -26,7 +26,7 @@ MEANINGS = {
 # By metric: the protocol, our model in it, and the figure's axis.
 _CONTESTS = {
     "mrr": ("replay", ROUTER, "Mean reciprocal rank (higher is better)"),
-    "auc": ("worker-auc", EXPERTISE, "AUC (higher is better)"),
+    "auc": ("worker-auc", "iglms", "AUC (higher is better)"),
 }
 
 

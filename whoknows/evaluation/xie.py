@@ -124,7 +124,7 @@ def departures(
     no `variant` has all of them on.
     """
     bench = Bench(history, split, settings)
-    printed = {"responses": "score", "centre": False, "shrinkage": 0}
+    printed = {"responses": "score", "centre": False}
     variants = {
         "unscaled profiles": bench.changed(graph={"unit_rows": False}),
         "scores as responses": bench.changed(responses="score"),

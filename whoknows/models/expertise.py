@@ -110,7 +110,9 @@ class RegLms(ExpertiseModel):
 
     @staticmethod
     def learn(jobs: Jobs, settings: Settings) -> tuple[np.ndarray, None]:
-        return ridge_regression(jobs, value_of(settings, "ridge")), None
+        ridge = value_of(settings, "ridge")
+        # AUC ignores scale, so the ridge may be vast. Unscaled, intercepts alone would rank people.
+        return ridge_regression(jobs, ridge) * (1 + ridge), None
 
 
 class Glms(ExpertiseModel):

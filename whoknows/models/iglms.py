@@ -103,5 +103,5 @@ def _matrix(name: str, given: Any) -> Any:
     values = matrix(name, given)
     if 0 in values.shape:
         raise BadArgument(f"{name} has shape {values.shape}. Give it rows and columns.")
-    check_finite(name, values.data if sparse.issparse(values) else values, LARGEST)
+    check_finite(name, values if isinstance(values, np.ndarray) else values.data, LARGEST)
     return values.astype(np.float32, copy=False)

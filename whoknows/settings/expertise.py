@@ -72,9 +72,6 @@ class IglmsSettings(Section):
         description="λ, given as λ²/μ times the mean Σ g², over the mean diagonal of XᵀX.",
     )
     smoothing: float = Field(1e-4, ge=1e-8, le=1, description="μ, which smooths the penalty.")
-    shrinkage: float = Field(
-        0, ge=0, le=1e4, description="A ridge beside the fusion, over the mean diagonal of XᵀX."
-    )
     centre: bool = Field(True, description="Give each person an intercept, which is not fused.")
     solver: Literal["fast", "paper"] = Field(
         "fast", description="`paper` is Algorithm 1, which reaches the same optimum later."

@@ -1,5 +1,6 @@
 """Learning topics with gensim's online LDA."""
 
+import logging
 import math
 from typing import Any
 
@@ -15,6 +16,10 @@ from whoknows.text.topics import Topics, exp_digamma
 QUESTIONS_PER_TOPIC = 10
 MOST_QUESTIONS = 200_000  # topics settle long before this many; a larger site gives a sample
 WORD_PRIOR = 0.1  # the paper's β
+START_WEIGHT = 3  # of a starting question's words, against noise of about 1 on every word
+
+# Its warning about too few updates names options that our users do not have.
+logging.getLogger("gensim.models.ldamodel").setLevel(logging.ERROR)
 
 
 class _BatchedLda(LdaModel):
@@ -44,6 +49,9 @@ def fit_topics(words: sparse.csr_array, settings: LdaSettings, seed: int) -> Top
         random_state=seed,
     )
     model.words = words
+    # Each topic starts from a question. From noise alone, many stay alike or are never used.
+    model.state.sstats += START_WEIGHT * words[np.resize(rows[::-1], count)].toarray()
+    model.sync_state()
     model.update(
         rows.tolist(),
         chunksize=max(2000, math.ceil(len(rows) / 20)),

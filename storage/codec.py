@@ -16,7 +16,7 @@ from whoknows.settings.section import Section
 
 Outline = Any
 
-PAGE_BYTES = 1 << 30
+PAGE_ROWS = 1 << 20
 
 
 def write(value: Any, folder: Path, name: str = "value") -> Outline:
@@ -57,8 +57,9 @@ def write(value: Any, folder: Path, name: str = "value") -> Outline:
             )
             return {"kind": "frame" if frame is value else "series", "file": file}
         case np.ndarray():
-            page = _write_array(value, folder / file)
-            return {"kind": "array", "file": file, "shape": list(value.shape), "page": page}
+            pages = _write_array(value, folder / file)
+            layout = {"shape": list(value.shape), "dtype": value.dtype.str, "pages": pages}
+            return {"kind": "array", "file": file, **layout}
         case sparse.csr_array():
             arrays = {"data": value.data, "indices": value.indices, "indptr": value.indptr}
             return {"kind": "csr", "items": parts(arrays), "shape": list(map(int, value.shape))}
@@ -97,12 +98,8 @@ def read(outline: Outline, folder: Path) -> Any:
             return frame().rechunk()
         case "series":
             return frame().to_series().rechunk()
-        case "array" if outline["page"]:
-            import numpy as np
-
-            return np.fromfile(folder / outline["file"], **outline["page"]).reshape(
-                outline["shape"]
-            )
+        case "array" if outline["pages"]:
+            return _copy_pages(outline, folder)
         case "array":
             return frame().to_series().to_numpy(writable=True).reshape(outline["shape"])
         case "csr":
@@ -120,32 +117,46 @@ def note_in(outline: Outline) -> str | None:
     return outline["items"].get("note") if is_object else None
 
 
-def _write_array(array: Any, path: Path) -> dict[str, Any] | None:
-    """One plain column. Where it fits one page, returns how NumPy can read that page directly.
+def _write_array(array: Any, path: Path) -> list[list[int]] | None:
+    """One plain column. Returns the offset and size of each page, if they can be copied out.
 
-    Parquet keeps numbers of 4 or 8 bytes just as they lie in memory, and copying them out takes
-    a fifth of the time that decoding does.
+    Parquet keeps numbers of 4 or 8 bytes just as they lie in memory, and copying them is several
+    times quicker than decoding.
     """
     import pyarrow as pa
     import pyarrow.parquet as pq
 
     column = pa.array(array.ravel())
-    rows = PAGE_BYTES // array.itemsize
     pq.write_table(
         pa.table([column], schema=pa.schema([pa.field("value", column.type, nullable=False)])),
         path,
         compression="none",
         use_dictionary=False,
         write_statistics=False,
-        row_group_size=rows,
-        max_rows_per_page=rows,
-        data_page_size=PAGE_BYTES,
+        row_group_size=PAGE_ROWS,
+        max_rows_per_page=PAGE_ROWS,
+        data_page_size=2 * PAGE_ROWS * array.itemsize,
     )
-    if array.itemsize < 4 or not 0 < array.size < rows or array.dtype.str[0] != "<":
+    if array.itemsize < 4 or not array.size or array.dtype.str[0] != "<":
         return None
-    chunk = pq.read_metadata(path).row_group(0).column(0)
-    offset = chunk.data_page_offset + chunk.total_compressed_size - array.nbytes
-    return {"dtype": array.dtype.str, "count": array.size, "offset": offset}
+    metadata, pages = pq.read_metadata(path), []
+    for group in range(metadata.num_row_groups):  # each is a header and then one page
+        chunk = metadata.row_group(group).column(0)
+        size = chunk.num_values * array.itemsize
+        pages.append([chunk.data_page_offset + chunk.total_compressed_size - size, size])
+    return pages
+
+
+def _copy_pages(outline: Outline, folder: Path) -> Any:
+    import numpy as np
+
+    array = np.empty(outline["shape"], outline["dtype"])
+    unfilled = array.reshape(-1).view(np.uint8).data
+    with (folder / outline["file"]).open("rb") as file:
+        for offset, size in outline["pages"]:
+            file.seek(offset)
+            unfilled = unfilled[file.readinto(unfilled[:size]) :]
+    return array
 
 
 def _class_name(value: object) -> str:

@@ -49,9 +49,7 @@ def test_arrays_keep_their_shape_type_and_values(tmp_path_factory, array):
     assert_same(round_trip(array, tmp_path_factory.mktemp("array")), array)
 
 
-@pytest.mark.parametrize("page_bytes", [1 << 16, codec.PAGE_BYTES])
-def test_a_large_array_is_plain_parquet_too(tmp_path, monkeypatch, page_bytes):
-    monkeypatch.setattr(codec, "PAGE_BYTES", page_bytes)
+def test_an_array_of_several_pages_is_plain_parquet_too(tmp_path):
     array = np.random.default_rng(0).random((3000, 700), np.float32).T
     assert_same(round_trip(array, tmp_path), array)
     assert_same(pl.read_parquet(tmp_path / "value.parquet")["value"].to_numpy(), array.ravel())

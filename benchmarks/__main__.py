@@ -15,7 +15,6 @@ from whoknows.work import cores
 
 PARTS = "solver", "topics", "parse", "retrieval", "commands", "scale"
 PAGE = Path(__file__).parents[1] / "docs" / "performance.md"
-TABLE = re.compile(r"(?<=<!-- make bench -->\n).*(?=<!-- end -->)", re.S)
 
 
 def machine() -> str:
@@ -32,15 +31,21 @@ def main(parts: list[str]) -> None:
     for part in parts:
         # A process each, so that one part's memory and caches do not flatter or burden the next.
         with ProcessPoolExecutor(1, get_context("spawn")) as pool:
-            measured = table(pool.submit(importlib.import_module(f"benchmarks.{part}").measure).result())
+            measured = table(
+                pool.submit(importlib.import_module(f"benchmarks.{part}").measure).result()
+            )
         print(measured, flush=True)
-        header, rule, *rows = measured.splitlines()
-        page = PAGE.read_text()
-        kept = dict(re.findall(r"^\| \*\*(\w+)\*\* \| \| \| \|\n((?:\| (?!\*\*\w+\*\* \| \|).*\n)*)", page, re.M))
-        kept[part] = "".join(f"{row}\n" for row in rows)
-        body = "".join(f"| **{name}** | | | |\n{kept[name]}" for name in PARTS if name in kept)
-        fresh = f"Machine: {machine()}.\n\n{header}\n{rule}\n{body}\n"
-        PAGE.write_text(TABLE.sub(lambda _: fresh, page))  # noqa: B023
+        PAGE.write_text(with_part(PAGE.read_text(), part, measured))
+
+
+def with_part(page: str, part: str, measured: str) -> str:
+    """The page with one part's rows replaced. A row in bold heads each part."""
+    before, old, after = re.split(r"(?<=<!-- make bench -->\n)|(?=<!-- end -->)", page)
+    _, *pieces = re.split(r"^\| \*\*(\w+)\*\* \| \| \| \|\n", old.rstrip() + "\n", flags=re.M)
+    header, rule, rows = measured.split("\n", 2)
+    parts = dict(zip(pieces[::2], pieces[1::2], strict=True)) | {part: f"{rows}\n"}
+    body = "".join(f"| **{name}** | | | |\n{parts[name]}" for name in PARTS if name in parts)
+    return f"{before}Machine: {machine()}.\n\n{header}\n{rule}\n{body}\n{after}"
 
 
 if __name__ == "__main__":

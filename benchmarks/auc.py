@@ -24,7 +24,7 @@ from whoknows.text.embeddings import embed
 
 SEEDS = range(5)
 BASELINES = "lda", "lr", "reglms"
-RICH = {"skills": {"parts": ["topics", "embeddings"]}}
+RICH = {"skills": {"parts": ["topics", "tfidf", "embeddings"]}}
 RICH_TARGETS = {"physics": 0.70, "devops": 0.73}
 
 

@@ -21,7 +21,9 @@ WHOLE = "whole run"
 
 
 def generate(questions: int, folder: Path) -> int:
-    summary = write_tables(Synthetic(questions, questions // QUESTIONS_PER_PERSON).batches(), folder)
+    summary = write_tables(
+        Synthetic(questions, questions // QUESTIONS_PER_PERSON).batches(), folder
+    )
     (folder / "votes.parquet").unlink()  # exports of tables carry no votes
     return summary.answerers
 

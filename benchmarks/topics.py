@@ -1,11 +1,13 @@
 """Our topics against one plain pass of gensim's `LdaModel` over physics, in time and in AUC."""
 
+import time
 from dataclasses import replace
 
 import numpy as np
 from gensim.matutils import Sparse2Corpus
 from gensim.models import LdaModel
 from gensim.utils import FakeDict
+from scipy import sparse
 
 from benchmarks.auc import SEEDS, auc_of
 from benchmarks.harness import Row, best_seconds, table
@@ -18,21 +20,23 @@ from whoknows.text.lda import WORD_PRIOR, fit_topics
 NOISE = 0.005  # about half the width of the interval of an AUC on physics
 
 
+def plain_pass(words: sparse.csr_array) -> tuple[float, LdaModel, list]:
+    """Its seconds, model and corpus. It has the paper's priors: gensim's own fail on titles."""
+    corpus = [list(text) for text in Sparse2Corpus(words, documents_columns=False)]
+    topics = Settings().lda.topics
+    priors = {"alpha": 50 / topics, "eta": WORD_PRIOR}
+    start = time.perf_counter()
+    model = LdaModel(
+        corpus, topics, FakeDict(words.shape[1]), eval_every=0, random_state=0, **priors
+    )
+    return time.perf_counter() - start, model, corpus
+
+
 def compare(history: History) -> list[Row]:
     words, settings = history.questions.words, Settings()
-    corpus = [list(text) for text in Sparse2Corpus(words, documents_columns=False)]
-    models = []
-
-    def plain_pass() -> None:
-        """With the paper's priors, as gensim's own give flat topics on titles."""
-        topics = settings.lda.topics
-        priors = {"alpha": 50 / topics, "eta": WORD_PRIOR}
-        vocabulary = FakeDict(words.shape[1])
-        models.append(LdaModel(corpus, topics, vocabulary, eval_every=0, random_state=0, **priors))
-
-    plain = best_seconds(plain_pass, repeats=1)
+    plain, model, corpus = plain_pass(words)
     ours = best_seconds(lambda: fit_topics(words, settings.lda, settings.seed), repeats=2)
-    gamma = models[0].inference(corpus)[0]
+    gamma = model.inference(corpus)[0]
     questions = replace(history.questions, skills=gamma / gamma.sum(axis=1, keepdims=True))
     fixed = [Settings(seed=seed, iglms={"strength": 60}) for seed in SEEDS]
     our_auc, plain_auc = (

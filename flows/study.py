@@ -9,7 +9,7 @@ from prefect import flow
 
 from whoknows.errors import WhoknowsError
 from whoknows.evaluation.held_out_sets import MIN_ANSWERS
-from whoknows.evaluation.xie_baselines import STUDY
+from whoknows.evaluation.xie import STUDY
 from whoknows.flows import watch
 from whoknows.flows.pipeline import replay, worker_auc
 from whoknows.flows.reading import encode, read_posts

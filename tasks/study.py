@@ -15,7 +15,7 @@ if TYPE_CHECKING:
 def xie(
     experiment: str, history: Artifact, thirds: Artifact, trained: Artifact, *, settings: Settings
 ) -> "pl.DataFrame":
-    from whoknows.evaluation.xie_baselines import STUDY
+    from whoknows.evaluation.xie import STUDY
 
     return STUDY[experiment](history.load(), thirds.load(), trained.load(), settings)
 

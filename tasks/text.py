@@ -85,7 +85,7 @@ def skills(
 
     terms = vocabulary.load()
     words = indexed.load().questions.words[: terms.questions]
-    vectors = embeddings and embeddings.load()[: terms.questions]
+    vectors = embeddings.load()[: terms.questions] if embeddings else None
     fitted = Skills.fit(words, terms, topics.load(), vectors, settings)
     return Encoder(tokens.load().tokeniser, terms, fitted)
 

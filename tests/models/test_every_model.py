@@ -7,6 +7,8 @@ import polars as pl
 import pytest
 
 from whoknows.community import QUESTIONS, conform
+from whoknows.evaluation.worker_auc import evaluate
+from whoknows.measures.splits import split_thirds
 from whoknows.registry import MODELS, model_class, settings_read_by
 from whoknows.settings import Settings
 from whoknows.storage import codec
@@ -91,3 +93,10 @@ def test_it_reads_only_the_settings_that_its_cache_key_covers(name, history, mom
 
     model_class(name).fit(history.before(moment(500)), Watched())
     assert read <= {"seed", *settings_read_by(name)}
+
+
+def test_worker_auc_can_judge_it(name, history):
+    split = split_thirds(history, Settings())
+    trained = model_class(name).fit(split.training(history), Settings())
+    [auc] = evaluate(history, split, {name: trained}, Settings())["value"]
+    assert auc == pytest.approx(0.5, abs=0.01) if name in BLIND_TO_TEXT else auc > 0.65

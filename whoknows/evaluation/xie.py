@@ -7,7 +7,8 @@ for a paired difference. `value` is null, and `note` says why, where nobody can 
 
 from collections.abc import Callable
 from dataclasses import replace
-from itertools import product
+from itertools import permutations, product
+from typing import Any
 
 import numpy as np
 import polars as pl
@@ -62,18 +63,43 @@ def answers_per_person(
     return _histogram(history.answered().sum(axis=0), "people")
 
 
+def among_baselines(
+    history: History, split: Split, trained: Trained, settings: Settings
+) -> pl.DataFrame:
+    """The test AUC of the four baselines, and the paired lead of each over each other."""
+    bench = Bench(history, split, settings)
+    aucs = {
+        name: auc_by_person(history, bench.cases["test"], model)
+        for name, model in trained.models.items()
+        if name != "iglms"
+    }
+    rows = [bench.row(name, values) for name, values in aucs.items()]
+    for ours, rival in permutations(aucs, 2):
+        rows.append(bench.row(ours, aucs[ours] - aucs[rival], variant=lead_over(rival)))
+    return frame(rows)
+
+
 def sensitivity(
     history: History, split: Split, trained: Trained, settings: Settings
 ) -> pl.DataFrame:
-    """Figure 3: AUC on both parts after one round, by `imputed` (k) and `imputed_value` (τ)."""
+    """Figure 3: AUC on both parts after one round, by `imputed` (k) and `imputed_value` (τ).
+
+    Rows of `auc-change` set a larger k against the smallest, at the same τ, on the test part.
+    """
     bench = Bench(history, split, trained.settled(settings))
     jobs, rows = bench.validation.jobs, []
+    fewest: dict[float, np.ndarray] = {}
     most = with_values(bench.settings, imputed=max(GRIDS["imputed"]))
     guesses = guesses_of(jobs, bench.glms, most)
     for count, value in product(GRIDS["imputed"], GRIDS["imputed_value"]):
-        values = {"imputed": count, "imputed_value": value}
+        values: dict[str, Any] = {"imputed": count, "imputed_value": value}
         fitted = next_round(jobs, bench.glms, with_values(bench.settings, **values), guesses)
-        rows += bench.rows("iglms", fitted.expertise, **values)
+        test, validation = (bench.aucs(fitted.expertise, part) for part in ("test", "validation"))
+        rows.append(bench.row("iglms", validation, "validation", **values))
+        if value in fewest:
+            rows += bench.compared("iglms", test, fewest[value], **values)
+        else:
+            rows.append(bench.row("iglms", fewest.setdefault(value, test), **values))
     return frame(rows, imputed=pl.Int64, imputed_value=pl.Float64)
 
 
@@ -107,11 +133,14 @@ def by_round(history: History, split: Split, trained: Trained, settings: Setting
 def edges_kept(
     history: History, split: Split, trained: Trained, settings: Settings
 ) -> pl.DataFrame:
-    """Section 3.2: GLMS's test AUC by `edge_share`, the share of pairs kept as edges."""
-    bench, rows = Bench(history, split, trained.settled(settings)), []
-    for share in EDGE_SHARES:
-        fitted = bench.changed(graph={"edge_share": share}).glms
-        rows.append(bench.row("glms", bench.aucs(fitted.expertise), edge_share=share))
+    """Section 3.2: GLMS's test `auc` by `edge_share`, and the `auc-change` from 0.15 to 0.25."""
+    bench = Bench(history, split, trained.settled(settings))
+    aucs = {
+        share: bench.aucs(bench.changed(graph={"edge_share": share}).glms.expertise)
+        for share in EDGE_SHARES
+    }
+    rows = [bench.row("glms", values, edge_share=share) for share, values in aucs.items()]
+    rows.append(bench.row("glms", aucs[0.25] - aucs[0.15], metric="auc-change", edge_share=0.25))
     return frame(rows, edge_share=pl.Float64)
 
 
@@ -219,6 +248,7 @@ STUDY: dict[str, Callable[[History, Split, Trained, Settings], pl.DataFrame]] = 
         data_set,
         answers_per_question,
         answers_per_person,
+        among_baselines,
         sensitivity,
         validation_against_test,
         by_round,

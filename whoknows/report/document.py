@@ -91,9 +91,9 @@ def _filled(exhibit: Exhibit, communities: list[Findings]) -> dict[str, Any]:
     for found in communities:
         rows = exhibit.pick(found)
         image = data_url(exhibit.draw(rows, found.name)) if exhibit.draw and rows.height else None
-        notes = found.frames[exhibit.source]["note"] if exhibit.source else pl.Series([])
         shown = rows.select(column for column in rows if column.null_count() < rows.height)
-        notes = notes.drop_nulls().unique(maintain_order=True).to_list()
+        remarks = found.frames[exhibit.source]["note"] if exhibit.source else []
+        notes = [note for note in dict.fromkeys(remarks) if note]
         panels.append({"name": found.name, "image": image, "rows": shown, "notes": notes})
     return {"exhibit": exhibit, "panels": panels}
 

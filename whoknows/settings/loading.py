@@ -32,7 +32,7 @@ def load_settings(workspace: Path, assignments: Iterable[str] = ()) -> Settings:
 
 def setting_fields(section: type[BaseModel] = Settings, prefix: str = "") -> dict[str, Any]:
     """Every setting's pydantic field, by its dotted name."""
-    fields = {}
+    fields: dict[str, Any] = {}
     for name, field in section.model_fields.items():
         if isinstance(field.annotation, type) and issubclass(field.annotation, BaseModel):
             fields |= setting_fields(field.annotation, f"{prefix}{name}.")

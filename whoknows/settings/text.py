@@ -11,7 +11,7 @@ class TextSettings(Section):
 
     language: str = Field(
         "english",
-        description="Language for stemming and stop words, by its English name; `none` for neither.",
+        description="Language of stems and stop words, by its English name; `none` for neither.",
     )
 
     @field_validator("language")

@@ -16,7 +16,7 @@ SUBJECTS = {
     "bread": "sourdough starter dough crust oven yeast flour knead loaf crumb proofing rye",
     "bicycles": "chain derailleur brake tyre spoke saddle puncture gear pedal frame rim cassette",
     "gardening": "compost tomato seedling prune mulch aphid soil weed greenhouse frost bulb hedge",
-    "telescopes": "eyepiece mirror nebula mount aperture planet collimate galaxy lens moon comet dew",
+    "telescopes": "eyepiece mirror nebula mount aperture planet tripod galaxy lens moon comet dew",
     "woodwork": "chisel dovetail plane varnish oak joint sandpaper lathe glue grain clamp plywood",
     "guitars": "fret string chord pickup amplifier tuning capo bridge strum neck arpeggio pick",
     "aquariums": "filter algae nitrate gravel guppy tank shrimp heater coral snail ammonia fin",

@@ -40,7 +40,7 @@ def _load(model: str) -> Any:
     except ImportError:
         raise WhoknowsError(
             "Skills from embeddings need sentence-transformers. Install it with "
-            "`pip install 'whoknows[embeddings]'`, or take embeddings out of skills.parts."
+            "`pip install '.[embeddings]'` in the checkout, or take them out of skills.parts."
         ) from None
     try:
         return SentenceTransformer(model)

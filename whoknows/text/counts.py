@@ -6,8 +6,6 @@ import numpy as np
 import polars as pl
 from scipy import sparse
 
-from whoknows.history import rows_of
-
 
 @dataclass(frozen=True)
 class Counts:
@@ -21,7 +19,7 @@ class Counts:
         terms = occurrences.unique().sort().rename("term")
         starts = np.append(0, texts.list.len().fill_null(0).to_numpy().cumsum()).astype(np.int32)
         ones = np.ones(len(occurrences), np.float32)
-        columns = rows_of(occurrences, terms).copy()
+        columns = occurrences.cast(pl.Enum(terms)).to_physical().to_numpy().astype(np.int32)
         matrix = sparse.csr_array((ones, columns, starts), shape=(len(texts), len(terms)))
         matrix.sum_duplicates()
         return cls(terms, matrix)

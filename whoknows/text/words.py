@@ -97,9 +97,11 @@ class Tokeniser:
 
 
 def _tokens(texts: pl.Series) -> pl.Series:
+    texts = texts.fill_null("")
+    # Normalising costs as much as all the rest, and changes nothing in ASCII.
+    beyond_ascii = (texts.str.len_bytes() > texts.str.len_chars()).arg_true()
     return (
-        texts.fill_null("")
-        .str.normalize("NFKC")
+        texts.scatter(beyond_ascii, texts.gather(beyond_ascii).str.normalize("NFKC"))
         .str.to_lowercase()
         .str.replace_all(_URL, " ")
         .str.replace_all(_DOTNET, " dotnet")

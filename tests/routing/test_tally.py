@@ -46,6 +46,16 @@ def test_a_tally_equals_the_plain_faded_sum(seed):
 
 
 @given(seeds)
+def test_the_last_event_but_one_is_among_those_known(seed):
+    timeline, keys, ticks, moments = some_events(seed)
+    tally = Tally.of(timeline, keys, ticks, (3.0,))
+    found = tally.days_since_last_but_one(np.arange(KEYS)[None], moments)
+    ages = np.where(known(keys, moments), moments.clocks[:, None, None] - timeline.days, np.inf)
+    padded = np.pad(ages, ((0, 0), (0, 0), (0, 1)), constant_values=np.inf)
+    np.testing.assert_array_equal(found, np.sort(padded)[..., 1])
+
+
+@given(seeds)
 def test_centroids_equal_the_plain_shrunk_mean(seed):
     timeline, keys, ticks, moments = some_events(seed)
     vectors = np.random.default_rng(seed).integers(-127, 128, (len(keys), 4), np.int8)

@@ -19,10 +19,10 @@ from whoknows.work import blocks, in_threads
 
 # The days over which counts fade.
 MONTH, HALF_YEAR, YEARS = 30.0, 180.0, 1500.0
-ACTIVITY = (0.02, 0.15, 1.0, 5.0, MONTH, HALF_YEAR, YEARS)
+ACTIVITY = (0.15, 1.0, 5.0, MONTH, HALF_YEAR, YEARS)
 FACETS = {
     "words": (YEARS,),
-    "tags": (HALF_YEAR, YEARS),
+    "tags": (YEARS,),
     "hour": (MONTH, HALF_YEAR),
     "weekend": (HALF_YEAR,),
     "asker": (YEARS,),
@@ -31,10 +31,8 @@ FACETS = {
 HABITS = {
     "answers within the hour": HALF_YEAR,
     "prompt answers this week": 5.0,
-    "prompt answers": HALF_YEAR,
     "first answers": HALF_YEAR,
     "visits this month": MONTH,
-    "visits": HALF_YEAR,
     "returns": YEARS,
     "log delay": HALF_YEAR,
     "log length": HALF_YEAR,
@@ -165,10 +163,8 @@ def _habits(posts: Posts) -> Tally:
     weights = {
         "answers within the hour": delay < 1 / 24,
         "prompt answers this week": delay < 2,
-        "prompt answers": delay < 2,
         "first answers": first,
         "visits this month": away > 0.5,
-        "visits": away > 0.5,
         "returns": away > 7,
         "log delay": np.log(delay + 0.01),
         "log length": np.where(lengths > 0, np.log((lengths + 1) / USUAL_LENGTH), 0),

@@ -51,9 +51,7 @@ class Knowledge:
     def fit(cls, posts: Posts, answers: int, settings: Settings) -> "Knowledge":
         """Fit to the history's first so many answers, and observe all of it."""
         history = posts.history
-        latest = history.answers[:answers].tail(SPACE_ANSWERS)
-        texts = tfidf(history.questions.words[latest["question"].to_numpy()], history.idf)
-        space = Space.fit(texts, latest["person"].to_numpy(), settings.seed)
+        space = _space(history, slice(max(0, answers - SPACE_ANSWERS), answers), settings.seed)
         rows = np.arange(history.answers.height)
         kept = history.with_answers((rows >= answers - IGLMS_ANSWERS) & (rows < answers))
         return cls.of(Expertise.fit(kept, settings), space, posts)
@@ -84,3 +82,11 @@ class Knowledge:
         rows, expertise = self.rows[people], self.expertise
         # Unlike BLAS, einsum adds in the same order whatever the size of the batch.
         return np.einsum("qpk,qk->qp", expertise.weights[rows], skills), expertise.usual[rows]
+
+
+def _space(history: History, rows: slice, seed: int) -> Space:
+    """The space of the answers at `rows`."""
+    answers = history.answers[rows]
+    asked = tfidf(history.questions.words[answers["question"].to_numpy()], history.idf)
+    written = tfidf(history.answer_words[rows], history.idf)
+    return Space.fit(asked, written, answers["person"].to_numpy(), seed)

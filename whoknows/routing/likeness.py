@@ -12,7 +12,7 @@ from whoknows.routing.events import Events
 from whoknows.routing.timeline import Moments, Timeline
 
 DIMENSIONS = 48  # a multiple of 4
-FEWEST_ANSWERS = 3  # people with fewer do not shape the space
+SHAPERS = 2000  # only so many people shape the space, the busiest
 _UNIT = 127  # vectors are kept as int8, whose sums are exact
 
 
@@ -22,19 +22,22 @@ class Space:
     centre: np.ndarray
 
     @classmethod
-    def fit(cls, texts: sparse.csr_array, people: np.ndarray, seed: int) -> "Space":
-        """The leading singular vectors of people's profiles. `texts` has a row per answer."""
+    def fit(
+        cls, questions: sparse.csr_array, answers: sparse.csr_array, people: np.ndarray, seed: int
+    ) -> "Space":
+        """The leading singular vectors of people's profiles. Each input has a row per answer."""
         # Busy people and common words weigh more, but far less than in proportion.
-        answers = np.bincount(people)[people]
-        weights = (answers >= FEWEST_ANSWERS) / (answers + 3) ** 0.4
-        authors = np.unique(people, return_inverse=True)[1]
-        shape = authors.max(initial=0) + 1, len(people)
-        profiles = sparse.csr_array((weights, (authors, np.arange(len(people)))), shape) @ texts
-        mean = texts.sum(axis=0) / max(1, len(people))
-        rarity = (mean + mean.mean() + 1e-9) ** -0.4
+        counts = np.bincount(people, minlength=1)
+        cells = (counts[people] + 3) ** -0.4, (people, np.arange(len(people)))
+        wrote = sparse.csr_array(cells, (len(counts), len(people)), np.float32)
+        wrote = wrote[np.argsort(-counts, kind="stable")[:SHAPERS]]
+        profiles = wrote @ questions + wrote @ answers
+        centre = questions.sum(axis=0) / max(1, len(people))
+        usual = centre + answers.sum(axis=0) / max(1, len(people))
+        rarity = (usual + usual.mean() + 1e-9) ** -0.4
         axes = _leading_axes((profiles * rarity).tocsr().astype(np.float32), seed)
         projection = (axes * rarity[:, None]).astype(np.float32)
-        return cls(projection, mean @ projection)
+        return cls(projection, centre @ projection)
 
     def vectors(self, texts: sparse.csr_array) -> np.ndarray:
         """Texts × dimensions, each of length 1 in int8's range, or 0 for an empty text."""

@@ -6,6 +6,7 @@ Most signals are logarithms, so that a linear model can multiply their effects.
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import chain
 
 import numpy as np
 
@@ -23,6 +24,8 @@ from whoknows.text.tfidf import tfidf
 GROUPS = ("activity", "time of day", "tags", "words", "likeness", "iglms", "votes", "asker")
 STALEST = 14.0  # days; an older state counts as this old, so an old dump still gives sense
 USUAL_STALENESS = 0.25  # days; taken where a question has no time
+LONGEST_IDLE = 3000.0  # days
+REGULAR = 20  # answers
 
 Named = Iterator[tuple[str, np.ndarray]]
 
@@ -73,7 +76,7 @@ class _Reader:
         groups = {
             "shortlist": [("share", _log(self.shortlist.shares, 1e-4))],
             "question": self.question(),
-            "activity": self.activity(),
+            "activity": chain(self.activity(), self.absence(), self.habits()),
             "time of day": self.time_of_day(),
             "tags": self.tags(),
             "words": self.words(),
@@ -104,15 +107,37 @@ class _Reader:
             # Who was around an hour before the last post says little a week later.
             lasting = np.exp(self.staleness / (-2 * fading))
             yield f"answers over {fading:g} days", _log(count * lasting, 0.1)
-        idle = np.minimum(idle, 3000)
-        yield "minutes idle", _log(idle + self.staleness, 0.003)
-        yield "days idle", _log(idle, 1)
         arrived = moments.days.take(self.evidence.arrivals[self.people], mode="clip")
-        yield "tenure", _log(np.maximum(moments.clocks[:, None] - arrived, 0), 1)
-        habits = dict(zip(HABITS, self.evidence.habits.read(self.people, moments)[0], strict=True))
-        for name in ("log delay", "log length"):
-            yield f"mean {name}", habits.pop(name) / (self.answers_over(HALF_YEAR) + 1)
-        asking = zip(ASKING, self.evidence.asking.read(self.people, moments)[0], strict=True)
+        tenure = np.maximum(moments.clocks[:, None] - arrived, 0)
+        yield "tenure", _log(tenure, 1)
+        # Many answer on one visit and never come back.
+        yield "days from first answer to last", _log(np.maximum(tenure - idle, 0), 0.1)
+
+    def absence(self) -> Named:
+        def until_asked(days: np.ndarray, floor: float) -> np.ndarray:
+            return _log(np.minimum(days, LONGEST_IDLE) + self.staleness, floor)
+
+        idle = np.minimum(self.answers[1], LONGEST_IDLE)
+        minutes = until_asked(idle, 0.003)
+        yield "minutes idle", minutes
+        yield "days idle", _log(idle, 1)
+        # What a pause means depends on how settled the person is.
+        yield "idle regular", minutes * _log(self.answers_over(YEARS) / REGULAR, 0.005)
+        yield "since any post", until_asked(np.minimum(idle, self.asking[1]), 0.003)
+        earlier = self.evidence.activity.days_since_last_but_one(
+            self.people, self.shortlist.moments
+        )
+        yield "since the last answer but one", until_asked(earlier, 0.05)
+
+    def habits(self) -> Named:
+        sums = self.evidence.habits.read(self.people, self.shortlist.moments)[0]
+        habits = dict(zip(HABITS, sums, strict=True))
+        answers = self.answers_over(HALF_YEAR) + 1
+        delay = habits.pop("log delay") / answers
+        yield "mean log delay", delay
+        yield "mean log delay squared", delay**2
+        yield "mean log length", habits.pop("log length") / answers
+        asking = zip(ASKING, self.asking[0], strict=True)
         yield from ((name, _log(count, 0.3)) for name, count in (*habits.items(), *asking))
 
     def time_of_day(self) -> Named:
@@ -128,17 +153,15 @@ class _Reader:
         tagged = tags.known()[:, None] > 0
         yield "likelihood", self.likelihood("tags", smoothing=5)
         yield "smooth likelihood", self.likelihood("tags", smoothing=40)
-        yield "recent likelihood", self.likelihood("tags", smoothing=10, series=0)
         focus = tags.mean(tags.counts[-1]) / (self.answers_over(YEARS) + 1)
         yield "focus", tagged * _log(focus, 0.02)
-        yield "coverage", self.coverage("tags")
+        yield "coverage", tags.mean(np.sign(tags.counts[-1]))  # the share ever answered under
         yield "recency", self.recency("tags")
 
     def words(self) -> Named:
         words = self.readings["words"]
         yield "likelihood", self.likelihood("words", smoothing=10)
         yield "smooth likelihood", self.likelihood("words", smoothing=100)
-        yield "coverage", self.coverage("words")
         length = np.sqrt(self.answers_over(YEARS) + 1)
         yield "cosine", words.mean(np.sqrt(words.counts[-1])) / length
 
@@ -172,7 +195,7 @@ class _Reader:
         asked = self.knowledge.asked.read(asker[:, None], self.shortlist.moments)
         yield "likeness to their earlier questions", dots(self.profiles, asked)
 
-    def likelihood(self, name: str, smoothing: float, series: int = -1) -> np.ndarray:
+    def likelihood(self, name: str, smoothing: float) -> np.ndarray:
         """Query likelihood with Dirichlet smoothing, as a log ratio per feature against the site.
 
         P(f|person) / P(f) = (count / P(f) + μ) / (answers + μ)
@@ -180,13 +203,8 @@ class _Reader:
         reading, ticks = self.readings[name], self.shortlist.moments.ticks
         answers = self.evidence.site.count(0 * ticks, ticks)[reading.rows]
         rarity = ((answers + 1) / (reading.totals + 0.5)).astype(np.float32)[:, None]
-        dilution = _log(self.answers_over(FACETS[name][series]), smoothing)[reading.rows]
-        return reading.mean(_log(reading.counts[series] * rarity, smoothing) - dilution)
-
-    def coverage(self, name: str) -> np.ndarray:
-        """The share of the question's features that a person has ever answered."""
-        reading = self.readings[name]
-        return reading.mean(np.sign(reading.counts[-1]))
+        dilution = _log(self.answers_over(FACETS[name][-1]), smoothing)[reading.rows]
+        return reading.mean(_log(reading.counts[-1] * rarity, smoothing) - dilution)
 
     def recency(self, name: str) -> np.ndarray:
         reading = self.readings[name]
@@ -209,6 +227,10 @@ class _Reader:
     @cached_property
     def answers(self) -> tuple[np.ndarray, np.ndarray]:
         return self.evidence.activity.read(self.people, self.shortlist.moments)
+
+    @cached_property
+    def asking(self) -> tuple[np.ndarray, np.ndarray]:
+        return self.evidence.asking.read(self.people, self.shortlist.moments)
 
     @cached_property
     def profiles(self) -> np.ndarray:

@@ -49,6 +49,11 @@ class Tally:
         ages = _ages(ticks, moments)
         return self.sums.take(places, axis=1) * np.exp(ages / -self.fading[:, None, None]), ages
 
+    def days_since_last_but_one(self, keys: np.ndarray, moments: Moments) -> np.ndarray:
+        """Moments × keys. It is infinite where a key has had fewer than two events."""
+        _, last = self.events.last(keys, moments.ticks[:, None])
+        return _ages(self.events.last(keys, np.maximum(last, 0))[1], moments)
+
     def read_all(self, count: int, moments: Moments, series: int = 0) -> np.ndarray:
         """Moments × the keys below `count`: one series of sums."""
 

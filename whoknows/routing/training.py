@@ -26,8 +26,9 @@ RIDGE = 70.0
 CALIBRATION = [(1, 30), (0, 3), (1, 100)]  # log share, constant, answer rate
 LESSONS_PER_TREE = 40
 TREES = {
-    "learning_rate": 0.08,
-    "num_leaves": 12,
+    "learning_rate": 0.14,
+    "extra_trees": True,  # random thresholds, which overfit less
+    "num_leaves": 20,
     "min_data_in_leaf": 100,
     "lambda_l2": 30,
     "feature_fraction": 0.3,

@@ -14,14 +14,13 @@ from benchmarks import fused_problems
 from benchmarks.fused_problems import PAPER_WORKERS, Fused
 from benchmarks.harness import Row, best_seconds, table
 from benchmarks.plain_solver import algorithm_1, fusion_gradient, incidence
-from whoknows.models.dense import one_blas_thread
 from whoknows.models.descent import accelerated_descent, gradient_step
 from whoknows.models.fusion import fuse, prepare
 from whoknows.models.lanes import WIDTH, add, add_product, load, store
 from whoknows.models.least_squares import Problem, products
 from whoknows.models.objective import Objective
 from whoknows.models.solver import MAX_STEPS, fused_regression
-from whoknows.work import cores, in_threads
+from whoknows.work import cores, in_threads, one_blas_thread
 
 TOLERANCE = 1e-4
 # For an edge and a skill: a product, a minimum, a maximum and four multiply-adds.

@@ -3,6 +3,8 @@
 import os
 from collections.abc import Callable, Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import AbstractContextManager
+from functools import cache
 from typing import Any, TypeVar
 
 Item = TypeVar("Item")
@@ -33,6 +35,18 @@ def in_threads(
     """Map over all cores, in order. It pays for work that releases the interpreter's lock."""
     if len(items) <= 1:
         return [function(item) for item in items]
-    with ThreadPoolExecutor(cores()) as pool:
+    with one_blas_thread(), ThreadPoolExecutor(cores()) as pool:
         outputs = pool.map(function, items)
         return list(progress(outputs, label, total=len(items)) if label else outputs)
+
+
+def one_blas_thread() -> AbstractContextManager[Any]:
+    """For while our own threads fill the cores."""
+    return _thread_pools().limit(limits=1, user_api="blas")
+
+
+@cache
+def _thread_pools() -> Any:
+    from threadpoolctl import ThreadpoolController
+
+    return ThreadpoolController()

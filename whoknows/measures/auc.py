@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import sparse
 
-from whoknows.work import blocks, progress
+from whoknows.work import blocks, in_threads, progress
 
 SCORES_AT_ONCE = 4_000_000
 
@@ -67,7 +67,8 @@ class Cases:
         """The same, sooner, for scores `skills @ expertise`. Its columns are `people`."""
         rivals = skills[self.rivals]
         wins = np.zeros(len(self.people))
-        for block in blocks(len(self.people), min(256, SCORES_AT_ONCE // len(rivals))):
+
+        def count_wins(block: slice) -> None:
             answered = self.answered[block]
             pairs = answered.tocoo()
             # One product for both, so that equal questions get equal scores to the last bit.
@@ -76,6 +77,8 @@ class Cases:
             own = scores[pairs.row, len(rivals) + np.arange(pairs.nnz)]
             against = scores[:, : len(rivals)]
             wins[block] = _wins(own, answered.indptr, against, answered[:, self.rivals])
+
+        in_threads(count_wins, blocks(len(self.people), min(256, SCORES_AT_ONCE // len(rivals))))
         return wins / self._pairs()
 
     def _pairs(self) -> np.ndarray:

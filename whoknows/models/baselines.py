@@ -4,7 +4,7 @@ import numpy as np
 from scipy import sparse
 
 from whoknows.models.jobs import Jobs
-from whoknows.work import blocks, progress
+from whoknows.work import blocks, in_threads
 
 NEGATIVES = 2048  # LR sets a worker's jobs against a sample of this many others
 WORKERS_AT_ONCE = 256
@@ -40,11 +40,12 @@ def logistic_regression(
     penalties = np.append(0, np.full(len(basis), ridge * jobs.scale / count)).astype(np.float32)
     answered = jobs.answered.T.tocsr()
     answered = answered if workers is None else answered[workers]
+
+    def fit(block: slice) -> np.ndarray:
+        return _descend(inputs, answered[block], sample, spreads, penalties)
+
     weights = np.concatenate(
-        [
-            _descend(inputs, answered[block], sample, spreads, penalties)
-            for block in progress(blocks(answered.shape[0], WORKERS_AT_ONCE), "Fitting LR")
-        ]
+        in_threads(fit, blocks(answered.shape[0], WORKERS_AT_ONCE), "Fitting LR")
     )
     expertise = basis @ weights[:, 1:].T
     return expertise, weights[:, 0] - centre @ expertise

@@ -5,11 +5,8 @@ fusion kernel's. So it gets one thread, and rows are shared out in blocks of a f
 """
 
 from collections.abc import Callable
-from contextlib import AbstractContextManager
-from functools import cache
 
 import numpy as np
-from threadpoolctl import ThreadpoolController
 
 from whoknows.work import Output, blocks, in_threads
 
@@ -26,15 +23,6 @@ def add_multiple(total: np.ndarray, factor: float, addend: np.ndarray) -> None:
         total[rows] += factor * addend[rows]
 
 
-def one_blas_thread() -> AbstractContextManager:
-    return _libraries().limit(limits=1, user_api="blas")
-
-
 def _row_blocks(shape: tuple[int, ...]) -> list[slice]:
     rows, columns = shape
     return blocks(rows, max(1, BLOCK_NUMBERS // columns))
-
-
-@cache
-def _libraries() -> ThreadpoolController:
-    return ThreadpoolController()

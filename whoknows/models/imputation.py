@@ -6,7 +6,7 @@ import numpy as np
 from scipy import sparse
 
 from whoknows.models.jobs import Jobs
-from whoknows.work import blocks
+from whoknows.work import blocks, in_threads
 
 MOST_PREDICTIONS = 200_000_000  # jobs × workers in one round; past it, jobs are sampled
 PREDICTIONS_AT_ONCE = 1_000_000
@@ -53,7 +53,8 @@ def _highest(
     """Rows, columns and values of the highest unknown entries in each row of `left @ right.T`."""
     rows = np.repeat(np.arange(len(left))[:, None], count, axis=1)
     columns, values = np.empty_like(rows), np.empty(rows.shape, np.float32)
-    for block in blocks(len(left), max(64, PREDICTIONS_AT_ONCE // len(right))):
+
+    def fill(block: slice) -> None:
         products = left[block] @ right.T
         products[known[block].nonzero()] = -np.inf
         each = np.arange(len(products))
@@ -61,4 +62,6 @@ def _highest(
             best = columns[block, place] = products.argmax(axis=1)
             values[block, place] = products[each, best]
             products[each, best] = -np.inf
+
+    in_threads(fill, blocks(len(left), max(64, PREDICTIONS_AT_ONCE // len(right))))
     return rows, columns, values

@@ -6,8 +6,7 @@ from typing import TypeAlias
 import numpy as np
 from scipy import sparse
 
-from whoknows.models.dense import one_blas_thread
-from whoknows.work import blocks, in_threads
+from whoknows.work import blocks, in_threads, one_blas_thread
 
 Matrix: TypeAlias = np.ndarray | sparse.csr_array
 

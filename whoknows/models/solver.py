@@ -8,12 +8,11 @@ from typing import Any, Literal
 import numpy as np
 
 from whoknows.models import arguments
-from whoknows.models.dense import one_blas_thread
 from whoknows.models.descent import accelerated_descent, gradient_step, quasi_newton
 from whoknows.models.fusion import TiledGraph, prepare
 from whoknows.models.least_squares import Problem, products
 from whoknows.models.objective import Objective, Point, Precision
-from whoknows.work import progress
+from whoknows.work import one_blas_thread, progress
 
 log = logging.getLogger(__name__)
 

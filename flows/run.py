@@ -26,6 +26,7 @@ from whoknows.storage.workspace import Home, Workspace
 from whoknows.tasks.stage import Job, Outcome, Stage
 
 log = logging.getLogger(__name__)
+logging.getLogger("whoknows").setLevel(logging.INFO)  # a served run has no command to do so
 Value = TypeVar("Value")
 
 MOST_AT_ONCE = 32

@@ -21,21 +21,7 @@ PAGE_ROWS = 1 << 20
 
 def write(value: Any, folder: Path, name: str = "value") -> Outline:
     """Write the value's arrays and frames into the folder, in files named after their fields."""
-    import numpy as np
-    import polars as pl
-    from scipy import sparse
-
-    def parts(items: dict[str, Any]) -> dict[str, Outline]:
-        prefix = "" if name == "value" else f"{name}."
-        return {
-            key: write(item, folder, prefix + (key if re.fullmatch(r"[a-z_-]+", key) else str(n)))
-            for n, (key, item) in enumerate(items.items())
-        }
-
-    file = f"{name}.parquet"
     match value:
-        case np.generic():
-            return value.item()
         case None | bool() | int() | float() | str():
             return value
         case list():
@@ -43,33 +29,20 @@ def write(value: Any, folder: Path, name: str = "value") -> Outline:
         case tuple():
             return {"kind": "tuple", "items": write(list(value), folder, name)}
         case dict():
-            return {"kind": "dict", "items": parts(value)}
+            return {"kind": "dict", "items": _write_parts(value, folder, name)}
         case datetime():
             return {"kind": "time", "text": value.isoformat()}
         case bytes():
             (folder / f"{name}.bin").write_bytes(value)
             return {"kind": "bytes", "file": f"{name}.bin"}
-        case pl.DataFrame() | pl.Series():
-            frame = value if isinstance(value, pl.DataFrame) else value.to_frame()
-            # Fixed row groups: the bytes must not depend on how the frame was chunked.
-            frame.rechunk().write_parquet(
-                folder / file, compression="lz4", statistics=False, row_group_size=1 << 16
-            )
-            return {"kind": "frame" if frame is value else "series", "file": file}
-        case np.ndarray():
-            pages = _write_array(value, folder / file)
-            layout = {"shape": list(value.shape), "dtype": value.dtype.str, "pages": pages}
-            return {"kind": "array", "file": file, **layout}
-        case sparse.csr_array():
-            arrays = {"data": value.data, "indices": value.indices, "indptr": value.indptr}
-            return {"kind": "csr", "items": parts(arrays), "shape": list(map(int, value.shape))}
         case Section():
             fields = value.model_dump(mode="json")
             return {"kind": "settings", "class": _class_name(value), "fields": fields}
         case _ if dataclasses.is_dataclass(value):
             fields = {field.name: getattr(value, field.name) for field in dataclasses.fields(value)}
-            return {"kind": "object", "class": _class_name(value), "items": parts(fields)}
-    raise TypeError(f"{name}: a {type(value).__name__} cannot be stored")
+            items = _write_parts(fields, folder, name)
+            return {"kind": "object", "class": _class_name(value), "items": items}
+    return _write_data(value, folder, name)
 
 
 def read(outline: Outline, folder: Path) -> Any:
@@ -115,6 +88,42 @@ def note_in(outline: Outline) -> str | None:
     """The `note` field of a stored dataclass, if it has one."""
     is_object = isinstance(outline, dict) and outline["kind"] == "object"
     return outline["items"].get("note") if is_object else None
+
+
+def _write_parts(items: dict[str, Any], folder: Path, name: str) -> dict[str, Outline]:
+    """A key that would not be safe in a file's name is replaced there by its number."""
+    prefix = "" if name == "value" else f"{name}."
+    return {
+        key: write(item, folder, prefix + (key if re.fullmatch(r"[a-z_-]+", key) else str(number)))
+        for number, (key, item) in enumerate(items.items())
+    }
+
+
+def _write_data(value: Any, folder: Path, name: str) -> Outline:
+    import numpy as np
+    import polars as pl
+    from scipy import sparse
+
+    file = f"{name}.parquet"
+    match value:
+        case np.generic():
+            return value.item()
+        case pl.DataFrame() | pl.Series():
+            frame = value if isinstance(value, pl.DataFrame) else value.to_frame()
+            # Fixed row groups: the bytes must not depend on how the frame was chunked.
+            frame.rechunk().write_parquet(
+                folder / file, compression="lz4", statistics=False, row_group_size=1 << 16
+            )
+            return {"kind": "frame" if frame is value else "series", "file": file}
+        case np.ndarray():
+            pages = _write_array(value, folder / file)
+            layout = {"shape": list(value.shape), "dtype": value.dtype.str, "pages": pages}
+            return {"kind": "array", "file": file, **layout}
+        case sparse.csr_array():
+            arrays = {"data": value.data, "indices": value.indices, "indptr": value.indptr}
+            items = _write_parts(arrays, folder, name)
+            return {"kind": "csr", "items": items, "shape": list(map(int, value.shape))}
+    raise TypeError(f"{name}: a {type(value).__name__} cannot be stored")
 
 
 def _write_array(array: Any, path: Path) -> list[list[int]] | None:

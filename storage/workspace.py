@@ -18,6 +18,11 @@ FORMAT = 1
 DEMO = "synthetic-demo"
 
 
+def safe_name(text: str) -> str:
+    """The nearest name that can be a community's folder."""
+    return re.sub(r"[^\w .+()-]+", "-", text).lstrip(" .+()-")[:100] or "community"
+
+
 def read_json(path: Path) -> Any:
     try:
         return json.loads(path.read_bytes())
@@ -58,7 +63,7 @@ class Workspace:
         return self.root / "workspace.json"
 
     def home(self, community: str) -> "Home":
-        if not re.fullmatch(r"\w[\w .+()-]{0,99}", community):
+        if community != safe_name(community):
             raise WhoknowsError(
                 f"{community!r} cannot name a community. Give --community a name made of "
                 "letters, digits, dots and dashes."
@@ -94,7 +99,7 @@ class Workspace:
     def in_use(self) -> Iterator[None]:
         """Hold off clean-up while a run lasts. A first run that stores nothing leaves nothing."""
         fresh, made_root = not self._marker.exists(), not self.root.exists()
-        if fresh and any(self.artifacts.root.glob("[!.]*")) and not self._marker.exists():
+        if any(self.artifacts.root.glob("[!.]*")) and not self._marker.exists():
             raise WhoknowsError(
                 f"{self.root} has an `artifacts` folder but no workspace.json, and clean-up "
                 "would empty that folder. Give --workspace a folder of its own."

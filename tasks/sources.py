@@ -13,7 +13,7 @@ from whoknows.sources.names import source_files
 from whoknows.sources.service import Service
 from whoknows.storage.artifacts import Artifact
 from whoknows.storage.files import checksum, locked
-from whoknows.storage.workspace import DEMO, Home, Workspace
+from whoknows.storage.workspace import DEMO, Home, Workspace, safe_name
 from whoknows.tasks.stage import stage
 
 if TYPE_CHECKING:
@@ -43,7 +43,7 @@ class Origin:
         settings: Settings,
     ) -> "Origin":
         located = find_source(source, settings)
-        home = workspace.home(community or (located.name if located else DEMO))
+        home = workspace.home(community or (safe_name(located.name) if located else DEMO))
         return cls(located, home, settings)
 
     def fetch(self) -> dict[str, Any]:

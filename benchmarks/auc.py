@@ -24,7 +24,11 @@ from whoknows.text.embeddings import embed
 
 SEEDS = range(5)
 BASELINES = "lda", "lr", "reglms"
-RICH = {"skills": {"parts": ["topics", "tfidf", "embeddings"]}}
+# Chosen on validation answers of both sites.
+RICH = {
+    "skills": {"parts": ["topics", "tfidf", "embeddings"]},
+    "iglms": {"strength": 60, "rounds": 0},
+}
 RICH_TARGETS = {"physics": 0.70, "devops": 0.73}
 
 
@@ -86,13 +90,10 @@ def rich_row(site: str, community: Community) -> Row:
     if not find_spec("sentence_transformers"):
         return Row(what, "skipped: the extra `embeddings` is absent", f"{target:.2f}")
     embeddings = embed(community.questions, Settings().skills.embedding_model)
-    runs = []
-    for seed in SEEDS:
-        settings = Settings(seed=seed, **RICH)
-        runs.append(protocol(encode(community, settings, embeddings=embeddings)[0], settings)[0])
-    aucs = {name: headline(pl.concat(runs), name) for name in ("iglms", *BASELINES)}
-    listed = ", ".join(f"{name} {auc:.3f}" for name, auc in aucs.items())
-    return Row(what, listed, f"iglms {target:.2f}", aucs["iglms"] >= target)
+    each = [Settings(seed=seed, **RICH) for seed in SEEDS]
+    aucs = [auc_of(encode(community, one, embeddings=embeddings)[0], one, Iglms) for one in each]
+    measured = f"{np.mean(aucs):.3f} (seeds from {min(aucs):.3f} to {max(aucs):.3f})"
+    return Row(what, measured, f"{target:.2f}", np.mean(aucs) >= target)
 
 
 def measure() -> list[Row]:

@@ -27,7 +27,7 @@ def test_further_parts_follow_the_topics_and_do_not_depend_on_the_batch(history,
 
 def test_embeddings_without_the_extra_name_it(community, monkeypatch):
     monkeypatch.setitem(sys.modules, "sentence_transformers", None)
-    with pytest.raises(WhoknowsError, match=r"whoknows\[embeddings\]"):
+    with pytest.raises(WhoknowsError, match=r"\.\[embeddings\]"):
         embed(community.questions, "any")
 
 

@@ -14,6 +14,7 @@ from whoknows.registry import model_class
 from whoknows.routing.outcomes import FEW_ANSWERS, outcomes, reciprocal
 from whoknows.settings import Settings
 
+SAMPLE = 10_000  # enough for MRR to about ±0.007, however large the community
 FROZEN_QUESTIONS = 400
 FROZEN = "frozen"  # the variant of rows measured with the history frozen at the cut
 FEW = f"under {FEW_ANSWERS} answers"  # the subset of people with few answers
@@ -49,9 +50,9 @@ def replay_fitted(
     """Replay a model that was fitted before the cut and has observed the whole history."""
     rows = _test_rows(history, cut)
     first = rows[:FROZEN_QUESTIONS]
-    if len(rows) > settings.replay.max_questions:
+    if size := _sample_size(len(rows), settings):
         generator = np.random.default_rng(settings.seed)
-        rows = np.sort(generator.choice(rows, settings.replay.max_questions, replace=False))
+        rows = np.sort(generator.choice(rows, size, replace=False))
     questions = history.questions
     return Ranks(
         outcomes(model, history, rows, questions[rows].known_at(pl.col("created")), label),
@@ -117,6 +118,11 @@ def _test_rows(history: History, cut: datetime) -> np.ndarray:
     return np.flatnonzero((history.questions.table["created"] >= cut).fill_null(False))
 
 
+def _sample_size(questions: int, settings: Settings) -> int | None:
+    limit = settings.replay.max_questions
+    return min(limit, SAMPLE) if questions > limit else None
+
+
 def _lead(ours: pl.DataFrame, theirs: pl.DataFrame) -> np.ndarray:
     return reciprocal(ours["rank"]) - reciprocal(theirs["rank"])
 
@@ -128,8 +134,9 @@ def _among_top_ten(people: np.ndarray) -> np.ndarray:
 
 
 def _table(rows: list[dict], history: History, cut: datetime, settings: Settings) -> pl.DataFrame:
-    asked, limit = len(_test_rows(history, cut)), settings.replay.max_questions
-    sample = f"a seeded sample of {limit:,} of {asked:,} questions" if asked > limit else None
+    asked = len(_test_rows(history, cut))
+    size = _sample_size(asked, settings)
+    sample = f"a seeded sample of {size:,} of {asked:,} questions" if size else None
     for row in rows:
         if not row["cases"]:
             row["note"] = "no such question was answered by someone who had answered before"

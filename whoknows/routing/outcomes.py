@@ -12,7 +12,7 @@ from whoknows.work import blocks, in_threads
 
 FEW_ANSWERS = 5  # a person with fewer earlier answers than this has few
 TOP = 10
-_BLOCK_CELLS = 3_000_000
+_BLOCK_CELLS = 16_000_000
 
 
 def outcomes(

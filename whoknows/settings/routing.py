@@ -20,5 +20,5 @@ class ReplaySettings(Section):
         0.2, gt=0, lt=1, description="Share of the questions, the latest, that are replayed."
     )
     max_questions: int = Field(
-        40_000, ge=100, description="Above this many, a seeded sample of them is replayed."
+        40_000, ge=100, description="Above this many, a seeded sample of up to 10,000 is replayed."
     )

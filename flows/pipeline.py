@@ -16,7 +16,7 @@ from whoknows.settings import Settings
 from whoknows.storage.artifacts import Artifact, digest_of
 from whoknows.storage.releases import Release
 from whoknows.storage.workspace import Workspace
-from whoknows.tasks import expertise, routing
+from whoknows.tasks import expertise, report, routing
 from whoknows.tasks.publishing import publish
 from whoknows.tasks.sources import Origin
 
@@ -25,7 +25,7 @@ StageName = Literal[
     "split", "graph", "train", "evaluate", "refit", "router", "ql", "catalogue",
     "cut", "tfidf:replay", "index:replay", "lda:replay", "skills:replay", "encode:replay",
     "replay:router", "replay:ql", "replay:most-answers", "replay:recent", "replay:recent-in-tag",
-    "replay", "publish",
+    "replay", "results", "publish",
 ]  # fmt: skip
 STAGES: tuple[str, ...] = get_args(StageName)
 REPLAYED = [name.removeprefix("replay:") for name in STAGES if name.startswith("replay:")]
@@ -117,7 +117,7 @@ def _train(run: Run, origin: Origin) -> Release:
         artifacts=artifacts,
         tables=posts.tables.digest,
         data=posts.tables.load(),
-        results=[row for table in tables if table for row in table.load().to_dicts()],
+        results=run(report.results, [table for table in tables if table]).load(),
         settings=run.settings.model_dump(mode="json"),
         run_url=flow_run.ui_url,
     )

@@ -8,7 +8,7 @@ from prefect import flow
 
 from whoknows.errors import WhoknowsError
 from whoknows.flows import watch
-from whoknows.flows.reading import read_tables, tokenise
+from whoknows.flows.reading import read_tables
 from whoknows.flows.run import Run, now, working_in
 from whoknows.registry import PUBLISHED
 from whoknows.settings import Settings
@@ -19,7 +19,7 @@ from whoknows.tasks import routing, text
 from whoknows.tasks.publishing import publish_refresh
 from whoknows.tasks.sources import Origin
 
-STAGES = 9
+STAGES = 8
 
 
 @flow(
@@ -49,8 +49,6 @@ def refresh(
         )
     with working_in(origin.home.workspace, settings) as cluster:
         old = read_releases(origin.home).line[-1]
-        # New posts must be split into words just as the model's were.
-        settings = settings.model_copy(update={"text": Settings(**old.settings).text})
         run = Run(origin.home, settings, cluster, on_stage=watch.progress_bar(STAGES))
         with run.recorded("refresh"):
             tables = read_tables(run, origin)
@@ -66,9 +64,7 @@ def _caught_up(run: Run, old: Release, tables: Artifact) -> Release:
     served = {
         role: run.home.workspace.artifacts.named(name) for role, name in old.artifacts.items()
     }
-    history = run(
-        text.catch_up, tables, tokenise(run, tables), served["encoder"], served["history"]
-    )
+    history = run(text.catch_up, tables, served["encoder"], served["history"])
     served["history"] = history
     for model in PUBLISHED:
         served[model] = run(routing.observe, served[model], history, label=f"observe:{model}")

@@ -13,6 +13,12 @@ if TYPE_CHECKING:
 
 
 @stage(version=1)
+def results(tables: list[Artifact]) -> list[dict[str, Any]]:
+    """The rows of results as plain values, which a cached run reads without loading polars."""
+    return [row for table in tables for row in table.load().to_dicts()]
+
+
+@stage(version=1)
 def charts(tables: list[dict[str, Any]]) -> list[str]:
     """A picture of each headline table, as a data URL for the Prefect UI."""
     from whoknows.report.figures import data_url, intervals

@@ -96,6 +96,5 @@ def encode(indexed: Artifact, encoder: Artifact, embeddings: Artifact | None) ->
 
 
 @stage(version=1)
-def catch_up(tables: Artifact, tokens: Artifact, encoder: Artifact, older: Artifact) -> "History":
-    community = tables.community(bodies=bool((fitted := encoder.load()).skills.embedding_model))
-    return fitted.newer_history(community, tokens.load(), older.load().questions)
+def catch_up(tables: Artifact, encoder: Artifact, older: Artifact) -> "History":
+    return encoder.load().newer_history(tables.community(), older.load().questions)

@@ -35,9 +35,9 @@ class Encoder:
     def add_skills(self, history: History, embeddings: np.ndarray | None) -> History:
         return _with_skills(history, self.skills.of(history.questions.words, embeddings))
 
-    def newer_history(self, community: Community, tokens: Tokens, older: Questions) -> History:
+    def newer_history(self, community: Community, older: Questions) -> History:
         """The history, with skills worked out only for questions that are new or were edited."""
-        history = index_history(community, tokens, self.vocabulary)
+        history = index_history(community, tokenise(community, self.tokeniser), self.vocabulary)
         words = history.questions.words
         rows = rows_of(community.questions["id"], older.table["id"])
         changed = np.flatnonzero((rows < 0) | (np.diff((words != older.words[rows]).indptr) > 0))

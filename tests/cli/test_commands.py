@@ -128,3 +128,10 @@ def test_commands_load_only_what_they_need(source, workspace, arguments, unwante
     log = subprocess.run(command, capture_output=True, text=True, check=True).stderr
     loaded = {line.rpartition("|")[2].strip() for line in log.splitlines()}
     assert "whoknows.cli" in loaded and not loaded & set(unwanted.split())
+
+
+def test_a_community_of_23_questions_runs_and_says_what_it_lacks(command, real_data, tmp_path):
+    ran = command("run", real_data / "eosio.meta.stackexchange.com.7z", "--workspace", tmp_path)
+    assert ran.code == 0 and "too few to rely on" in ran.out
+    asked = command("ask", "moderator election", "--workspace", tmp_path).out
+    assert "chance of answering" in asked and "Too little history to train a ranker" in asked

@@ -3,7 +3,7 @@
 from argparse import ArgumentParser, Namespace
 
 from whoknows.cli.options import add_json, add_ranking, add_workspace
-from whoknows.cli.output import print_json, say_routing, say_whose
+from whoknows.cli.output import print_json, say, say_routing, say_whose
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -22,7 +22,7 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def main(options: Namespace) -> None:
-    from whoknows.advisor import load
+    from whoknows.advisor import ROUTER, load
 
     advisor = load(options.workspace, options.community)
     routing = advisor.ask(
@@ -41,3 +41,6 @@ def main(options: Namespace) -> None:
     else:
         say_whose(advisor)
         say_routing(routing)
+        routed = any(expert.chance is not None for expert in routing.experts)
+        if routed and (fallback := advisor.model(ROUTER).note):
+            say("", fallback)

@@ -5,7 +5,7 @@ import logging
 import time
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext, suppress
 from contextvars import copy_context
 from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
@@ -60,7 +60,9 @@ class Run:
     cluster: Cluster = None
     force: tuple[str, ...] = ()
     prefix: str = ""  # tells communities apart when a flow has several
-    on_stage: Callable[[int], None] | None = None  # told how many are done, after each that worked
+    on_stage: Callable[[float], None] | None = (
+        None  # told how many are done, after each that worked
+    )
     stages: dict[str, str] = field(default_factory=dict)
     seconds: dict[str, float] = field(default_factory=dict)
     artifacts: list[Artifact] = field(default_factory=list)
@@ -128,9 +130,11 @@ class Run:
             if self.artifacts:
                 record |= {"ended": now(), "stages": self.stages, "seconds": self.seconds}
                 names = [artifact.name for artifact in self.artifacts]
-                self.home.record_run(
-                    kind, record | {"held_back": self.held_back, "artifacts": names}
-                )
+                record |= {"held_back": self.held_back, "artifacts": names}
+                with (
+                    suppress(OSError) if record["error"] else nullcontext()
+                ):  # keep the first cause
+                    self.home.record_run(kind, record)
 
     def _perform(self, label: str, work: Callable[[], Outcome], portable: bool) -> Outcome:
         if not in_prefect():

@@ -1,6 +1,7 @@
 """What an operator sees of a run: its name, progress and results, and word of a failure."""
 
 import logging
+import math
 import os
 import re
 from collections.abc import Callable
@@ -33,12 +34,12 @@ def run_name(verb: str) -> Callable[[], str]:
     return name
 
 
-def progress_bar(stages: int) -> Callable[[int], None] | None:
+def progress_bar(stages: int) -> Callable[[float], None] | None:
     if not in_prefect():
         return None
     bar: Any = create_progress_artifact(0, description="Stages done")
 
-    def advance(done: int) -> None:
+    def advance(done: float) -> None:
         update_progress_artifact(bar, min(100, 100 * done / stages))
 
     return advance
@@ -62,7 +63,7 @@ def conclude(
         show(name, "history", [counts], " ".join([verdict, *data["notes"], *notes]))
         show_results(run, results)
         if run.on_stage:
-            run.on_stage(1000)
+            run.on_stage(math.inf)
         if held_back:
             _tell_operator(f"whoknows held back a model of {name}", held_back)
     return {

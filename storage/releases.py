@@ -67,11 +67,17 @@ def is_readable(home: Home, release: Release) -> bool:
 
 
 @contextmanager
-def changing_releases(home: Home) -> Iterator[Releases]:
-    """Read, change and write back, one process at a time."""
+def changing_releases(home: Home, or_start_anew: bool = False) -> Iterator[Releases]:
+    """Read, change and write back, one process at a time. A damaged list can be set aside."""
     home.state.mkdir(parents=True, exist_ok=True)
     with locked(home.state / ".releases.lock"):
-        releases = read_releases(home)
+        try:
+            releases = read_releases(home)
+        except WhoknowsError:
+            if not or_start_anew:
+                raise
+            home.releases_file.replace(home.releases_file.with_suffix(".damaged"))
+            releases = Releases()
         before = Releases(list(releases.line), list(releases.rolled_back))
         yield releases
         if releases == before:

@@ -11,7 +11,7 @@ from whoknows.tasks.stage import Outcome
 
 def publish(home: Home, new: Release, settings: OperationsSettings, force: bool) -> Outcome:
     """The outcome's value is the reason for holding the model back, or None."""
-    with changing_releases(home) as releases:
+    with changing_releases(home, or_start_anew=True) as releases:
         current = releases.current
         if current and (current.id, current.artifacts) == (new.id, new.artifacts):
             if (current.settings, current.results) != (new.settings, new.results):

@@ -95,3 +95,10 @@ def test_a_refresh_learns_of_newcomers_and_deletions_without_training(
     assert named[0] == "777" and gone not in named
     assert new.release.id == old.release.id and new.release.refreshed
     assert set(refreshed(source, own_workspace)["stages"].values()) == {"Cached"}
+
+
+def test_a_damaged_list_of_models_is_set_aside_and_the_new_model_published(source, own_workspace):
+    (listed := own_workspace / "state" / "planted" / "releases.json").write_text('{"line": [')
+    assert train(source, own_workspace)["stages"]["publish"] == "Completed"
+    assert whoknows.load(own_workspace).ask("sourdough").experts
+    assert listed.with_suffix(".damaged").read_text() == '{"line": ['

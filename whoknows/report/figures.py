@@ -101,16 +101,13 @@ def gaps(subjects: pl.DataFrame, title: str = "", width: float = 4.8) -> Figure:
         sizes = 12 + 260 * points["questions"].to_numpy() / busiest
         axes.scatter(points["unanswered"], points["top_share"], sizes, colour, alpha=0.65, lw=0)
         axes.plot([], [], "o", color=colour, label=name)
-    axes.margins(0.12)
+    axes.margins(0.16, 0.12)
     for axis in (axes.xaxis, axes.yaxis):
         axis.set_major_formatter(PercentFormatter(1, 0))
     name_axes(axes, "Questions left unanswered", "Answers by the leading person")
     figure.legend(loc="outside lower center", ncols=3, frameon=False, fontsize=8, reverse=True)
-    _label_points(
-        figure,
-        axes,
-        shown.sort(pl.col("neglected") | pl.col("fragile"), descending=True, maintain_order=True),
-    )
+    flagged = shown.filter(pl.col("neglected") | pl.col("fragile"))
+    _label_points(figure, axes, flagged if flagged.height else shown)
     return figure
 
 

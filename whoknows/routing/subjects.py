@@ -14,6 +14,7 @@ WINDOW = timedelta(days=365)  # gaps and leaders are about the community as it i
 FEWEST_QUESTIONS = 1000  # a quiet community's window reaches back over this many
 LEADERS = 10
 ENOUGH = 5  # fewer questions or answers than this show no pattern
+FEWEST_UNANSWERED = 3
 ONE_PERSON_SHARE = 0.5
 LABEL_WORDS = 4
 
@@ -82,6 +83,7 @@ def summarise_subjects(
         .with_columns(pl.col("answers").fill_null(0), pl.col("leaders").fill_null([]))
         .with_columns(
             neglected=(pl.col("questions") >= ENOUGH)
+            & ((pl.col("unanswered") * pl.col("questions")).round() >= FEWEST_UNANSWERED)
             & (pl.col("unanswered") > usual + chance_excess),
             fragile=(pl.col("answers") >= ENOUGH) & (pl.col("top_share") >= ONE_PERSON_SHARE),
         )

@@ -15,6 +15,7 @@ from whoknows.work import cores
 
 PARTS = "solver", "topics", "parse", "retrieval", "commands", "scale"
 PAGE = Path(__file__).parents[1] / "docs" / "performance.md"
+START, END = "<!-- make bench -->\n", "<!-- end -->"
 
 
 def machine() -> str:
@@ -40,12 +41,12 @@ def main(parts: list[str]) -> None:
 
 def with_part(page: str, part: str, measured: str) -> str:
     """The page with one part's rows replaced. A row in bold heads each part."""
-    before, old, after = re.split(r"(?<=<!-- make bench -->\n)|(?=<!-- end -->)", page)
+    before, old, after = re.split(f"{START}|{END}", page)
     _, *pieces = re.split(r"^\| \*\*(\w+)\*\* \| \| \| \|\n", old.rstrip() + "\n", flags=re.M)
     header, rule, rows = measured.split("\n", 2)
     parts = dict(zip(pieces[::2], pieces[1::2], strict=True)) | {part: f"{rows}\n"}
     body = "".join(f"| **{name}** | | | |\n{parts[name]}" for name in PARTS if name in parts)
-    return f"{before}Machine: {machine()}.\n\n{header}\n{rule}\n{body}\n{after}"
+    return f"{before}{START}Machine: {machine()}.\n\n{header}\n{rule}\n{body}\n{END}{after}"
 
 
 if __name__ == "__main__":

@@ -1,6 +1,7 @@
 """One run of a flow: it calls the stages as Prefect tasks, and keeps account of them."""
 
 import errno
+import gc
 import logging
 import time
 from collections.abc import Callable, Iterable, Iterator
@@ -99,6 +100,8 @@ class Run:
         self.seconds[label] = round(time.perf_counter() - start, 2)
         if not outcome.cached:
             log.info("%-22s %6.1f s", self.prefix + label, self.seconds[label])
+            if self.seconds[label] > 1:
+                gc.collect()  # cycles can hold a long stage's arrays
             if self.on_stage:
                 self.on_stage(len(self.stages))
         return outcome.value

@@ -1,16 +1,16 @@
 """A published model, ready to say who should answer. Commands, HTTP and Python all ask it."""
 
+import os
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import datetime
 from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import polars as pl
 
-from whoknows.digest.preferences import Preferences, read_preferences
 from whoknows.errors import WhoknowsError
 from whoknows.history import History, Questions, rows_of
 from whoknows.models.model import Model
@@ -24,6 +24,9 @@ from whoknows.storage.workspace import DEMO, Home, Workspace
 from whoknows.text.encoder import Encoder
 from whoknows.text.tfidf import tfidf
 from whoknows.work import blocks, progress
+
+if TYPE_CHECKING:
+    from whoknows.digest.preferences import Preferences
 
 ROUTER = "router"
 # IGLMS is made to rank questions for a person; across people it mostly follows who answers most.
@@ -178,11 +181,15 @@ class Advisor:
             raise WhoknowsError(f"{wanted} has opted out in {self.home.preferences_file.name}.")
         return found["row"][0]
 
-    def preferences(self) -> Preferences:
+    def preferences(self) -> "Preferences":
+        from whoknows.digest.preferences import read_preferences  # slow to import
+
         return read_preferences(self.home.preferences_file)
 
     def allowed(self) -> np.ndarray:
         """Per person in the catalogue, false if they have opted out."""
+        if not os.path.lexists(self.home.preferences_file):
+            return np.ones(self.catalogue.people.height, bool)
         return ~self.preferences().opted_out(self.catalogue.people)
 
     def scores(self, model: str, questions: Questions) -> Iterator[tuple[slice, np.ndarray]]:

@@ -41,7 +41,7 @@ def parser() -> argparse.ArgumentParser:
 
 def start() -> None:
     """The program. Collecting garbage through imports, and at exit, is a fifth of a short one."""
-    gc.set_threshold(100_000)
+    gc.set_threshold(500_000)
     try:
         main()
     finally:

@@ -35,7 +35,7 @@ def community(file: str) -> Fused:
     jobs = Jobs.of(history, settings.iglms)
     responses = jobs.responses[::3]
     busiest = np.argsort(-responses.sum(axis=0), kind="stable")[:PAPER_WORKERS]
-    jobs = Jobs(jobs.skills[::3], responses[:, busiest], jobs.features[::3])
+    jobs = Jobs(jobs.skills[::3], responses[:, busiest], jobs.features[::3], centred=False)
     edges = build_graph(jobs.profiles, settings.graph, settings.seed).edges
     return _well_fused(jobs.skills, jobs.responses, edges + edges.T)
 

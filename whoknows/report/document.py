@@ -92,7 +92,7 @@ def _filled(exhibit: Exhibit, communities: list[Findings]) -> dict[str, Any]:
         rows = exhibit.pick(found)
         image = data_url(exhibit.draw(rows, found.name)) if exhibit.draw and rows.height else None
         shown = rows.select(column for column in rows if column.null_count() < rows.height)
-        remarks = found.frames[exhibit.source]["note"] if exhibit.source else []
+        remarks = found.frames[exhibit.source]["note"].to_list() if exhibit.source else []
         notes = [note for note in dict.fromkeys(remarks) if note]
         panels.append({"name": found.name, "image": image, "rows": shown, "notes": notes})
     return {"exhibit": exhibit, "panels": panels}

@@ -10,7 +10,7 @@ from whoknows.errors import WhoknowsError
 
 Cluster = TaskRunner[Any] | None
 
-# Dask's dashboard would listen on every interface. A stage already uses all of a worker's cores.
+# Dask's dashboard would listen on every interface.
 _LOCAL = {"dashboard_address": "127.0.0.1:0", "threads_per_worker": 1, "memory_limit": 0}
 
 

@@ -2,12 +2,14 @@
 
 import inspect
 from collections.abc import Callable
+from contextlib import nullcontext
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
 from whoknows.settings import Settings
 from whoknows.storage.artifacts import Artifact, Artifacts, digest_of
+from whoknows.work import one_blas_thread
 
 
 @dataclass(frozen=True)
@@ -71,7 +73,9 @@ class Job:
         offered = {"settings": self.settings.only(self.stage.reads), "folder": folder}
         wanted = inspect.signature(self.stage.function).parameters
         extras = {name: value for name, value in offered.items() if name in wanted}
-        return self.stage.function(*self.arguments, **extras, **self.context)
+        # The same figures on any number of cores. A mere look outside should load no NumPy.
+        with nullcontext() if self.stage.looks_outside else one_blas_thread():
+            return self.stage.function(*self.arguments, **extras, **self.context)
 
 
 def _described(argument: Any) -> Any:

@@ -1,6 +1,7 @@
 """Long jobs: progress bars, blocks and threads."""
 
 import os
+import sys
 from collections.abc import Callable, Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import AbstractContextManager
@@ -41,12 +42,15 @@ def in_threads(
 
 
 def one_blas_thread() -> AbstractContextManager[Any]:
-    """For while our own threads fill the cores."""
-    return _thread_pools().limit(limits=1, user_api="blas")
+    """Our own threads fill the cores, and BLAS rounds differently on each number of its own."""
+    import numpy  # noqa: F401  (only a library that is loaded can be limited)
+
+    return _thread_pools("scipy.linalg" in sys.modules).limit(limits=1, user_api="blas")
 
 
 @cache
-def _thread_pools() -> Any:
+def _thread_pools(with_scipy: bool) -> Any:
+    """SciPy brings a BLAS of its own, so the search is repeated once that is loaded."""
     from threadpoolctl import ThreadpoolController
 
     return ThreadpoolController()

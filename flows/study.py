@@ -15,6 +15,7 @@ from whoknows.flows.pipeline import replay, worker_auc
 from whoknows.flows.reading import encode, read_posts
 from whoknows.flows.run import Run, in_prefect, working_in
 from whoknows.registry import MODELS, settings_read_by
+from whoknows.report.findings import SHOWN_SETTINGS
 from whoknows.settings import Settings
 from whoknows.storage.artifacts import Artifact
 from whoknows.storage.files import checksum, write_atomically
@@ -22,10 +23,6 @@ from whoknows.storage.workspace import Workspace
 from whoknows.tasks import report, routing
 from whoknows.tasks import study as experiments
 from whoknows.tasks.sources import Origin
-
-SHOWN_SETTINGS = tuple(
-    name for name in Settings.model_fields if name not in ("live", "digest", "operations")
-)
 
 
 @flow(name="whoknows-study", flow_run_name=watch.run_name("study"), on_failure=[watch.notify])

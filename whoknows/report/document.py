@@ -11,7 +11,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from whoknows.report import claims
 from whoknows.report.exhibits import CHAPTERS, Exhibit
 from whoknows.report.figures import data_url
-from whoknows.report.findings import Findings, Row
+from whoknows.report.findings import SHOWN_SETTINGS, Findings, Row
 from whoknows.settings import Settings
 from whoknows.work import progress
 
@@ -52,7 +52,7 @@ def write_report(communities: list[Findings], settings: Settings) -> Report:
             title: [_filled(exhibit, communities) for exhibit in progress(exhibits, "Drawing")]
             for title, exhibits in CHAPTERS.items()
         },
-        settings=settings.model_dump(mode="json", exclude={"live", "digest", "operations"}),
+        settings=settings.model_dump(mode="json", include=set(SHOWN_SETTINGS)),
         tables=list(files),
         version=version("whoknows"),
     )

@@ -8,9 +8,14 @@ import polars as pl
 
 from whoknows.measures.intervals import RESULTS, lead_over
 from whoknows.routing.catalogue import Catalogue
+from whoknows.settings import Settings
 
 Row = dict[str, Any]
 LEADERS_SHOWN = 3
+# The groups of settings that can change a figure. The report lists them, so its key covers them.
+SHOWN_SETTINGS = tuple(
+    name for name in Settings.model_fields if name not in ("live", "digest", "operations")
+)
 _PROTOCOL_TABLES = "worker_auc", "held_out", "replay", "signals", "by_activity"
 
 

@@ -9,11 +9,12 @@ import polars as pl
 from scipy import sparse
 
 from whoknows.history import History, Questions
+from whoknows.models.postings import microseconds
 from whoknows.routing.evidence import Evidence
 from whoknows.routing.knowledge import Knowledge
 from whoknows.routing.posts import Posts
 from whoknows.routing.signals import Signals
-from whoknows.routing.timeline import DAY, microseconds
+from whoknows.routing.timeline import DAY
 from whoknows.settings import Settings
 from whoknows.work import blocks, in_threads
 

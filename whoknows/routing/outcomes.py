@@ -6,8 +6,7 @@ import polars as pl
 from whoknows.history import History, Questions, rows_of
 from whoknows.measures.ranks import best_ranks
 from whoknows.models.model import Model
-from whoknows.models.postings import NEVER, moments_of
-from whoknows.routing.timeline import microseconds
+from whoknows.models.postings import NEVER, microseconds, moments_of
 from whoknows.work import blocks, in_threads
 
 FEW_ANSWERS = 5  # a person with fewer earlier answers than this has few

@@ -12,13 +12,14 @@ import numpy as np
 
 from whoknows.community import VOTE_KIND
 from whoknows.history import Questions
+from whoknows.models.postings import microseconds
 from whoknows.routing.evidence import ACTIVITY, ASKING, FACETS, HABITS, HALF_YEAR, YEARS, Evidence
 from whoknows.routing.facet import Reading
 from whoknows.routing.features import places_in
 from whoknows.routing.knowledge import Knowledge
 from whoknows.routing.likeness import dots
 from whoknows.routing.shortlist import Shortlist
-from whoknows.routing.timeline import DAY, microseconds
+from whoknows.routing.timeline import DAY
 from whoknows.text.tfidf import tfidf
 
 GROUPS = ("activity", "time of day", "tags", "words", "likeness", "iglms", "votes", "asker")

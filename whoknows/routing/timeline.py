@@ -7,7 +7,7 @@ import numpy as np
 import polars as pl
 
 from whoknows.history import History, Questions
-from whoknows.models.postings import moments_of
+from whoknows.models.postings import microseconds, moments_of
 
 DAY = 86_400_000_000  # microseconds
 
@@ -55,7 +55,3 @@ class Timeline:
         known_at = moments_of(questions)
         ticks = np.searchsorted(self.times, known_at)
         return Moments(ticks, self.clocks[ticks] / DAY, self.days)
-
-
-def microseconds(times: pl.Series) -> np.ndarray:
-    return times.dt.epoch("us").fill_null(0).to_numpy()

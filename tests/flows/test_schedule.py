@@ -9,6 +9,7 @@ import time
 
 import httpx
 import pytest
+from prefect.client.base import PrefectHttpxSyncClient
 
 
 def eventually(check, seconds=150):
@@ -21,10 +22,11 @@ def eventually(check, seconds=150):
 
 class Prefect:
     def __init__(self, port):
-        self.address = f"http://127.0.0.1:{port}/api"
+        # A busy SQLite makes the server reply 503, which Prefect's own client sends again.
+        self.client = PrefectHttpxSyncClient(base_url=f"http://127.0.0.1:{port}/api", timeout=60)
 
     def post(self, path, **body):
-        return httpx.post(f"{self.address}/{path}", json=body, timeout=60).raise_for_status().json()
+        return self.client.post(path, json=body).json()
 
     def runs(self, job, *states):
         try:
@@ -79,7 +81,7 @@ def prefect(source, own_workspace, blocker):
 
 def test_a_scheduled_run_fails_in_one_stage_and_its_retry_redoes_only_that(prefect, blocker):
     [run, *_] = eventually(lambda: prefect.runs("retrain", "FAILED"))
-    httpx.post(f"{prefect.address}/deployments/{run['deployment_id']}/pause_deployment")
+    prefect.post(f"deployments/{run['deployment_id']}/pause_deployment")
     assert run["auto_scheduled"] and run["name"].startswith("train planted")
     assert "Stage train failed" in run["state"]["message"]
     assert prefect.stages(run, 1, "train")["train"] == "Failed"

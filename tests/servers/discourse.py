@@ -37,6 +37,8 @@ class Discourse(Server):
         self.topics = {topic["id"]: topic for topic in topics}
         self.key = None  # shows the restricted categories
         self.restricted = set()
+        self.folder = ""  # that it is installed in
+        self.category_order = "activity"  # or "created", oldest first
 
     def ask(self, number, at, user, **fields):
         topic = {"id": number, "title": f"Why isn't {number} prime?", "tags": ["primes"]}
@@ -81,15 +83,19 @@ class Discourse(Server):
     def answer(self, call):
         if call.headers["Api-Key"] not in (None, self.key):
             return FORBIDDEN
+        if not call.path.startswith(self.folder):
+            return NOT_FOUND
+        path = call.path.removeprefix(self.folder)
         barred = set() if call.headers["Api-Key"] else self.restricted
-        if call.path == "/site.json":
+        if path == "/site.json":
             shown = self.restricted - barred
             return Answer({"categories": [{"id": i, "read_restricted": True} for i in shown]})
-        if listing := re.fullmatch(r"/(?:latest|c/.+/(\d+))\.json", call.path):
+        if listing := re.fullmatch(r"/(?:latest|c/.+/(\d+))\.json", path):
             topics = [t for t in self.topics.values() if t["category_id"] not in barred]
             topics = [t for t in topics if listing[1] in (None, str(t["category_id"]))]
-            return self._list(topics, int(call.get("page", 0)))
-        wanted = re.fullmatch(r"/t/(\d+)(/posts)?\.json", call.path)
+            order = call.get("order", self.category_order if listing[1] else "activity")
+            return self._list(topics, order, int(call.get("page", 0)))
+        wanted = re.fullmatch(r"/t/(\d+)(/posts)?\.json", path)
         if not wanted or not (topic := self.topics.get(int(wanted[1]))):
             return NOT_FOUND
         if topic["category_id"] in barred:
@@ -101,8 +107,10 @@ class Discourse(Server):
         fields = {k: v for k, v in topic.items() if k not in ("posts", "bumped_at")}
         return Answer({**fields, "post_stream": stream})
 
-    def _list(self, topics, page):
+    def _list(self, topics, order, page):
         topics.sort(key=lambda t: (t.get("pinned", False), t["bumped_at"], t["id"]), reverse=True)
+        if order == "created":
+            topics.sort(key=lambda t: t["posts"][0]["created_at"])
         shown = [
             {
                 **{name: topic[name] for name in _LISTED if name in topic},

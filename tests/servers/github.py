@@ -87,7 +87,8 @@ class GitHub(Server):
 
     def answer(self, call):
         if call.headers["Authorization"] != f"Bearer {TOKEN}":
-            return Answer({"message": "Bad credentials"}, 401)
+            no_allowance = {"x-ratelimit-remaining": 0, "x-ratelimit-reset": 2**32}
+            return Answer({"message": "Bad credentials"}, 401, no_allowance)
         request = json.loads(call.body)
         root = {"repository": self._repository, "node": lambda _, id: self.nodes.get(id)}
         query = _validated(request["query"])

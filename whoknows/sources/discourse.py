@@ -8,9 +8,8 @@ from functools import cached_property
 from typing import Any
 from urllib.parse import SplitResult, quote, urlsplit
 
-from pydantic import AwareDatetime
-
 from whoknows.errors import WhoknowsError
+from whoknows.sources import discourse_schema as schema
 from whoknows.sources.service import (
     Access,
     Caller,
@@ -19,7 +18,6 @@ from whoknows.sources.service import (
     Parsed,
     Reply,
     Service,
-    Shape,
     folder_name,
     is_loopback,
 )
@@ -29,13 +27,12 @@ log = logging.getLogger(__name__)
 
 SECRET = "DISCOURSE_API_KEY"
 _KEY_HOST = "DISCOURSE_HOST"
-_PAGE = re.compile(r"/((latest|top|new|categories|tags?|about|t|c)(\.json)?)(/.*)?$")
+# A page of a forum, after the folder that the forum may be installed in.
+PAGE = re.compile(r"/(latest|top|hot|new|unread|categories|tags?|about|login|[tcu])(\.json|/.*)?$")
 _CATEGORY = re.compile(r"/c/((?:[^/]+/)*?\d+)(?:\.json|/l/.*|/all|/none)?$")
 # Posts that were imported from another forum keep their quotes as BBCode.
 _QUOTE_TAG = re.compile(r"</?aside\b[^<>]*>|\[/?quote\b[^\[\]]*\]")
 _POSTS_PER_CALL = 20
-_LIKE = 2
-_REGULAR = 1
 
 
 def recognise(url: SplitResult) -> bool:
@@ -43,7 +40,7 @@ def recognise(url: SplitResult) -> bool:
 
 
 def describe(url: SplitResult) -> Service:
-    base = _PAGE.sub("", url.path)
+    base = PAGE.sub("", url.path)
     category = _CATEGORY.search(url.path)
     if not category and re.match(r"/(c|tags?)/", url.path[len(base) :]):
         raise WhoknowsError(
@@ -69,107 +66,8 @@ def access(service: Service) -> Access:
 
 def _key(service: Service) -> str:
     forum = urlsplit(service.site_url)
-    named = os.environ.get(_KEY_HOST, "").lower().rpartition("://")[2].rstrip("/")
+    named = os.environ.get(_KEY_HOST, "").lower().rpartition("://")[2].partition("/")[0]
     return os.environ.get(SECRET, "").strip() if named in (forum.hostname, forum.netloc) else ""
-
-
-class _Tag(Shape):
-    name: str
-
-
-class _Topic(Shape):
-    id: int
-    title: str
-    tags: tuple[str | _Tag, ...] | None = None
-    category_id: int | None = None
-    closed: bool = False
-    archived: bool = False
-    visible: bool = True
-
-    @property
-    def tag_names(self) -> list[str]:
-        return [tag if isinstance(tag, str) else tag.name for tag in self.tags or ()]
-
-
-class _Listed(_Topic):
-    bumped_at: AwareDatetime
-    pinned: bool = False
-    pinned_globally: bool = False
-    posts_count: int | None = None
-    highest_post_number: int | None = None
-    like_count: int | None = None
-    has_accepted_answer: bool | None = None
-
-    def entry(self, restricted: bool) -> Entry:
-        signs = self.model_dump(exclude={"pinned", "pinned_globally", "bumped_at", "tags"})
-        active = self.bumped_at.timestamp()
-        return Entry(str(self.id), active, [*signs.values(), self.tag_names, restricted])
-
-
-class _TopicList(Shape):
-    topics: list[_Listed]
-    more_topics_url: str | None = None
-
-
-class _Listing(Shape):
-    topic_list: _TopicList
-
-
-class _Action(Shape):
-    id: int
-    count: int = 0
-
-
-class _Post(Shape):
-    id: int
-    post_number: int
-    created_at: AwareDatetime
-    updated_at: AwareDatetime | None = None
-    post_type: int = _REGULAR
-    user_id: int | None = None
-    username: str | None = None
-    cooked: str | None = None
-    actions_summary: tuple[_Action, ...] = ()
-    accepted_answer: bool | None = None
-    hidden: bool = False
-    user_deleted: bool = False
-    deleted_at: str | None = None
-
-    @property
-    def unfit(self) -> str | None:
-        if self.post_type != _REGULAR:
-            return "staff note or moderation notice"
-        gone = self.hidden or self.user_deleted or self.deleted_at
-        return "deleted or hidden reply" if gone else None
-
-
-class _Stream(Shape):
-    posts: list[_Post]
-    stream: tuple[int, ...] = ()
-
-
-class _Posts(Shape):
-    post_stream: _Stream
-
-
-class _Solution(Shape):
-    post_number: int
-
-
-class _Whole(_Topic, _Posts):
-    archetype: str = "regular"
-    deleted_at: str | None = None
-    accepted_answer: _Solution | None = None
-    accepted_answers: tuple[_Solution, ...] | None = None
-
-
-class _Category(Shape):
-    id: int
-    read_restricted: bool = False
-
-
-class _Site(Shape):
-    categories: list[_Category]
 
 
 class Reader:
@@ -187,7 +85,8 @@ class Reader:
     def page(self, floor: float, position: Any) -> Page:
         """Newest activity first, but for pinned topics, which lead however old they are."""
         number = position or 0
-        listing = self._get(self._listing, _Listing, {"page": number})
+        wanted = {"order": "activity", "page": number}  # a category may have an order of its own
+        listing = self._get(self._listing, schema.Listing, wanted)
         if listing is None:
             raise self._refusal()
         topics = listing.topic_list.topics
@@ -195,7 +94,10 @@ class Reader:
         in_order = [topic for topic in topics if not (topic.pinned or topic.pinned_globally)]
         past_floor = in_order and in_order[-1].bumped_at.timestamp() < floor
         goes_on = topics and listing.topic_list.more_topics_url and not past_floor
-        entries = [topic.entry(topic.category_id in self._restricted) for topic in topics]
+        entries = [
+            Entry(str(t.id), t.bumped_at.timestamp(), [*t.signs, t.category_id in self._restricted])
+            for t in topics
+        ]
         return Page(entries, number + 1 if goes_on else None)
 
     def threads(self, entries: Sequence[Entry]) -> Iterator[Thread]:
@@ -203,8 +105,8 @@ class Reader:
 
     def look_up(self, ids: Sequence[str]) -> Iterator[Thread]:
         for topic_id in ids:
-            topic = self._get(f"t/{topic_id}.json", _Whole)
-            if topic is None:
+            topic = self._get(f"t/{topic_id}.json", schema.Topic)
+            if topic is None or str(topic.id) != topic_id:  # a deleted one may redirect to another
                 self.page(0, None)  # stops the run if it is the forum that shut us out
                 yield left_out(topic_id)
             elif not topic.visible or topic.deleted_at or topic.archetype == "private_message":
@@ -221,18 +123,20 @@ class Reader:
         """The categories that only a key shows, but for the one that the URL asks for."""
         if not _key(self._service):
             return set()
-        site = self._get("site.json", _Site)
+        site = self._get("site.json", schema.Site)
         if site is None:
-            log.warning("The key may not read site.json, so all that it shows counts as public.")
-        categories = site.categories if site else []
-        return {c.id for c in categories if c.read_restricted and c.id != self._category}
+            raise WhoknowsError(
+                f"The key in {SECRET} may not read site.json, so staff-only categories cannot be "
+                "told from public ones. Use a key with the scope Read-only."
+            )
+        return {c.id for c in site.categories if c.read_restricted and c.id != self._category}
 
-    def _all_posts(self, topic: _Whole) -> list[_Post]:
+    def _all_posts(self, topic: schema.Topic) -> list[schema.Post]:
         posts = list(topic.post_stream.posts)
         missing = sorted(set(topic.post_stream.stream) - {post.id for post in posts})
         for start in range(0, len(missing), _POSTS_PER_CALL):
             wanted = {"post_ids[]": missing[start : start + _POSTS_PER_CALL]}
-            more = self._get(f"t/{topic.id}/posts.json", _Posts, wanted)
+            more = self._get(f"t/{topic.id}/posts.json", schema.Posts, wanted)
             if more is None:
                 raise WhoknowsError(f"Topic {topic.id} vanished while it was read. Run again.")
             posts += more.post_stream.posts
@@ -256,10 +160,10 @@ class Reader:
         return WhoknowsError(
             f"{self._service.site_url} is not a Discourse forum that is open to read. Check the "
             f"URL. For a private forum set {SECRET}, DISCOURSE_API_USERNAME and {_KEY_HOST}; "
-            "for another kind of service set live.service."
+            "for another kind of service set live.service; for a file, download it first."
         )
 
-    def _thread(self, topic: _Whole, posts: list[_Post]) -> Thread:
+    def _thread(self, topic: schema.Topic, posts: list[schema.Post]) -> Thread:
         if not posts or posts[0].post_number != 1 or posts[0].unfit:
             return left_out(str(topic.id), HIDDEN)
         named = [s.post_number for s in topic.accepted_answers or [topic.accepted_answer] if s]
@@ -276,13 +180,12 @@ class Reader:
             conversation=True,
         )
 
-    def _post(self, post_id: str, post: _Post) -> Post:
-        likes = sum(action.count for action in post.actions_summary if action.id == _LIKE)
+    def _post(self, post_id: str, post: schema.Post) -> Post:
         body = post.cooked and _without_quotes(post.cooked)
         author = self._person(post)
-        return Post(post_id, author, post.created_at, post.updated_at, body, likes, post.unfit)
+        return Post(post_id, author, post.created_at, post.updated_at, body, post.likes, post.unfit)
 
-    def _person(self, post: _Post) -> Row | None:
+    def _person(self, post: schema.Post) -> Row | None:
         if post.user_id is None or post.user_id < 1:
             return None
         url = post.username and f"{self._service.site_url}/u/{quote(post.username)}"

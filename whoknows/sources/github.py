@@ -4,7 +4,7 @@ import os
 import re
 from collections.abc import Iterator, Sequence
 from typing import Any
-from urllib.parse import SplitResult
+from urllib.parse import SplitResult, unquote
 
 from whoknows.errors import WhoknowsError
 from whoknows.sources import github_schema as schema
@@ -25,7 +25,7 @@ from whoknows.sources.threads import Post, Row, Thread, assemble, left_out
 
 SECRET = "GITHUB_TOKEN"
 _HOSTS = ("github.com", "www.github.com")
-_PATH = re.compile(r"/([\w.-]+)/([\w.-]+?)(?:\.git)?(?:/discussions/categories/([^/]+)|/.*)?")
+_PATH = re.compile(r"/([\w.-]+)/([\w.-]+?)(?:\.git)?(?:/discussions/categories/([^/]+))?(?:/.*)?")
 _DISCUSSIONS_PER_CALL = 10
 _POSTS_PER_PAGE = 32
 
@@ -35,7 +35,7 @@ def recognise(url: SplitResult) -> bool:
 
 
 def describe(url: SplitResult) -> Service:
-    path = _PATH.fullmatch(url.path.lower())
+    path = _PATH.fullmatch(unquote(url.path).lower())
     if not path or path[1] == "orgs":
         raise WhoknowsError(
             "The URL names no repository. Give it as https://github.com/OWNER/REPOSITORY; "
@@ -163,32 +163,31 @@ class Reader:
         )
 
     def _read(self, reply: Reply, shape: type[Parsed]) -> Parsed:
-        refusal = (
-            f"GitHub does not show the discussions of {self._service.site_url} (%s). Check the "
-            f"URL, and that {SECRET} is valid and may read them."
-        )
-        if reply.status != 200 or b'"errors"' in reply.content:
-            self._obey_rate_limit(reply)
+        if reply.status == 403:
+            self._obey_rate_limit(reply, reply.content.decode(errors="replace"))
         if reply.status != 200:
-            raise WhoknowsError(refusal % f"HTTP {reply.status}")
+            raise self._refusal(f"HTTP {reply.status}")
         for error in reply.parse(schema.Outcome).errors:
             if error.type == "NOT_FOUND" and len(error.path) == 2:
                 continue  # one discussion is gone
+            self._obey_rate_limit(reply, f"{error.type} {error.message}")
             cause = repr(error.message[:200])
             is_about_a_node = error.path[:1] == ("node",)
             if error.type in schema.REFUSALS and not is_about_a_node:
-                raise WhoknowsError(refusal % cause)
+                raise self._refusal(cause)
             raise Setback(cause)  # data beside an error is partial, and must not be stored
         return reply.parse(schema.Data[shape]).data  # type: ignore[valid-type]
 
-    def _obey_rate_limit(self, reply: Reply) -> None:
-        if reply.status == 200:
-            said = " ".join(f"{e.type} {e.message}" for e in reply.parse(schema.Outcome).errors)
-        else:
-            said = reply.content.decode(errors="replace")
+    def _obey_rate_limit(self, reply: Reply, said: str) -> None:
         reset = reply.headers.get("x-ratelimit-reset", "")
         if reply.headers.get("x-ratelimit-remaining") == "0" and reset.isdecimal():
             raise Setback("its hourly limit is reached", self._client.seconds_until(int(reset)) + 1)
         if re.search("rate.limit", said, re.I) or "retry-after" in reply.headers:
             after = reply.headers.get("retry-after", "")
             raise Setback("it limits the rate of calls", int(after) if after.isdecimal() else 60)
+
+    def _refusal(self, cause: str) -> WhoknowsError:
+        return WhoknowsError(
+            f"GitHub does not show the discussions of {self._service.site_url} ({cause}). Check "
+            f"the URL, and that {SECRET} is valid and may read them."
+        )

@@ -1,9 +1,9 @@
 """The GraphQL queries for GitHub Discussions, and the shapes of their replies."""
 
 from collections.abc import Iterable
-from typing import Generic
+from typing import Any, Generic
 
-from pydantic import AwareDatetime, ConfigDict, Field
+from pydantic import AwareDatetime, ConfigDict, Field, field_validator
 from pydantic.alias_generators import to_camel
 
 from whoknows.sources.service import Parsed, Shape
@@ -50,6 +50,12 @@ def discussions(numbers: Iterable[str]) -> str:
 
 class _Object(Shape):
     model_config = ConfigDict(alias_generator=to_camel)
+
+    @field_validator("nodes", mode="before", check_fields=False)
+    @classmethod
+    def _without_nulls(cls, nodes: Any) -> Any:
+        """GitHub may put null in place of what it will not show."""
+        return [node for node in nodes if node] if isinstance(nodes, list) else nodes
 
 
 class _PageInfo(_Object):

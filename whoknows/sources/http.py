@@ -43,11 +43,17 @@ class Client:
         self._next_call = 0.0
         self._has_answered = False
         self._check_secret()
-        self._http = httpx.Client(
-            headers={"User-Agent": "whoknows", "Accept-Encoding": "gzip"},
-            timeout=httpx.Timeout(60, connect=15),
-            trust_env=not is_loopback(url),  # a proxy cannot reach our own machine
-        )
+        try:
+            self._http = httpx.Client(
+                headers={"User-Agent": "whoknows", "Accept-Encoding": "gzip"},
+                timeout=httpx.Timeout(60, connect=15),
+                trust_env=not is_loopback(url),  # a proxy cannot reach our own machine
+            )
+        except (ImportError, ValueError, httpx.InvalidURL):
+            raise WhoknowsError(
+                "The proxy in ALL_PROXY, HTTPS_PROXY or HTTP_PROXY cannot be used. Give it as "
+                "http://HOST:PORT, or install httpx[socks] for a socks5:// one."
+            ) from None
 
     def __enter__(self) -> "Client":
         logging.getLogger("httpx").addFilter(self._hide_in_record)  # it logs whole URLs

@@ -152,8 +152,8 @@ class _Passes:
         if ids and (listed_nothing or len(ids) > max(_FEW, len(present) / 2)):
             log.warning(
                 "The service no longer lists %d of %d known questions. That looks like a fault "
-                "or lost access, so they are kept. If they are really gone, start afresh under "
-                "another --community name.",
+                "or lost access, so they are kept. If they are really gone, move the "
+                "community's history.sqlite away, and the next run fetches afresh.",
                 len(ids),
                 len(present),
             )

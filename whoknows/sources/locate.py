@@ -22,7 +22,7 @@ SERVICES: dict[str, ModuleType] = {
 }
 
 _FILE = re.compile(
-    r"\.(7z|zip|tar|t[gx]z|tbz2?|gz|bz2|xz|zst|xml|[ct]sv|parquet|jsonl|ndjson)$", re.I
+    r"\.(7z|zip|tar|t[gx]z|tbz2?|gz|bz2|xz|zst|xml|[ct]sv|tab|txt|parquet|pq|jsonl?|ndjson)$", re.I
 )
 
 
@@ -102,7 +102,8 @@ def _at_url(source: str, live: LiveSettings) -> Remote | Service:
 
 def _is_file(url: SplitResult) -> bool:
     is_repository = url.hostname == "github.com" and url.path.count("/") == 2  # owner/tool.zip
-    return bool(_FILE.search(url.path)) and not is_repository
+    is_forum_page = url.path.endswith(".json") and discourse.PAGE.search(url.path)
+    return bool(_FILE.search(url.path)) and not is_repository and not is_forum_page
 
 
 def _service_module(url: SplitResult, live: LiveSettings) -> ModuleType:

@@ -30,6 +30,7 @@ from whoknows.sources.threads import Post, Row, Thread, assemble, left_out
 SECRET = "STACK_EXCHANGE_KEY"
 PACE = 0.05  # an address is banned above 30 calls a second
 _API_ROOT = re.compile(r".*?/2\.\d(?=/|$)")
+_TAGGED = re.compile(r"(?:/questions/tagged/|/tags/|[?&]tagged=)([^/?&]+)")
 
 
 def recognise(url: SplitResult) -> bool:
@@ -50,11 +51,22 @@ def describe(url: SplitResult) -> Service:
     if url.hostname == "api.stackexchange.com" or not sites.is_site_host(url.hostname or ""):
         root = _API_ROOT.match(url.path)
         api_url = f"{url.scheme}://{url.netloc}{root[0] if root else '/2.3'}"
-    scope = {"site": sites.short_name(host) if host.endswith(".com") else host}
-    if tags := query.get("tagged") or url.path.partition("/questions/tagged/")[2]:
-        scope["tagged"] = ";".join(sorted(re.split("[; ]", unquote(tags.replace("+", " ")))))
+    scope = {"site": sites.short_name(host) if host.endswith(".com") else host, **tag_scope(url)}
     name = folder_name(sites.short_name(host), scope.get("tagged"))
     return Service("stackexchange", name, f"https://{host}", api_url, scope)
+
+
+def tag_scope(url: SplitResult) -> dict[str, str]:
+    """The tags that a URL names. A lone + stands between two, and those of c++ do not."""
+    named = _TAGGED.search(f"{url.path}?{url.query}")
+    words = unquote(re.sub(r"(?<!\+)\+(?=[^+])", " ", named[1])) if named else ""
+    tags = sorted(words.lower().replace(";", " ").split())
+    if any(tag == "or" or tag.startswith("-") or "*" in tag for tag in tags):
+        raise WhoknowsError(
+            "The API lists only questions that have all the given tags. Take `or`, wildcards and "
+            "excluded tags out of the URL."
+        )
+    return {"tagged": ";".join(tags)} if tags else {}
 
 
 def access(service: Service) -> Access:
@@ -194,7 +206,7 @@ class Reader:
         return wrapper
 
     def _read(self, reply: Reply, shape: type[_Wrapper[Item]]) -> _Wrapper[Item]:
-        if reply.status in (401, 404) and b"error_id" not in reply.content:
+        if reply.status in (401, 403, 404) and b"error_id" not in reply.content:
             raise WhoknowsError(f"The API answered HTTP {reply.status}. {self.advice}")
         failure = reply.parse(_Failure)
         if failure.error_id is None:

@@ -24,15 +24,18 @@ def recognise(url: SplitResult) -> bool:
 
 def describe(url: SplitResult) -> Service:
     origin = f"{url.scheme}://{url.netloc}"
+    tags = stackexchange.tag_scope(url)
     if team := _team(url):
         api = "https://api.stackoverflowteams.com" if url.hostname in _HOSTED else origin
         site_url = f"https://stackoverflowteams.com/c/{team}"
-        return Service("teams", folder_name(team), site_url, f"{api}/2.3", {"team": team})
+        name = folder_name(team, *tags.values())
+        return Service("teams", name, site_url, f"{api}/2.3", {"team": team, **tags})
     if url.hostname in _HOSTED:
         raise WhoknowsError(
             "The URL names no team. Give it as https://stackoverflowteams.com/c/TEAM."
         )
-    return Service("teams", folder_name(url.netloc), origin, f"{origin}/api/2.3")
+    name = folder_name(url.netloc, *tags.values())
+    return Service("teams", name, origin, f"{origin}/api/2.3", tags)
 
 
 def _team(url: SplitResult) -> str | None:

@@ -31,7 +31,7 @@ class Wanted:
 
 
 class _Receipt(Shape):
-    """Which version of the host's file is here, in whole or in part."""
+    """Which version of the host's file a copy is of. The whole one and the part each have one."""
 
     validator: str | None = None  # its strong ETag, or else its Last-Modified
     etag: str | None = None
@@ -67,51 +67,50 @@ class _Transfer:
 
     def attempt(self) -> bool:
         """Whether the file is done. A try that got further than any before is no failure."""
-        receipt = _receipt(self._path)
         try:
-            with self._client.open(self._wanted.url, self._conditions(receipt)) as response:
-                if self._is_unchanged(response, receipt):
+            with self._client.open(self._wanted.url, self._conditions()) as response:
+                if self._is_unchanged(response):
                     return True
-                receipt = self._receive(response, receipt)
+                receipt = self._receive(response)
         except Setback:
-            if self._have() > self._furthest and _receipt(self._path).resumable:
+            if self._have() > self._furthest and _receipt(self._part).resumable:
                 self._furthest = self._have()
                 return False
             raise
         self._check(receipt)
         self._part.replace(self._path)
-        self._note(receipt.model_copy(update={"stamp": _stamp(self._path)}))
+        _note(self._path, receipt.model_copy(update={"stamp": _stamp(self._path)}))
         return True
 
-    def _conditions(self, receipt: _Receipt) -> dict[str, str]:
+    def _conditions(self) -> dict[str, str]:
         headers = {"Accept-Encoding": "identity"}
-        if self._wanted.checksum not in (None, receipt.checksum):
-            self._part.unlink(missing_ok=True)
-        elif receipt.resumable and self._have():
+        part, whole, checksum = _receipt(self._part), _receipt(self._path), self._wanted.checksum
+        if self._have() and part.resumable and checksum in (None, part.checksum):
             # One byte again: a range that starts at the very end would be refused.
             headers["Range"] = f"bytes={self._have() - 1}-"
-            if receipt.validator:
-                headers["If-Range"] = receipt.validator
-        elif holds(self._path) and (tag := receipt.etag or receipt.validator):
-            headers["If-None-Match" if receipt.etag else "If-Modified-Since"] = tag
+            if part.validator:
+                headers["If-Range"] = part.validator
+        elif holds(self._path) and not checksum and (tag := whole.etag or whole.validator):
+            headers["If-None-Match" if whole.etag else "If-Modified-Since"] = tag
         return headers
 
-    def _is_unchanged(self, response: httpx.Response, receipt: _Receipt) -> bool:
+    def _is_unchanged(self, response: httpx.Response) -> bool:
         if response.status_code not in (200, 304) or not holds(self._path):
             return False
         if response.status_code == 304:
             return True
-        offered = self._describe(response).model_copy(update={"stamp": receipt.stamp})
-        return bool(offered.validator or offered.checksum) and offered == receipt
+        offered = self._describe(response).model_copy(update={"stamp": _stamp(self._path)})
+        return bool(offered.validator or offered.checksum) and offered == _receipt(self._path)
 
-    def _receive(self, response: httpx.Response, receipt: _Receipt) -> _Receipt:
+    def _receive(self, response: httpx.Response) -> _Receipt:
         if response.status_code in (206, 416):
+            receipt = _receipt(self._part)
             start = self._resumed_at(response, receipt)
         else:
             self._check_offer(response)
             self._part.unlink(missing_ok=True)
             start, receipt = 0, self._describe(response)
-            self._note(receipt)
+            _note(self._part, receipt)
         self._check_room(receipt.size or 0, start)
         chunks = response.iter_bytes() if self._is_packed(response) else response.iter_raw()
         shown = {"total": receipt.size, "initial": start, "unit": "B", "unit_scale": True}
@@ -191,9 +190,6 @@ class _Transfer:
     def _have(self) -> int:
         return self._part.stat().st_size if self._part.exists() else 0
 
-    def _note(self, receipt: _Receipt) -> None:
-        _beside(self._path, "receipt").write_text(receipt.model_dump_json(), "utf-8")
-
 
 def _validator(response: httpx.Response) -> str | None:
     etag = response.headers.get("etag", "")
@@ -218,6 +214,10 @@ def _receipt(path: Path) -> _Receipt:
         return _Receipt.model_validate_json(_beside(path, "receipt").read_bytes())
     except (FileNotFoundError, ValidationError):
         return _Receipt()  # so the file is fetched again
+
+
+def _note(path: Path, receipt: _Receipt) -> None:
+    _beside(path, "receipt").write_text(receipt.model_dump_json(), "utf-8")
 
 
 def _stamp(path: Path) -> tuple[int, int]:

@@ -1,7 +1,7 @@
 import pytest
 
 from tests.servers.base import Answer
-from tests.servers.discourse import NOT_FOUND, saved_topics
+from tests.servers.discourse import FORBIDDEN, NOT_FOUND, saved_topics
 from tests.servers.rig import DAY, START, row
 from whoknows.errors import WhoknowsError
 from whoknows.sources import discourse
@@ -85,6 +85,28 @@ def test_staff_topics_stay_out_even_with_a_key(forum, monkeypatch):
     assert set(forum.fetch().questions["id"]) == {"1"}
 
 
+def test_a_key_that_cannot_tell_staff_categories_apart_is_refused(forum, monkeypatch):
+    monkeypatch.setenv("DISCOURSE_API_KEY", "s3cret")
+    monkeypatch.setenv("DISCOURSE_HOST", "127.0.0.1")
+    forum.server.key = "s3cret"
+    forum.fill(1)
+    forum.server.fault = lambda call: FORBIDDEN if call.path == "/site.json" else None
+    with pytest.raises(WhoknowsError, match="Read-only"):
+        forum.sync()
+
+
+def test_a_private_forum_in_a_folder(forum, monkeypatch):
+    forum.server.key, forum.server.folder = "s3cret", "/help"
+    forum.server.fault = lambda call: None if call.headers["Api-Key"] else FORBIDDEN
+    forum.source += "/help/hot"
+    forum.fill(1)
+    with pytest.raises(WhoknowsError, match="private forum"):
+        forum.sync()
+    monkeypatch.setenv("DISCOURSE_API_KEY", "s3cret")
+    monkeypatch.setenv("DISCOURSE_HOST", f"{forum.server.url}/help/")
+    assert forum.fetch().questions["url"].item() == f"{forum.server.url}/help/t/1"
+
+
 def test_a_key_goes_only_to_the_forum_it_is_for(forum, monkeypatch, caplog):
     monkeypatch.setenv("DISCOURSE_API_KEY", "s3cret")
     monkeypatch.setenv("DISCOURSE_HOST", "forum.example.org")
@@ -101,6 +123,31 @@ def test_a_category_narrows_the_forum(forum):
     forum.sync()
     forum.server.topics[2]["category_id"] = 2
     assert forum.fetch().questions["id"].to_list() == ["1"]
+
+
+def test_a_category_with_an_order_of_its_own_is_kept_up_with(forum):
+    forum.source += "/c/support/1"
+    forum.server.category_order = "created"
+    forum.fill(65)
+    forum.sync()
+    forum.server.ask(99, START + 9 * DAY, 2)
+    assert len(forum.fetch().questions) == 66
+
+
+def test_tags_that_change_places_change_nothing(forum):
+    forum.server.ask(1, START, 2, tags=["a", "b"])
+    digest = forum.sync()
+    forum.server.topics[1]["tags"].reverse()
+    assert forum.sync() == digest
+
+
+def test_a_deleted_topic_that_redirects_to_another_is_dropped(forum):
+    forum.fill(2)
+    forum.sync()
+    forum.server.delete(1)
+    moved = Answer(status=301, headers={"Location": "/t/2.json"})
+    forum.server.fault = lambda call: moved if call.path == "/t/1.json" else None
+    assert forum.fetch().questions["id"].to_list() == ["2"]
 
 
 def test_a_site_that_is_no_forum_is_refused_quickly(forum, clock):

@@ -96,7 +96,9 @@ def test_a_host_that_ignores_if_range_or_ranges_still_gives_the_right_file(host)
     host.fail_with(
         Answer(NEW[39_999:], 206, {"ETag": '"b"', "Content-Range": "bytes 39999-99999/*"})
     )
-    assert host.get().read_bytes() == OLD
+    path = host.get()
+    assert path.read_bytes() == OLD
+    path.unlink()
     host.files["/files/posts.csv"], host.ranges, host.sent = NEW, False, 0
     interrupt(host)
     assert host.get().read_bytes() == NEW
@@ -139,6 +141,17 @@ def test_an_outage_does_not_stop_a_run_that_has_its_dump(host):
     path = host.get("beer")
     host.fail_after(0, DOWN)
     assert host.get("beer") == path
+
+
+def test_an_outage_in_the_middle_of_a_newer_file_leaves_the_older_in_use(host):
+    host.get()
+    host.files["/files/posts.csv"] = NEW
+    host.cut_after = 40_000
+    host.fail_after(1, DOWN)
+    assert host.get().read_bytes() == OLD
+    host.mend()
+    assert host.get().read_bytes() == NEW
+    assert host.calls[0].headers["Range"] == "bytes=39999-"
 
 
 @pytest.mark.parametrize(

@@ -22,12 +22,19 @@ def test_nested_replies_page_and_the_chosen_answer_is_dated(repository):
 
 def test_only_question_categories_are_read_unless_the_url_names_another(repository):
     repository.fill(1)
-    repository.server.ask(2, START, 2, category={"slug": "ideas", "isAnswerable": False})
+    repository.server.ask(2, START, 2, category={"slug": "idées", "isAnswerable": False})
     assert repository.fetch().questions["id"].to_list() == ["1"]
     assert repository.summary.skipped == {"discussion outside Q&A categories": 1}
-    repository.source += "/discussions/categories/ideas"
+    repository.source += "/discussions/categories/id%C3%A9es"
     repository.start_afresh()
     assert repository.fetch().questions["id"].to_list() == ["2"]
+
+
+def test_null_nodes_are_passed_over(repository):
+    repository.fill(1)
+    repository.server.discussions[1]["children"].append(None)
+    repository.server.discussions[1]["labels"]["nodes"].append(None)
+    assert len(repository.fetch().answers) == 1
 
 
 def test_waits_out_each_kind_of_rate_limit(repository, clock):

@@ -77,6 +77,12 @@ def test_a_token_is_refused_before_it_could_go_out_unencrypted_or_garbled():
         http.Client("https://forum.invalid", Access("a\nb", {"Api-Key": "a\nb"}), 0)
 
 
+def test_a_proxy_that_cannot_be_used_is_named(monkeypatch):
+    monkeypatch.setenv("all_proxy", "gopher://proxy.invalid")
+    with pytest.raises(WhoknowsError, match="ALL_PROXY"):
+        http.Client("https://forum.invalid", PUBLIC, 0)
+
+
 @pytest.mark.parametrize(
     ("fault", "cause"),
     [

@@ -83,7 +83,28 @@ def test_services(url, kind, name, api_url):
     assert api_url in (None, service.api_url)
 
 
+@pytest.mark.parametrize(
+    ("url", "tagged"),
+    [
+        (f"{API}/questions?site=devops&tagged=c%2B%2B;Linux", "c++;linux"),
+        ("https://stackoverflow.com/questions/tagged/c++?tab=Newest", "c++"),
+        ("https://stackoverflow.com/questions/tagged/linq+c%23", "c#;linq"),
+        ("https://stackoverflow.com/tags/polars/info", "polars"),
+        ("https://stackoverflowteams.com/c/acme/questions/tagged/vpn", "vpn"),
+        ("https://stackoverflow.com/tags", None),
+    ],
+)
+def test_tags_in_a_url(url, tagged):
+    assert find(url).scope.get("tagged") == tagged
+
+
+def test_tags_that_the_api_cannot_combine_are_refused():
+    with pytest.raises(WhoknowsError, match="all the given tags"):
+        find("https://stackoverflow.com/questions/tagged/pandas+or+polars")
+
+
 def test_files_at_urls():
+    assert find("https://a.org/export/help.json").name == "help"
     assert find("https://a.org/x/beer.stackexchange.com.7z").name == "beer"
     assert find("https://github.com/a/b/raw/main/help.csv.gz?raw=1").name == "help"
 

@@ -17,6 +17,7 @@ interface Node {{ id: ID! }}
 interface Actor {{ login: String! }}
 type User implements Actor {{ login: String!  databaseId: Int }}
 type Bot implements Actor {{ login: String! }}
+type Mannequin implements Actor {{ login: String! }}
 enum Field {{ UPDATED_AT }}
 enum Direction {{ DESC }}
 input Order {{ field: Field!  direction: Direction! }}
@@ -122,7 +123,7 @@ class GitHub(Server):
 
         author = {"__typename": "User", "login": f"René {user}", "databaseId": user}
         if user and user < 0:
-            author = {"__typename": "Bot", "login": "github-actions"}
+            author = {"__typename": "Mannequin" if user == -1 else "Bot", "login": "helper"}
         self.nodes[node_id] = {
             "__typename": kind,
             "id": node_id,

@@ -33,6 +33,7 @@ _CATEGORY = re.compile(r"/c/((?:[^/]+/)*?\d+)(?:\.json|/l/.*|/all|/none)?$")
 # Posts that were imported from another forum keep their quotes as BBCode.
 _QUOTE_TAG = re.compile(r"</?aside\b[^<>]*>|\[/?quote\b[^\[\]]*\]")
 _POSTS_PER_CALL = 20
+_SYSTEM = -1  # it also owns what imports and deleted accounts leave; lower ids are bots
 
 
 def recognise(url: SplitResult) -> bool:
@@ -181,9 +182,16 @@ class Reader:
         )
 
     def _post(self, post_id: str, post: schema.Post) -> Post:
-        body = post.cooked and _without_quotes(post.cooked)
-        author = self._person(post)
-        return Post(post_id, author, post.created_at, post.updated_at, body, post.likes, post.unfit)
+        return Post(
+            post_id,
+            self._person(post),
+            post.created_at,
+            post.updated_at,
+            post.cooked and _without_quotes(post.cooked),
+            post.likes,
+            post.unfit,
+            by_bot=(post.user_id or 0) < _SYSTEM,
+        )
 
     def _person(self, post: schema.Post) -> Row | None:
         if post.user_id is None or post.user_id < 1:

@@ -136,9 +136,16 @@ class Reader:
         return comments
 
     def _post(self, post_id: str, post: schema.Written, unfit: str | None = None) -> Post:
-        author = self._person(post.author)
-        body, score = post.body_html, post.upvote_count
-        return Post(post_id, author, post.created_at, post.updated_at, body, score, unfit)
+        return Post(
+            post_id,
+            self._person(post.author),
+            post.created_at,
+            post.updated_at,
+            post.body_html,
+            post.upvote_count,
+            unfit,
+            by_bot=post.author is not None and post.author.kind == "Bot",
+        )
 
     def _person(self, author: schema.Author | None) -> Row | None:
         is_person = author and author.kind in ("User", "EnterpriseUserAccount")

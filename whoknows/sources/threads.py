@@ -44,6 +44,7 @@ class Post:
     body: str | None
     score: int | None
     unfit: str | None = None  # why it is left out
+    by_bot: bool = False
 
     @property
     def author_id(self) -> str | None:
@@ -72,12 +73,17 @@ def assemble(
     accepted_at: datetime | None = None,
     conversation: bool = False,
 ) -> Thread:
-    """In a `conversation`, the asker's own reply is an answer only if it is the accepted one."""
+    """A bot's reply, or in a `conversation` the asker's own, is an answer only if it is accepted.
+
+    Otherwise a bot that greets every question would leave none of them open.
+    """
     answers, skipped = [], Counter[str]()
     for reply in sorted({reply.id: reply for reply in replies}.values(), key=lambda r: r.id):
         by_asker = reply.author_id is not None and reply.author_id == question.author_id
         if reply.unfit:
             skipped[reply.unfit] += 1
+        elif reply.by_bot and reply.id != accepted_id:
+            skipped["reply by a bot"] += 1
         elif conversation and by_asker and reply.id != accepted_id:
             skipped["asker's own follow-up"] += 1
         else:
@@ -92,13 +98,9 @@ def assemble(
         closed=closed,
         url=url,
     )
-    return Thread(
-        question.id,
-        [asked],
-        [answer.row(question_id=question.id, author_id=answer.author_id) for answer in answers],
-        list({p.author_id: p.author for p in (question, *answers) if p.author}.values()),
-        [{"post_id": accepted_id, "kind": "accepted", "at": microseconds(accepted_at)}]
-        if accepted_id and accepted_at
-        else [],
-        dict(skipped),
-    )
+    rows = [answer.row(question_id=question.id, author_id=answer.author_id) for answer in answers]
+    people = {post.author_id: post.author for post in (question, *answers) if post.author}
+    votes = []
+    if accepted_id and accepted_at:
+        votes.append({"post_id": accepted_id, "kind": "accepted", "at": microseconds(accepted_at)})
+    return Thread(question.id, [asked], rows, list(people.values()), votes, dict(skipped))

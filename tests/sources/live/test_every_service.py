@@ -168,7 +168,7 @@ def test_a_service_that_suddenly_shows_next_to_nothing_deletes_nothing(rig, left
     assert "they are kept" in caplog.text
 
 
-def test_bots_and_deleted_users_own_nothing(rig):
+def test_the_system_and_deleted_users_own_nothing(rig):
     rig.server.ask(1, START, None)
     for answer_id, user in enumerate([None, -1, 3], 1000):
         rig.server.reply(1, answer_id, START + answer_id, user)
@@ -176,6 +176,16 @@ def test_bots_and_deleted_users_own_nothing(rig):
     assert community.questions["asker_id"].to_list() == [None]
     assert community.answers["author_id"].to_list() == [None, None, "3"]
     assert community.people["id"].to_list() == ["3"]
+
+
+@pytest.mark.parametrize("rig", ["forum", "repository"], indirect=True)
+def test_a_bot_leaves_a_question_open_unless_its_reply_is_accepted(rig):
+    for number in (1, 2):
+        rig.server.ask(number, START, 2)
+        rig.server.reply(number, 1000 + number, START + 1, -2)
+    rig.server.accept(2, 1002, LATER)
+    assert rig.fetch().answers.select("question_id", "author_id").rows() == [("2", None)]
+    assert rig.summary.skipped == {"reply by a bot": 1}
 
 
 def test_a_long_thread_comes_whole(rig):

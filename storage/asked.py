@@ -3,7 +3,7 @@
 import json
 import sqlite3
 from collections.abc import Iterator, Sequence
-from contextlib import closing, contextmanager
+from contextlib import AbstractContextManager, closing, contextmanager
 from dataclasses import dataclass
 from datetime import datetime
 from pathlib import Path
@@ -52,7 +52,7 @@ class Record:
     def path(self) -> Path:
         return self.home.state / "asked.sqlite"
 
-    def turn(self) -> Any:
+    def turn(self) -> AbstractContextManager[object]:
         """The lock that a digest holds from reading the record until its last message."""
         return locked(self.home.state / ".asked.lock")
 

@@ -17,6 +17,7 @@ from whoknows.digest.report import Report
 from whoknows.digest.roster import Roster
 from whoknows.digest.sending import Channel
 from whoknows.digest.situation import Situation
+from whoknows.digest.tastes import Tastes
 from whoknows.settings.digest import DigestSettings
 from whoknows.storage.asked import Ask, Record
 from whoknows.work import progress
@@ -43,9 +44,13 @@ class _Round:
         self.record = Record(advisor.home)
         self.preferences = advisor.preferences()
         self.roster = Roster.of(self.preferences, self.catalogue.people)
-        self.report = Report(advisor.home.name, send, len(advisor.open_rows(settings.open_days)))
-        self.report.notes = self.roster.notes
-        self.report.follow_up = follow_up(self.catalogue, self.record.asks())
+        self.report = Report(
+            advisor.home.name,
+            sent=send,
+            open_questions=len(advisor.open_rows(settings.open_days)),
+            notes=self.roster.notes + Tastes(self.roster).notes(self.catalogue.questions),
+            follow_up=follow_up(self.catalogue, self.record.asks()),
+        )
         self.failures: Counter[Channel] = Counter()
 
     def preview(self) -> Report:

@@ -13,9 +13,11 @@ def hooks(monkeypatch):
     with Hooks() as server:
 
         def send_here(adapter, request, **options):
+            server.timeouts = options["timeout"]
             request.url = server.url + urlsplit(request.url).path
             return send(adapter, request, **options | {"proxies": {}})
 
+        monkeypatch.setenv("no_proxy", "127.0.0.1")  # for commands in processes of their own
         monkeypatch.setattr(HTTPAdapter, "send", send_here)
         monkeypatch.setattr("apprise.url.URLBase.throttle", lambda *_, **__: None)
         yield server

@@ -81,7 +81,9 @@ def test_what_was_printed_is_sent_once(digest, advisor, prefer, hooks):
     again = digest("--json", "--send").json()
     assert again["assignments"] == []
     assert len(hooks.payloads("/all")) == len(printed) == again["follow_up"]["people_asked"]
-    assert f"Of {len(printed)} people asked before, 0 went on to answer" in digest().out
+    said = digest().out
+    assert f"Of {len(printed)} people asked before, 0 went on to answer" in said
+    assert "asked about them already" in said
 
 
 @pytest.mark.parametrize(

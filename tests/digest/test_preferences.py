@@ -5,7 +5,8 @@ import polars as pl
 import pytest
 
 from whoknows.digest.preferences import read_preferences
-from whoknows.digest.roster import Roster, Tastes
+from whoknows.digest.roster import Roster
+from whoknows.digest.tastes import Tastes
 from whoknows.errors import WhoknowsError
 
 PEOPLE = pl.DataFrame({"id": list("12345"), "name": ["Ada L.", "Zoë Groß", "Sam", "sam", None]})
@@ -28,6 +29,7 @@ def read(tmp_path):
         ('\ufeffopt_out = [\r\n" ada  l. ",\r\n]\r\n', "1"),
         ('opt_out = ["ZOE\u0308 GROSS"]', "2"),
         ('opt_out = ["SAM"]', "34"),
+        ('opt_out = ["@sam", "\u200eAda L.\u200b"]', "134"),
         ('[people.3]\nopt_out = true\n[people."Ada L."]\nopt_out = false', "3"),
     ],
 )
@@ -61,6 +63,7 @@ def test_an_edit_holds_even_with_the_same_size_and_time(tmp_path):
         ('opt_out = "Ada, Sam"', "must be a list"),
         ("opt_out = [true]", "opt_out.0 is not valid"),
         ("[[people]]\nid = 1", "must be a table"),
+        ("[people.ada.l]\ncap = 1", "Start each person"),
         ("[people.1]\ncap = -1", "people.1.cap"),
         ("[people.1]\naway = [2030-01-01, 2030-01-05]", "Write away = "),
         ('[people.1]\naway = [{ until = "01/02/2030" }]', "Write away = "),
@@ -105,3 +108,10 @@ def test_two_entries_for_one_person_are_refused(read):
 def test_topics_are_tags_or_words_of_an_untagged_title(read, title, tags, unwilling):
     text = '[people.1]\ntopics = ["Fluid Dynamics"]\n[people.2]\nnot_topics = ["c"]'
     assert Tastes(Roster.of(read(text), PEOPLE)).unwilling(title, tags) == unwilling
+
+
+def test_a_topic_that_no_question_has_is_noted(read):
+    questions = pl.DataFrame({"title": ["Homework", "On optics"], "tags": [["Homework-help"], []]})
+    text = '[people.1]\ntopics = ["optics", "homework help"]\nnot_topics = ["homework"]'
+    (note,) = Tastes(Roster.of(read(text), PEOPLE)).notes(questions)
+    assert "'homework'" in note

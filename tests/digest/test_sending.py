@@ -85,6 +85,16 @@ def test_a_rate_limit_is_waited_out(hooks):
     assert len(hooks.payloads()) == 1
 
 
+def test_a_slow_service_is_waited_for(hooks):
+    send(hooks.address("/hook"), "Title", "Text")
+    assert hooks.timeouts == (60, 60)
+
+
+def test_a_broken_connection_is_named(hooks):
+    hooks.fail_with(Answer(b"ok", cut_after=1))
+    assert "connection" in Channel(SLACK).send("Title", "Text")
+
+
 def test_failures_are_told_and_the_address_is_never_logged(hooks, caplog):
     caplog.set_level(logging.DEBUG)
     hooks.fail_after(0, Answer(status=404))

@@ -30,14 +30,13 @@ def main(options: Namespace) -> None:
     else:
         say_whose(advisor)
         for digest in report.digests:
-            say(
-                "",
-                digest.title(report.community),
-                *(f"   {line}".rstrip() for line in digest.lines()),
-            )
+            lines = (f"   {line}".rstrip() for line in digest.lines())
+            say("", digest.title(report.community), *lines)
         say("", report.summary())
         if not report.open_questions:
-            say("digest.open_days looks further back.")
+            say("Raise digest.open_days to look further back.")
+        elif not (report.digests or report.failed or report.faults):
+            say("People have been asked about them already, or nobody is free to take them.")
         elif not options.send:
             say(f"Nothing was sent. --send uses the addresses in {advisor.home.preferences_file}.")
     report.raise_for_failures()

@@ -14,6 +14,8 @@ from whoknows.errors import WhoknowsError, did_you_mean
 from whoknows.settings.section import Section
 
 MOST_BYTES = 20_000_000
+_AWAY = "Write away = [{ from = 2030-07-01, until = 2030-07-14 }]."
+_HEADING = 'Start each person with a line such as [people."Ada L."].'
 
 Word = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1)]
 
@@ -83,9 +85,13 @@ _NONE = Preferences.model_construct()
 
 
 def folded(names: pl.Series) -> pl.Series:
-    """Names as they are compared. Going through upper case makes ß equal to SS."""
+    """Names as they are compared: without a mention's @, or unseen marks that were pasted along.
+
+    Going through upper case makes ß equal to SS.
+    """
     cased = names.cast(pl.String).str.normalize("NFKC").str.to_uppercase().str.to_lowercase()
-    return cased.str.replace_all(r"\s+", " ").str.strip_chars()
+    seen = cased.str.replace_all(r"\p{Cf}", "").str.replace_all(r"\s+", " ")
+    return seen.str.strip_chars().str.strip_prefix("@")
 
 
 def read_preferences(path: Path) -> Preferences:
@@ -119,13 +125,16 @@ def _explain(problem: Any) -> str:
     if problem["type"] == "extra_forbidden":
         section: Any = {1: Preferences, 3: Person}.get(len(place), Away)
         keys = [field.alias or key for key, field in section.model_fields.items()]
-        return f"{name} is not a known key. {did_you_mean(place[-1], keys)}"
+        is_table = isinstance(problem["input"], dict)  # such as [Ada] or [people.ada.l]
+        return (
+            f"{name} is not a known key. {_HEADING if is_table else did_you_mean(place[-1], keys)}"
+        )
     if "away" in place[2:]:
-        cause = problem["ctx"]["error"] if problem["type"] == "value_error" else "it is not valid"
-        return f"{name}: {cause}. Write away = [{{ from = 2030-07-01, until = 2030-07-14 }}]."
+        cause = f": {problem['ctx']['error']}" if problem["type"] == "value_error" else ""
+        return f"{name} is not valid{cause}. {_AWAY}"
     if problem["type"] == "tuple_type":
         return f'{name} must be a list. Write {place[-1]} = ["one", "another"].'
     if problem["type"] in ("model_type", "dict_type"):
-        return f'{name} must be a table. Start each person with a line such as [people."Ada"].'
+        return f"{name} must be a table. {_HEADING}"
     reason = problem["msg"]
     return f"{name} is not valid: {reason[0].lower()}{reason[1:]}. Mend it."

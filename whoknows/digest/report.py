@@ -6,17 +6,19 @@ from typing import Any
 from whoknows.digest.messages import Digest
 from whoknows.errors import WhoknowsError
 
+FAULTS_SHOWN = 4
+
 
 @dataclass
 class Report:
     community: str
     sent: bool
     open_questions: int
+    notes: list[str]  # on preferences that match nothing
+    follow_up: dict[str, int]  # of earlier digests
     digests: list[Digest] = field(default_factory=list)  # when sending, those that went
     failed: list[dict[str, str]] = field(default_factory=list)  # user_id, name, reason
     faults: list[str] = field(default_factory=list)  # addresses that cannot work
-    notes: list[str] = field(default_factory=list)
-    follow_up: dict[str, int] = field(default_factory=dict)  # of earlier digests
 
     def summary(self) -> str:
         questions = {item.id for digest in self.digests for item in digest.items}
@@ -43,13 +45,14 @@ class Report:
         return {"assignments": list(assignments.values()), **others}
 
     def raise_for_failures(self) -> None:
-        problems = list(self.faults)
+        problems = self.faults[:FAULTS_SHOWN]
         if self.failed:
             first, others = self.failed[0], len(self.failed) - 1
+            more = f" {others:,} more failed." if others else ""
             problems.append(
                 f"The digest for {first['name']} (id {first['user_id']}) was not sent: "
-                f"{first['reason']}. {f'{others:,} more failed. ' * bool(others)}"
-                "Check the address and the service; the next digest tries again."
+                f"{first['reason']}.{more} Check the address and the service; the next digest "
+                "tries again."
             )
         if problems:
-            raise WhoknowsError(" ".join(problems[-5:]))
+            raise WhoknowsError(" ".join(problems))

@@ -1,6 +1,5 @@
 """The preferences, matched with a community's people."""
 
-import re
 from dataclasses import dataclass
 from datetime import date
 
@@ -46,35 +45,6 @@ class Roster:
         for row, entry in self.entries.items():
             caps[row] = 0 if entry.is_away(day) else usual if entry.cap is None else entry.cap
         return np.where(self.excused, 0, caps)
-
-
-class Tastes:
-    """Who would not want a question. A topic is a tag, or words in an untagged one's title."""
-
-    def __init__(self, roster: Roster) -> None:
-        self._choosy = {row for row, entry in roster.entries.items() if entry.topics}
-        self._fans: dict[str, set[int]] = {}
-        self._foes: dict[str, set[int]] = {}
-        for row, entry in roster.entries.items():
-            for topics, people in ((entry.topics, self._fans), (entry.not_topics, self._foes)):
-                for topic in topics:
-                    people.setdefault(_words(topic), set()).add(row)
-
-    def unwilling(self, title: str | None, tags: list[str]) -> list[int]:
-        if tags:
-            topics = set(map(_words, tags))
-        else:
-            text = _words(title or "")
-            topics = {topic for topic in (*self._fans, *self._foes) if topic in text}
-        fans = set().union(*(self._fans.get(topic, ()) for topic in topics))
-        foes = set().union(*(self._foes.get(topic, ()) for topic in topics))
-        return list((self._choosy - fans) | foes)
-
-
-def _words(text: str) -> str:
-    """Words between spaces: `Fluid dynamics` equals `fluid-dynamics`, and `c` is not in `c++`."""
-    words = re.findall(r"\w+[+#]*", text.casefold()) or [text]
-    return f" {' '.join(words)} "
 
 
 def _rows_by_key(keys: list[str], people: pl.DataFrame) -> dict[str, list[int]]:

@@ -9,6 +9,8 @@ from urllib.parse import quote
 
 BREAK = "\u200b"  # unseen by readers, but it ends a mention or a tag for a parser
 TEAMS_CHARACTERS = 4000  # a card holds 28 KB, and JSON takes 6 bytes for a non-ASCII letter
+# Apprise's own 4 seconds would count a slow service's message as failed, and so send it twice.
+TIMEOUT_SECONDS = 60
 
 _CONTROLS = re.compile("[\x00-\x09\x0b-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069]")
 # Mentions, tags, link labels and the date functions of a Teams card.
@@ -32,11 +34,13 @@ class Channel:
             self._service: Any = apprise.Apprise.instantiate(address.strip())
         self._kind = type(self._service).__name__
         self._apprise = apprise.Apprise(self._service)
-        if self._service is not None:
-            self._service.overflow_mode = apprise.OverflowMode.SPLIT
-            self._service.optional = False  # an optional service hides its failures
+        if (service := self._service) is not None:
+            service.overflow_mode = apprise.OverflowMode.SPLIT
+            service.optional = False  # an optional service hides its failures
+            service.socket_read_timeout = max(service.socket_read_timeout, TIMEOUT_SECONDS)
+            service.socket_connect_timeout = max(service.socket_connect_timeout, TIMEOUT_SECONDS)
             if self._kind == "NotifyWorkflows":
-                self._service.body_maxlen = TEAMS_CHARACTERS
+                service.body_maxlen = TEAMS_CHARACTERS
 
     @property
     def is_valid(self) -> bool:
@@ -56,8 +60,7 @@ class Channel:
         with _unlogged() as lines:
             if self._apprise.notify(text, title, body_format="text"):
                 return None
-        statuses = re.findall(r"error=(\d{3})\b", " ".join(lines))
-        return f"the service answered {statuses[-1]}" if statuses else "the service did not take it"
+        return _cause(" ".join(lines))
 
     def _inert(self, title: str, text: str) -> tuple[str, str]:
         """Apprise escapes for Slack, for mail and wherever it sends a body as Markdown.
@@ -80,6 +83,15 @@ def _inert_line(line: str, escape_markdown: bool) -> str:
     if escape_markdown:
         return _MARKDOWN.sub(lambda mark: f"{mark[0][:-1]}\\{mark[0][-1]}", line)
     return line
+
+
+def _cause(logged: str) -> str:
+    """What Apprise logged of a failure, in words that cannot hold the address."""
+    if statuses := re.findall(r"error=([3-5]\d\d)\b", logged):
+        return f"the service answered {statuses[-1]}"
+    if "Connection error" in logged:
+        return "the connection or the login failed"
+    return "the service did not take it"
 
 
 @contextmanager

@@ -9,7 +9,8 @@ import numpy as np
 import polars as pl
 
 from whoknows.digest.outcomes import outlook
-from whoknows.digest.roster import Roster, Tastes
+from whoknows.digest.roster import Roster
+from whoknows.digest.tastes import Tastes
 from whoknows.errors import WhoknowsError
 from whoknows.history import rows_of
 from whoknows.routing.catalogue import Catalogue

@@ -11,6 +11,7 @@ import polars as pl
 from whoknows.community import SCHEMAS, Community, conform
 from whoknows.errors import WhoknowsError
 from whoknows.sources.batch import Batch
+from whoknows.sources.posts import REPLACED
 from whoknows.sources.spill import Spill
 
 # The short columns that decide which rows stay. Only these are ever whole in memory.
@@ -90,7 +91,7 @@ def _kept_rows(spills: dict[str, Spill], skipped: Counter[str]) -> dict[str, pl.
     def latest(name: str) -> pl.DataFrame:
         rows = spills[name].scan().select(KEYS[name]).with_row_index("row").collect()
         kept = rows.filter(IS_LATEST)
-        skipped["replaced by a later row with its id"] += len(rows) - len(kept)
+        skipped[REPLACED] += len(rows) - len(kept)
         return kept
 
     questions, all_answers = latest("questions"), latest("answers")

@@ -133,6 +133,11 @@ def test_a_bomb_is_refused_before_it_is_unpacked():
         load_files({"bomb.zip": as_zip({"posts.csv": b"\n" * 60_000_000})})
 
 
+def test_what_is_not_opened_is_named():
+    files = {"a.zip": as_zip({"posts.csv": as_csv(), "more.zip": "PK"}), "posts-2.xlsx": "PK"}
+    assert [note.split()[0] for note in load_files(files)[1].notes] == ["more.zip", "posts-2.xlsx"]
+
+
 def test_a_password_is_named():
     with pytest.raises(WhoknowsError, match="password"):
         load_files({"locked.7z": as_7z(DUMP, password="x")})
@@ -140,7 +145,7 @@ def test_a_password_is_named():
 
 def test_unpacking_ends_when_the_reader_stops(tmp_path):
     before = set(threading.enumerate())
-    files = members([save(tmp_path, {"a.csv": "x" * 30_000_000}) / "a.csv"], SourceSettings())
+    files = members(save(tmp_path, {"a.csv": "x" * 30_000_000}), SourceSettings())
     next(files)
     (unpacker,) = [t for t in set(threading.enumerate()) - before if t.name == "unpack"]
     files.close()

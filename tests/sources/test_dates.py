@@ -19,6 +19,7 @@ SPELLINGS = [
     *("Fri, 15 Mar 2024 14:05:00 GMT", "Fri Mar 15 14:05:00 +0000 2024"),
     "Fri Mar 15 2024 15:05:00 GMT+0100 (Central European Time)",
     *("1710511500", "1710511500.0", "1710511500000", "1710511500000000", "1710511500000000000"),
+    *("15.3.2024 14.05", "15.03.2024 14.05.00", "15/03/2024 02:05 p. m."),
     *("20240315T140500Z", "20240315140500", "45366.586806", "45366,586806"),
 ]
 
@@ -52,6 +53,11 @@ def test_an_ambiguous_date_is_never_guessed(texts):
         read(*texts)
     assert read(*texts, date_order="day-first")[0].month == 2
     assert read(*texts, date_order="month-first")[0].month == 1
+
+
+def test_short_years():
+    assert [time.year for time in read("15/03/99", "15/03/24")] == [1999, 2024]
+    assert read("15-03-24 14:05", date_order="day-first") == [MOMENT]
 
 
 def test_the_zone_applies_only_to_times_without_one():

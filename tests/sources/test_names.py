@@ -38,9 +38,11 @@ def test_a_dump_is_its_three_tables(tmp_path):
 
 def test_a_folder_is_its_tables_and_nothing_else(tmp_path):
     others = ["README.md", "._a.csv", ".git/a.json", "q/_SUCCESS", "out/artifacts/a/b.parquet"]
-    save(tmp_path, dict.fromkeys(["a.csv", "q/part-0.parquet", "out/report.json", *others], ""))
+    tables = ["a.csv", "q/part-0.parquet", "q/state/texas.csv"]
+    save(tmp_path, dict.fromkeys([*tables, "out/workspace.json", *others], ""))
     (tmp_path / "q" / "loop").symlink_to(tmp_path)
-    assert listed(tmp_path) == ["a.csv", "q/part-0.parquet"]
+    assert listed(tmp_path) == tables
+    assert listed(tmp_path, "out") == ["out/workspace.json"]
 
 
 def test_a_missing_path_is_named(tmp_path):

@@ -31,6 +31,11 @@ def test_every_row_comes_back_in_order(tmp_path, name):
     ]
 
 
+def test_json_is_utf_8_whatever_the_history_was(tmp_path):
+    save(tmp_path, {"a.jsonl": '{"id": 1, "title": "Café?"}'})
+    assert read_questions(tmp_path, SourceSettings(encoding="cp1252"))["title"][0] == "Café?"
+
+
 @pytest.mark.parametrize(("name", "content"), [("a.csv", "id,title\n"), ("a.jsonl", "")])
 def test_a_file_may_have_no_questions(tmp_path, name, content):
     assert read(tmp_path, name, content).shape == (0, len(QUESTIONS))
@@ -44,6 +49,7 @@ def test_a_file_may_have_no_questions(tmp_path, name, content):
         ("a.csv", "id,title,created\n1,Wood?,soon\n", "line 2: 'soon'"),
         ("a.csv", "id,text_de\n1,Holz?\n", r"source\.columns\.title"),
         ("a.csv", "1,Wood?\n2,Glue?\n", "no column for the questions' ids"),
+        ("a.xlsx", "PK", "Save each of its sheets as CSV"),
         ("a.jsonl", '{"id": 1, "title": "Wood?"}\n"Glue?"\n', "not questions"),
         ("a.jsonl", '{"id": 1, "title": "Wood?"}\n{"other": 2}\n', "line 2"),
     ],

@@ -1,5 +1,8 @@
 """How files are found and read."""
 
+import codecs
+import re
+from contextlib import suppress
 from typing import Literal
 from zoneinfo import ZoneInfo
 
@@ -8,16 +11,16 @@ from pydantic import Field, field_validator
 from whoknows.settings.section import Section
 
 Column = Literal[
-    "id", "thread", "parent", "kind", "author", "author_name", "asker", "answerer", "answerer_name",
-    "created", "updated", "answered", "title", "body", "answer", "tags", "category", "score",
-    "accepted_answer_id", "accepted", "closed", "status", "deleted", "hidden", "public", "url",
+    "id", "thread", "parent", "kind", "author", "author_name", "asker", "asker_name", "answerer",
+    "answerer_name", "created", "clock", "updated", "answered", "title", "body", "answer", "tags",
+    "category", "score", "accepted_answer_id", "accepted", "closed", "status", "deleted", "hidden",
+    "public", "url",
 ]  # fmt: skip
 
 
 class SourceSettings(Section):
     url: str | None = Field(
         None,
-        pattern=r"^https?://[^\s/]+\S*$",
         description="The site's address, for links to questions (`URL/q/ID`) and people "
         "(`URL/users/ID`). A dump named after its site needs none.",
     )
@@ -33,19 +36,31 @@ class SourceSettings(Section):
         "UTC", description="The zone of a table's times that name none, such as `Europe/Berlin`."
     )
     encoding: str = Field(
-        "utf-8", description="The encoding of CSV and JSON files, such as `cp1252` or `utf-16`."
+        "utf-8", description="The encoding of CSV and TSV files, such as `cp1252` or `utf-16`."
+    )
+    quotes: Literal["doubled", "backslash", "none"] = Field(
+        "doubled",
+        description="How CSV and TSV files write a quote in text: `doubled` as spreadsheets do, "
+        "after a `backslash` as Spark does, or as it is where `none` of the cells are quoted.",
     )
     max_unpacked_gb: float = Field(
         500, gt=0, description="An archive is refused once this much of it has been unpacked."
     )
 
+    @field_validator("url")
+    @classmethod
+    def _web_address(cls, url: str | None) -> str | None:
+        if url is not None and not re.fullmatch(r"https?://[^\s/]\S*", url):
+            raise ValueError("use a whole address, such as https://forum.example.org")
+        return url
+
     @field_validator("timezone")
     @classmethod
     def _known_zone(cls, name: str) -> str:
-        try:
-            return ZoneInfo(name).key
-        except (KeyError, OSError, ValueError):
-            raise ValueError("use a zone's name, such as Europe/Berlin") from None
+        with suppress(KeyError, OSError, ValueError):
+            if name[:1].isupper():  # `localtime` is a file among the zones, but polars lacks it
+                return ZoneInfo(name).key
+        raise ValueError("use a zone's name, such as Europe/Berlin")
 
     @field_validator("encoding")
     @classmethod
@@ -54,4 +69,4 @@ class SourceSettings(Section):
             "".encode(name)
         except LookupError:
             raise ValueError("use an encoding's name, such as cp1252 or utf-16") from None
-        return name
+        return codecs.lookup(name).name

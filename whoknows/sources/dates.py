@@ -11,11 +11,17 @@ from whoknows.settings.files import SourceSettings
 _PLAUSIBLE = datetime(1971, 1, 1, tzinfo=UTC), datetime(2200, 1, 1, tzinfo=UTC)
 _CLOCK = (
     r"t?(?<hour>\d{1,2}):(?<minute>\d\d)(?::(?<second>\d\d(?:[.,]\d+)?))?"
-    r"(?:\s*(?<half>[ap])\.?m\b\.?)?\s*(?<zone>(?:z|[a-z]{2,3}t|utc)\b)?"
+    r"(?:\s*(?<half>[ap])\.? ?m\b\.?)?\s*(?<zone>(?:z|[a-z]{2,3}t|utc)\b)?"
     r"\s*(?:(?<sign>[+-])(?<hours>\d\d?):?(?<minutes>\d\d)?)?"
 )
 _FILLER = r"\(.*\)|\[.*\]|\b(?:at|of|(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*)\b"
 _NUMERIC_DAY = r"^(?<left>\d\d?)(?<mark>[/.-]) ?(?<right>\d\d?)(?:[/.-] ?\d{4}|[/.]\d\d)\b"
+_RESPELLINGS = {
+    r"^((?:19|20)\d\d)(\d\d)(\d\d)t?(\d\d)(\d\d)(\d\d)(z?)$": "$1-$2-$3 $4:$5:$6$7",
+    r"^((?:19|20)\d\d)(\d\d)(\d\d)$": "$1-$2-$3",
+    r"(\d{4} \d\d?)\.(\d\d)$": "$1:$2",  # Nordic clocks have dots
+    r"(\d{4} \d\d?)\.(\d\d)\.(\d\d)$": "$1:$2:$3",
+}
 _DAY_FORMATS = ["%Y %m %d", "%d %b %Y", "%b %d %Y", "%Y %b %d"]
 # Hours east of UTC. CST, IST and the like name several zones, and are left to source.timezone.
 _ZONES = {"z": 0, "utc": 0, "gmt": 0, "wet": 0, "west": 1, "bst": 1, "cet": 1, "cest": 2}
@@ -48,11 +54,12 @@ def _is_day_first(texts: pl.Series, settings: SourceSettings, source: str) -> bo
         return settings.date_order == "day-first"
     days = texts.str.replace(r"^\p{L}+,? ", "").str.extract_groups(_NUMERIC_DAY).struct.unnest()
     days = days.with_columns(text=texts).drop_nulls().cast({"left": pl.Int8, "right": pl.Int8})
-    day_first, month_first = (bool((days[side] > 12).any()) for side in ("left", "right"))
+    left, right = days["left"], days["right"]
+    day_first, month_first = (left > 12).any(), (right > 12).any()
     if day_first != month_first:
         return day_first
     # Nobody writes the month first with dots.
-    doubtful = days.filter(pl.col("left") != pl.col("right"), pl.col("mark") != ".")
+    doubtful = days.filter(left != right, left <= 12, right <= 12, pl.col("mark") != ".")
     if doubtful.is_empty():
         return True
     raise WhoknowsError(
@@ -63,12 +70,15 @@ def _is_day_first(texts: pl.Series, settings: SourceSettings, source: str) -> bo
 
 def _any_time(texts: pl.Series, day_first: bool, settings: SourceSettings) -> pl.Series:
     text = pl.col("text")
-    compact = r"^((?:19|20)\d\d)(\d\d)(\d\d)t?(\d\d)(\d\d)(\d\d)(z?)$"
-    tidy = text.str.to_lowercase().str.replace(compact, "$1-$2-$3 $4:$5:$6$7")
+    tidy = text.str.to_lowercase()
+    for spelling, usual in _RESPELLINGS.items():
+        tidy = tidy.str.replace(spelling, usual)
+    if settings.date_order:  # without it, 24-01-15 is as likely to start with its year
+        tidy = tidy.str.replace(r"^(\d\d?)-(\d\d?)-(\d\d)\b", "$1/$2/$3")
     parts = (
         texts.to_frame("text")
         .lazy()
-        .select(tidy.str.replace(r"^((?:19|20)\d\d)(\d\d)(\d\d)$", "$1-$2-$3"))
+        .select(tidy)
         .with_columns(
             text.str.extract_groups(_CLOCK).struct.unnest(),
             day=_day(text.str.replace(_CLOCK, " "), day_first),
@@ -80,8 +90,9 @@ def _any_time(texts: pl.Series, day_first: bool, settings: SourceSettings) -> pl
 
 def _day(text: pl.Expr, day_first: bool) -> pl.Expr:
     text = text.str.replace_all(_FILLER, " ").str.strip_chars(" ,")
-    # A short year goes last, but 24-01-15 is as likely to start with it and stays unread.
-    text = text.str.replace(r"^(\d\d?[/.]\d\d?[/.]|\d\d?[/ -][a-z]+[/ -])(\d\d)$", "${1}20${2}")
+    before_year = r"^(\d\d?[/.]\d\d?[/.]|\d\d?[/ -][a-z]+[/ -])"
+    text = text.str.replace(before_year + r"([0-6]\d)$", "${1}20${2}")
+    text = text.str.replace(before_year + r"([7-9]\d)$", "${1}19${2}")
     text = text.str.replace_all(r"(\d)(?:st|nd|rd|th)\b|([a-z]{3})[a-z]+", "${1}${2}")
     text = text.str.replace_all(r"[\s,./-]+", " ").str.strip_chars()
     text = pl.when(text.str.contains(r"\b\d{4}\b")).then(text)

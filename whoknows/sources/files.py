@@ -13,7 +13,7 @@ from whoknows.settings.files import SourceSettings
 from whoknows.sources.batch import Batch
 from whoknows.sources.dump import Dump
 from whoknows.sources.members import members
-from whoknows.sources.names import file_format, source_files
+from whoknows.sources.names import file_format
 from whoknows.sources.tables.export import export_batches
 from whoknows.sources.tables.reading import Tables
 
@@ -23,7 +23,7 @@ _NOT_IN_A_PATH = {character: f"%{ord(character):02X}" for character in '%/\\?#"<
 def read_files(
     path: Path, settings: SourceSettings, site_url: str | None = None
 ) -> Iterator[Batch]:
-    """The source in batches. Links lead to `settings.url`, or else to `site_url`."""
+    """The source in batches. Links it lacks lead to `settings.url`, or else to `site_url`."""
     site = (settings.url or site_url or "").rstrip("/")
     for batch in _with_every_owner(_batches(path, settings)):
         yield _with_links(batch, site) if site else batch
@@ -31,10 +31,7 @@ def read_files(
 
 def _batches(path: Path, settings: SourceSettings) -> Iterator[Batch]:
     dump = Dump()
-    with (
-        closing(Tables(settings)) as tables,
-        closing(members(source_files(path), settings)) as files,
-    ):
+    with closing(Tables(settings)) as tables, closing(members(path, settings)) as files:
         for member in files:
             if file_format(member.name) == "xml":
                 yield from dump.read(member)
@@ -43,10 +40,11 @@ def _batches(path: Path, settings: SourceSettings) -> Iterator[Batch]:
         if "posts" in dump.files:
             return
         if not list(tables):
-            raise WhoknowsError(
-                f"{path} holds no posts. Give a Stack Exchange dump or its Posts.xml, or tables "
-                "of posts as CSV, TSV, JSON Lines or Parquet."
+            advice = " ".join(tables.unopened[:3]) or (
+                "Give a Stack Exchange dump or its Posts.xml, or tables of posts as CSV, TSV, "
+                "JSON Lines or Parquet."
             )
+            raise WhoknowsError(f"{path} holds no posts that can be read. {advice}")
         yield from export_batches(tables)
 
 
@@ -65,6 +63,6 @@ def _with_links(batch: Batch, site: str) -> Batch:
     id_in_path = pl.col("id").str.replace_many(_NOT_IN_A_PATH)
     return replace(
         batch,
-        questions=batch.questions.with_columns(url=f"{site}/q/" + id_in_path),
+        questions=batch.questions.with_columns(url=pl.coalesce("url", f"{site}/q/" + id_in_path)),
         people=batch.people.with_columns(url=f"{site}/users/" + id_in_path),
     )

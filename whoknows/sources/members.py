@@ -1,7 +1,7 @@
 """A source's files as streams, unpacked by another thread while they are parsed."""
 
 import io
-from collections.abc import Generator, Iterable
+from collections.abc import Generator
 from contextlib import closing
 from dataclasses import dataclass
 from pathlib import Path
@@ -12,7 +12,7 @@ from typing import Any
 from whoknows.errors import WhoknowsError
 from whoknows.settings.files import SourceSettings
 from whoknows.sources.archives import CHUNK, Limit, unpack, unreadable
-from whoknows.sources.names import PARQUET
+from whoknows.sources.names import PARQUET, source_files
 from whoknows.work import progress
 
 CHUNKS_AHEAD = 8
@@ -25,9 +25,9 @@ class Member:
     path: Path | None = None  # for Parquet on disk, which is read from there and not streamed
 
 
-def members(paths: Iterable[Path], settings: SourceSettings) -> Generator[Member, None, None]:
+def members(source: Path, settings: SourceSettings) -> Generator[Member, None, None]:
     """The files, with each archive's data files in its place. Each is valid until the next."""
-    with closing(_Pipe(list(paths), settings.max_unpacked_gb)) as pipe:
+    with closing(_Pipe(source_files(source), settings.max_unpacked_gb)) as pipe:
         while name := pipe.next_file():
             yield Member(name, io.BufferedReader(_Stream(pipe), CHUNK), pipe.on_disk.get(name))
 

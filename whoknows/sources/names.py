@@ -11,6 +11,7 @@ from whoknows.errors import WhoknowsError
 MAX_FILES = 100_000
 
 ARCHIVE = re.compile(r"\.(7z|zip|tgz|tbz2?|txz|tar(\.(gz|bz2|xz|zst))?)$", re.I)
+SPREADSHEET = re.compile(r"\.(xls[xmb]?|ods)$", re.I)
 COMPRESSED = re.compile(r"\.(gz|bz2|xz|zst)$", re.I)
 PARQUET = ("parquet", "pq")
 _TABLE_FORMATS = {"csv", "tsv", "tab", "jsonl", "ndjson", "json", *PARQUET}
@@ -25,7 +26,6 @@ _HOST = re.compile(
     r"(?P<name>[a-z0-9.-]+)\.stackexchange\.com|mathoverflow\.net|meta\.mathoverflow\.net"
     r"|([a-z]+\.)*(stackoverflow|serverfault|superuser|askubuntu|stackapps)\.com"
 )
-_WORKSPACE_PARTS = ("artifacts", "state")
 
 
 def community_name(path: Path) -> str:
@@ -53,7 +53,7 @@ def source_files(path: Path) -> list[Path]:
     dumps = [file for file in files if file_format(file) == "xml" and _dump_table(file) == "posts"]
     if dumps:
         return [file for posts in dumps for file in (posts, *_companions(posts))]
-    return [file for file in files if is_data(file.name) or _is_wanted_archive(file)]
+    return [file for file in files if is_data(file.name)]
 
 
 def file_format(name: str | PurePath) -> str:
@@ -68,12 +68,13 @@ def stem(name: str | PurePath) -> str:
 
 
 def is_data(name: str) -> bool:
-    """Whether a file in a folder or an archive is worth reading."""
+    """Whether a file in a folder or an archive may hold what we read."""
     if any(_is_hidden(part) for part in PurePath(name).parts):
         return False
-    if file_format(name) == "xml":
-        return _dump_table(PurePath(name)) in _READ_TABLES
-    return file_format(name) in _TABLE_FORMATS
+    form, table = file_format(name), _dump_table(PurePath(name))
+    if form == "xml" or (form == "7z" and table):
+        return table in _READ_TABLES
+    return form in _TABLE_FORMATS or bool(ARCHIVE.search(name) or SPREADSHEET.search(name))
 
 
 def _label(path: Path) -> str:
@@ -90,11 +91,6 @@ def _dump_table(path: PurePath) -> str | None:
     """`posts` for Posts.xml and for stackoverflow.com-Posts.7z."""
     match = _DUMP_TABLE.fullmatch(stem(path))
     return match["table"].lower() if match else None
-
-
-def _is_wanted_archive(path: Path) -> bool:
-    of_another_table = path.suffix == ".7z" and _dump_table(path) not in {None, *_READ_TABLES}
-    return bool(ARCHIVE.search(path.name)) and not of_another_table
 
 
 def _companions(posts: Path) -> list[Path]:
@@ -126,7 +122,9 @@ def _walk(folder: Path) -> Iterator[Path]:
 
 
 def _is_workspace(folder: Path) -> bool:
-    return folder.name in _WORKSPACE_PARTS or any((folder / p).is_dir() for p in _WORKSPACE_PARTS)
+    """A workspace, or a part of one that shares its folder with the export."""
+    root = folder.parent if folder.name in ("artifacts", "state") else folder
+    return (root / "workspace.json").exists()
 
 
 def _loops(folder: Path) -> bool:

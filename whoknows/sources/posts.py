@@ -11,6 +11,8 @@ from whoknows.sources.batch import Batch
 POST_TYPES = {"1": "question", "2": "answer"}
 VOTE_TYPES = {"1": "accepted", "2": "up", "3": "down"}
 
+REPLACED = "replaced by a later row with its id"
+
 IS_QUESTION = pl.col("kind") == "question"
 # Why a post is left out. The first reason that holds is the one counted.
 UNFIT = {

@@ -9,7 +9,6 @@ from whoknows.community import QUESTIONS, conform
 from whoknows.errors import WhoknowsError
 from whoknows.settings.files import SourceSettings
 from whoknows.sources.members import members
-from whoknows.sources.names import source_files
 from whoknows.sources.tables.fields import fields_of, typed
 from whoknows.sources.tables.reading import Tables
 from whoknows.sources.tables.table import Table, with_bodies
@@ -17,12 +16,11 @@ from whoknows.sources.tables.table import Table, with_bodies
 
 def read_questions(path: Path, settings: SourceSettings) -> pl.DataFrame:
     """Every row, in the file's order. A row that is not a question is an error, never dropped."""
-    with (
-        closing(Tables(settings)) as tables,
-        closing(members(source_files(path), settings)) as files,
-    ):
+    with closing(Tables(settings)) as tables, closing(members(path, settings)) as files:
         for member in files:
             tables.read(member)
+        if tables.unopened:
+            raise WhoknowsError(tables.unopened[0])
         if tables.skipped["not a JSON object"]:
             raise WhoknowsError(
                 f'{path} holds values that are not questions. Write each as {{"id": "1", '

@@ -10,12 +10,18 @@ MAX_POST_MB = 10  # also the most that libxml2 takes in one attribute
 
 _NULLS = ["", "NULL", "\\N"]
 _BLANKS = [*_NULLS, "null", "None", "NaN", "nan", "NaT", "NA", "N/A", "n/a", "#N/A", "<NA>", "-"]
-_NO = ["false", "f", "no", "n", "0", "0.0", "off", "falsch", "faux", "falso"]
+_NEVER = "(0000|0001|1753|1899|1900|1970|9999)"  # the years that databases write for no date
+_NO = (
+    r"(?i)^(false|f|no|n|off|unchecked|nein|falsch|non|faux|falso|não|nee|onwaar|nej|falskt?|nie"
+    rf"|нет|ложь|0([.,]0+)?)$|^{_NEVER}-|^\d\d?[/.-]\d\d?[/.-]{_NEVER}\b"
+)
 _NOBODY = (
-    r"(?i)^(-\d+|system|anonymous|guest|ghost|unknown|unassigned|automation|discobot"
+    r"(?i)^(-\d+|system|anonymous|guest|ghost|unknown|nobody|automation|automoderator|discobot"
+    r"|\(?(unassigned|not assigned|no agent|no owner|none)\)?"
     r"|\[?deleted( user)?\]?|.*\[bot\]|(no-?reply|mailer-daemon)@.*)$"
 )
 _MAIL = r"([^\s<>@]+@[^\s<>@]+)>?$"
+_DRESSED_UP = r"""^(?:'(\d+)|="(.*)"|(-?\d[\d,]*)[.,](?:00?|0{4,}))$"""  # 1.000 may be 1000
 _THOUSANDS = r"^-?[1-9]\d{0,2}([,\s'’]\d{3})+$"
 _ENTITY = r"&(lt|gt|amp|quot|apos|#\d{1,7}|#[xX][0-9a-fA-F]{1,6});"
 
@@ -33,7 +39,7 @@ def cell(text: pl.Expr) -> pl.Expr:
 
 def identifier(text: pl.Expr) -> pl.Expr:
     """An id without what spreadsheets do to numbers: 1,234.0 is 1234, and ="007" is 007."""
-    text = text.str.replace(r"""^(?:'(\d+)|="(.*)"|(-?\d[\d,]*)[.,]00?)$""", "${1}${2}${3}")
+    text = text.str.replace(_DRESSED_UP, "${1}${2}${3}")
     grouped = text.str.contains(_THOUSANDS)
     return pl.when(grouped).then(text.str.replace_all(r"[^\d-]", "")).otherwise(text)
 
@@ -52,13 +58,12 @@ def name_in(text: pl.Expr) -> pl.Expr:
 
 def flag(text: pl.Expr) -> pl.Expr:
     """True for a yes, and for the date on which it became so."""
-    no = text.str.to_lowercase().is_in(_NO) | text.str.starts_with("0000-")
-    return (~no).fill_null(False)
+    return (~text.str.contains(_NO)).fill_null(False)
 
 
 def whole_number(text: pl.Expr) -> pl.Expr:
     text = text.str.replace(r"^(?:−(.*)|\((.*)\)|(.*)-)$", "-${1}${2}${3}")
-    text = identifier(text).str.replace(r"^(-?[1-9]\d{0,2})\.(\d{3})$", "${1}${2}")
+    text = identifier(text).str.replace(r"^(-?[1-9]\d{0,2})\.(\d{3})(,\d+)?$", "${1}${2}${3}")
     number = text.str.replace(",", ".").cast(pl.Float64, strict=False)
     return number.round().cast(pl.Int64, strict=False)
 

@@ -51,6 +51,8 @@ SAME = {
     "joined.csv": CSV + CSV,
     "nulls.csv": as_csv(restval="NULL"),
     "floats.csv": as_csv(changed(IDS, lambda text: text + ".0")),
+    "decimals.csv": as_csv(changed(IDS, lambda text: text + ".0000000000")),
+    "totals.csv": CSV + ",,,Total:,5,,,\n",
     "american.csv": as_csv(dated("%m/%d/%Y %I:%M:%S %p")),
     "escaped.csv": as_csv(changed(["Title", "Body", "Tags"], lambda t: escape(t, {'"': "&quot;"}))),
     "twice.csv": as_csv([p | {"x": "77"} for p in POSTS], [*COLUMNS, "x"]).replace(",x", ",Id", 1),
@@ -78,6 +80,44 @@ def test_typed_parquet_columns(tmp_path):
     )
     posts.drop("OwnerUserId").write_parquet(tmp_path / "posts [1].parquet")
     assert contents(load(tmp_path)[0]) == expected()
+
+
+def test_parquet_bytes_are_text_or_else_an_id(tmp_path):
+    row = {"id": b"\xff\x01", "title": "Café".encode(), "created": datetime(2024, 1, 13)}
+    pl.from_dicts([row]).write_parquet(tmp_path / "a.parquet")
+    assert load(tmp_path)[0].questions.select("id", "title").rows() == [("ff01", "Café")]
+
+
+@pytest.mark.parametrize(
+    ("quotes", "cell"), [("none", r'"C:\" is full'), ("backslash", r'"\"C:\\\" is full"')]
+)
+def test_other_quoting_is_a_setting(quotes, cell):
+    files = {"a.tsv": f"id\ttitle\tcreated\tauthor\n1\t{cell}\t2024-01-13\t\\N\n"}
+    with pytest.raises(WhoknowsError, match=r"source\.quotes"):
+        load_files(files)
+    questions = load_files(files, quotes=quotes)[0].questions
+    assert questions.select("title", "asker_id").rows() == [(r'"C:\" is full', None)]
+
+
+@pytest.mark.parametrize(
+    ("column", "shown", "hidden"),
+    [
+        ("deleted", "nein", "ja"),
+        ("deleted", "0.00", "1.00"),
+        ("deleted_at", "0001-01-01T00:00:00Z", "2024-02-01T00:00:00+0000"),
+        ("deleted_at", "1/1/1900", "1/2/2024"),
+        ("visibility", "Public", "Private"),
+        ("post_status", "publish", "trash"),
+    ],
+)
+def test_ways_to_hide_a_row(column, shown, hidden):
+    rows = f"id,title,created,{column}\n1,A,2024-01-13,{shown}\n2,B,2024-01-13,{hidden}\n"
+    assert load_files({"a.csv": rows})[0].questions["id"].to_list() == ["1"]
+
+
+def test_a_score_with_a_decimal_comma():
+    rows = "id;title;created;score\n1;A;2024-01-13;1.234,0\n"
+    assert load_files({"a.csv": rows})[0].questions["score"].to_list() == [1234]
 
 
 def test_batches_may_end_anywhere(monkeypatch):
@@ -126,7 +166,8 @@ REFUSED = {
     "rounded.csv": (CSV.replace("\n2,1", "\n1.2E+11,1"), "line 5.*rounded by a spreadsheet"),
     "undated.csv": (CSV.replace("CreationDate", "Wann"), r"Wann.*source\.columns\.created"),
     "prices.csv": ("fruit,price\napple,3\n", "fruit, price"),
-    "empty.csv": ("", "no column"),
+    "empty.csv": ("", "is empty"),
+    "sheet.xlsx": ("PK", "Save each of its sheets as CSV"),
     "picture.csv": (b"\x89PNG\r\n\x1a\n\0", "not utf-8 text"),
     "cut.jsonl": (as_jsonl()[:-9], "line 5: this is cut off"),
     "deep.jsonl": ("[" * 100_000, "nested more than"),

@@ -67,6 +67,19 @@ LAYOUTS = {
     "a log named for both kinds": {"QuestionsAndAnswers.csv": MESSAGES},
     "a log of messages": {"export.csv": MESSAGES},
     "a log named for its tickets": {"tickets.csv": MESSAGES},
+    "a log exported twice": {"january.csv": MESSAGES, "all.csv": MESSAGES},
+    "a log by days, newest first": {
+        "log.csv": """id,thread,subject,from,date,message
+5,B,,di,2024-01-03,Hide
+4,B,,cy,2024-01-02,PVA
+3,B,Glue?,bob,2024-01-02,Help
+2,A,,bob,2024-01-01,Oak
+1,A,Wood?,ann,2024-01-01,Help
+"""
+    },
+    "a log with a thread whose first message is undated": {
+        "log.csv": MESSAGES + "A-14,Lost?,cy,,Help,zed\nA-14,Lost?,di,2024-01-06,Found,zed\n"
+    },
     "replies to replies": {
         "forum.csv": """id,parent_id,title,user,date,time,text
 10,0,Wood?,ann,2024-01-01,10:00,
@@ -122,6 +135,13 @@ Comment,1,2,,zed,2024-01-05,Thanks,no
 2,Glue?,bob,2024-01-02,3,di,2024-01-05,Hide
 """
     },
+    "comments beside their tickets": {
+        "export.csv": """Ticket,Title,Asker,Created,Assignee,Comment by,Comment date,Comment
+1,Wood?,ann,2024-01-01,zed,bob,2024-01-03,Oak
+2,Glue?,bob,2024-01-02,zed,cy,2024-01-04,PVA
+2,Glue?,bob,2024-01-02,zed,di,2024-01-05,Hide
+"""
+    },
     "answers inside their questions": {
         "export.jsonl": as_jsonl([nested(n, *thread) for n, thread in enumerate(THREADS)])
     },
@@ -158,19 +178,19 @@ def test_a_name_in_one_table_finds_its_id_in_another():
     assert community.answers["author_id"].to_list() == ["8", "cy", "di"]
 
 
-def test_a_ticket_is_answered_by_its_assignee_once_it_is_resolved():
-    tickets = """Issue key,Issue id,Summary,Type,Reporter,Assignee,Created,Resolved,Labels
-OPS-1,101,VPN,Question,Ann Lee,Bob Roy <Bob@Example.org>,13/Jan/24 9:00 AM,14/Jan/24 1:00 PM,net vpn
-OPS-2,102,Disk,Incident,Cy Wu,Di Fox,15/Jan/24 9:00 AM,,
-"""
-    community, _ = load_files({"Jira.csv": tickets})
-    assert threads(community) == [
-        ("VPN", "Ann Lee", [("bob@example.org", None)]),
-        ("Disk", "Cy Wu", []),
-    ]
-    assert community.answers["created"][0].day == 14
-    assert community.questions["tags"].to_list() == [["net", "vpn"], []]
-    assert community.people["name"].to_list() == ["Ann Lee", "Cy Wu", "Bob Roy"]
+def test_a_login_in_a_reply_finds_its_id():
+    thread = nested(1, "Wood?", "ann", [("bob", "Oak"), ("ann", "Thanks")])
+    thread |= {"user": {"id": "U7", "login": "ann", "name": "Ann Lee"}}
+    thread |= {"comments": thread.pop("answers")}
+    community, _ = load_files({"issues.jsonl": as_jsonl([thread])})
+    assert threads(community) == [("Wood?", "U7", [("bob", "Oak")])]
+
+
+def test_comments_as_jira_nests_them():
+    thread = nested(1, "Wood?", "ann", [("bob", "Oak")])
+    thread |= {"comment": {"comments": thread.pop("answers")}}
+    community, _ = load_files({"a.json": json.dumps({"issues": [{"fields": thread}]})})
+    assert threads(community) == THREADS[:1]
 
 
 def test_people_votes_links_and_accepted_marks():
@@ -189,6 +209,12 @@ def test_people_votes_links_and_accepted_marks():
     assert community.answers["author_id"].to_list() == ["8", None]
     assert community.people.select("id", "name").rows() == [("7", None), ("8", "Bob")]
     assert [(post, kind, at.day) for post, kind, at in community.votes.rows()] == [("5", "down", 4)]
+
+
+def test_a_table_keeps_its_own_links():
+    files = {"a.csv": "id,title,created,url\n1,A,2024-01-01,https://a.org/t/1\n2,B,2024-01-02,\n"}
+    links = load_files(files, url="https://b.org")[0].questions["url"]
+    assert links.to_list() == ["https://a.org/t/1", "https://b.org/q/2"]
 
 
 def test_a_name_is_one_person_however_it_is_encoded():

@@ -20,11 +20,14 @@ _ANSWER = "answer reply response comment"
 _POST = "_ post message question ticket topic thread issue case"
 _ID = "id key number no uuid"
 _WHEN = "at date _ on time datetime timestamp ts"
+_DATED = _WHEN.replace("_", "")
 _AUTHOR = "owner author user createdby creator poster postedby sender from member"
 _ASKER = "asker askedby requester requestor reporter submitter openedby customer caller contact"
-_ANSWERER = "answerer answeredby responder resolvedby solvedby assignee assignedto agent"
+_WRITER = " ".join(["answerer answeredby responder", *_joined(_ANSWER, "author user owner by")])
+_ASSIGNEE = "resolvedby solvedby assignee assignedto agent technician caseowner ticketowner"
 _BY_ID = "userid id accountid key"
 _BY_NAME = "username login handle _ name displayname fullname"
+_NAME = "displayname login name fullname _"
 _IDENTITY = f"{_BY_ID} email emailaddress mail {_BY_NAME}"
 _TEXT = "body bodyhtml htmlbody cooked text content description message plainbody bodytext raw"
 
@@ -38,25 +41,34 @@ def _people(roles: str, ways: str) -> list[str]:
 SPELLINGS = {
     "id": _joined(f"_ post message {_ANSWER}", _ID),
     "thread": [*_joined(_THREAD, _ID), "thread", "ticket"],
-    "parent": _joined("parent replyto inreplyto", "id postid messageid commentid _"),
+    "parent": _joined("parent postparent replyto inreplyto", "id postid messageid commentid _"),
     "position": ["postnumber"],
     "kind": _joined("post _ message record", "typeid type kind"),
     "author": _people(_AUTHOR, _IDENTITY) + _joined(_POST, "author poster") + _joined("email name"),
-    "author_name": _joined(_AUTHOR, "displayname name fullname login")
+    "author_name": _joined(_AUTHOR, "displayname login name fullname")
     + _joined("displayname username fullname name"),
     "asker": _people(_ASKER, _IDENTITY),
-    "answerer": _people(_ANSWERER, _IDENTITY) + _joined(_ANSWER, "author user owner by", _IDENTITY),
-    "answerer_name": _joined(_ANSWERER, "displayname name fullname _"),
+    "asker_name": _joined(_ASKER, _NAME),
+    "answerer": _people(_WRITER, _IDENTITY) + _people(_ASSIGNEE, _IDENTITY),
+    "answerer_name": _joined(f"{_WRITER} {_ASSIGNEE}", _NAME),
     "created": _joined(_POST, "created creation create posted asked opened submitted sent", _WHEN)
-    + _joined("date time", "created posted opened")
+    + _joined("date time datetime", "created posted opened")
     + _joined(_POST, "timestamp datetime date time dateline")
     + _joined("published publishedat insertedat"),
     "clock": ["time"],
     "updated": _joined("lastedit edited updated modified lastmodified lastupdated", _WHEN),
     "answered": _joined(_ANSWER, "created creation", _WHEN)
-    + _joined("answered replied resolved solved", _WHEN)
-    + _joined(f"{_ANSWER} resolution closed", "at date time"),
-    "title": [*_joined(_POST, "title subject summary"), "shortdescription", "question"],
+    + _joined("answered answer replied reply comment resolved solved", _DATED)
+    + _joined("response resolution", "at date")  # their `time` is how long it took
+    + _joined("answered replied resolved solved")  # a date, or just yes or no
+    + _joined("closed close", _DATED)
+    + _joined("date datetime", "resolved closed"),
+    "title": [
+        *_joined(_POST, "title subject summary"),
+        "shortdescription",
+        "ticketname",
+        "question",
+    ],
     "body": [*_joined(_POST, _TEXT), "bodymarkdown", "details", "post"],
     "answer": [*_joined(_ANSWER, f"{_TEXT} _"), "solution", "closenotes", "resolution"],
     "tags": _joined(_POST, "tags labels tagnames tag keywords"),
@@ -65,10 +77,10 @@ SPELLINGS = {
     "accepted_answer_id": _joined("acceptedanswer bestanswer solution accepted", "id postid"),
     "accepted": _joined("is _", "accepted acceptedanswer solution bestanswer"),
     "closed": _joined("is _", "closed", _WHEN),
-    "status": ["status", "state"],
+    "status": _joined(_POST, "status state", "_ name"),
     "deleted": _joined("is _", "deleted deletion", _WHEN),
     "hidden": _joined("is _", "hidden private internal spam"),
-    "public": _joined("is _", "public visible"),
+    "public": _joined("is _", "public visible visibility"),
     "url": _joined("html _ web question ticket topic", "url link permalink"),
     "vote_type": ["votetypeid"],
 }
@@ -139,6 +151,10 @@ class Columns:
             found["thread"] = "postid"
             found.pop("id")
             found.update(("id", k) for k in self.present("id", set(keys) - {"postid"})[:1])
+        for person in ("asker", "answerer"):  # the assignee's name is not that of a reply's author
+            name = f"{person}_name"
+            if name not in self.given and found.get(name, "")[:5] != found.get(person, "")[:5]:
+                found.pop(name, None)
         if found.get("created") == found.get("clock"):
             found.pop("clock", None)
         return found

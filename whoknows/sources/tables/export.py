@@ -35,7 +35,7 @@ def export_batches(tables: Tables) -> Iterator[Batch]:
     posts = link(pl.concat(_post_tables(others or everything, tables)), tables.skipped)
     if not (posts["kind"] == "answer").any():
         tables.notes.append(_NO_ANSWERS)
-    yield Batch(skipped=tables.skipped, notes=tuple(tables.notes))
+    yield Batch(skipped=tables.skipped, notes=(*tables.unopened, *tables.notes))
     yield from _with_bodies(posts, tables.bodies)
     named = posts.select(id="author", name="author_name").drop_nulls()
     yield people_batch(named.unique("id", keep="last", maintain_order=True))

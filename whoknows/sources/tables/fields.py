@@ -13,21 +13,22 @@ from whoknows.sources.tables.table import Table
 
 TOLERATED_SHARE = 0.01  # of unreadable times; more than that is a wrong column or spelling
 
-IDS = ("id", "thread", "parent", "accepted_answer_id")
+_IDS = ("id", "thread", "parent", "accepted_answer_id")
 _PEOPLE = ("author", "asker", "answerer")
 _TIMES = ("created", "updated", "answered")
-_CLOSED = ["closed", "solved", "resolved", "done"]
-_HIDDEN = ["deleted", "spam", "hidden", "draft"]
-_LONG_PARTS = ("body_slot", "body_size", "answer_slot", "answer_size")
+_CLOSED = ["closed", "solved", "resolved", "done", "completed", "fixed"]
+_HIDDEN = ["deleted", "trash", "spam", "hidden", "draft", "private", "internal"]
+_LONG_PARTS = ("body_slot", "body_hash", "answer_slot", "answer_hash")
 
 
 class MissingColumn(WhoknowsError):
     def __init__(self, table: Table, what: str, field: str) -> None:
         names = ", ".join(name[:30] for name in list(table.header)[:30] if name.isprintable())
         super().__init__(
-            f"{table.name} has no column for {what}, so it is neither a dump nor a table of "
-            f"posts that can be read. Its columns: {names or 'none'}. If one of them fits, name "
-            f'it with the setting source.columns.{field}="NAME".'
+            f"{table.name} has no column for {what}. Its columns: {names}. If one of them fits, "
+            f'name it with the setting source.columns.{field}="NAME"; if not, give another file.'
+            if names
+            else f"{table.name} is empty, or starts with no header. Export it again."
         )
 
 
@@ -69,12 +70,12 @@ def typed(
 ) -> pl.DataFrame:
     texts, column = fields.texts, pl.col
     _refuse_rounded_ids(texts)
-    status = column("status").str.to_lowercase()
+    status, public = (column(field).str.to_lowercase() for field in ("status", "public"))
     gone = values.flag(column("deleted")) | values.flag(column("hidden")) | status.is_in(_HIDDEN)
-    withheld = column("public").is_not_null() & ~values.flag(column("public"))
+    withheld = public.is_not_null() & (public.is_in(_HIDDEN) | ~values.flag(public))
     return texts.with_columns(
         *_times(fields, settings, tolerated),
-        *(values.identifier(column(field)).alias(field) for field in IDS),
+        *(values.identifier(column(field)).alias(field) for field in _IDS),
         *(values.person(column(field)).alias(field) for field in _PEOPLE),
         *(_name(fields, field) for field in _PEOPLE),
         *(pl.lit(fields.is_id(field)).alias(f"{field}_is_id") for field in _PEOPLE),
@@ -82,6 +83,7 @@ def typed(
         position=values.whole_number(column("position")),
         score=values.whole_number(column("score")),
         tags=values.tag_list(column("tags") if fields.has("tags") else "|" + column("category")),
+        is_answered=values.flag(column("answered")),
         accepted=values.flag(column("accepted")),
         closed=(values.flag(column("closed")) | status.is_in(_CLOSED)).fill_null(False),
         hidden=(gone | withheld).fill_null(False),
@@ -103,20 +105,24 @@ def _name(fields: Fields, field: str) -> pl.Expr:
 
 
 def _times(fields: Fields, settings: SourceSettings, tolerated: float) -> list[pl.Series]:
-    created, clock = pl.col("created"), pl.col("clock")
+    created, clock, answered = map(pl.col, ("created", "clock", "answered"))
     apart = ~created.str.contains(":") & clock.str.contains(r"^\d\d?:\d\d")
     texts = fields.texts.with_columns(
-        created=pl.when(apart).then(created + " " + clock).otherwise(created)
+        created=pl.when(apart).then(created + " " + clock).otherwise(created),
+        answered=pl.when(values.flag(answered), answered.str.contains(r"\d\d")).then(answered),
     )
     times = read_times(texts.select(_TIMES), settings, fields.table.name)
-    unread = texts.filter(created.is_not_null() & times["created"].is_null())
-    if len(unread) > tolerated * len(texts):
-        raise unreadable_time(unread["place"][0], unread["created"][0])
+    is_post = pl.coalesce("id", "thread", "parent").is_not_null()  # and not a row of totals
+    dates_answers = fields.has("answerer") or not fields.has("created")
+    for field in ("created", "answered") if dates_answers else ("created",):
+        unread = texts.filter(is_post, texts[field].is_not_null(), times[field].is_null())
+        if len(unread) > tolerated * len(texts):
+            raise unreadable_time(unread["place"][0], unread[field][0])
     return times.get_columns()
 
 
 def _refuse_rounded_ids(texts: pl.DataFrame) -> None:
-    for field in (*IDS, *_PEOPLE):
+    for field in (*_IDS, *_PEOPLE):
         if len(rounded := texts.filter(pl.col(field).str.contains(r"^\d([.,]\d+)?[eE]\+\d+$"))):
             raise WhoknowsError(
                 f"{rounded['place'][0]}: the id {rounded[field][0]} was rounded by a spreadsheet, "

@@ -60,6 +60,8 @@ def records(value: Any, columns: Columns, place: str) -> Iterator[tuple[str, Rec
             yield part, None
             continue
         record = dict(_flat(value))
+        if "commentcomments" in record:  # as Jira nests them
+            record["comments"] = record.pop("commentcomments")
         lists = {name: items for name, items in record.items() if _holds_objects(items)}
         ids = [*columns.present("thread", record), *columns.present("id", record)]
         if thread is None and not ids and lists.keys() - columns.known:  # {"items": [...]}

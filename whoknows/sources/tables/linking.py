@@ -5,23 +5,20 @@ from datetime import timedelta
 
 import polars as pl
 
-from whoknows.sources.posts import IS_QUESTION, UNFIT, sift
+from whoknows.sources.posts import IS_QUESTION, REPLACED, UNFIT, sift
 from whoknows.sources.tables.shapes import ASSIGNEE, COMMENT
 
 SAME_MOMENT = timedelta(minutes=1)
 DOUBLINGS = 20  # follows a chain of a million replies to replies
 
 _id, _question_id, _kind = pl.col("id"), pl.col("question_id"), pl.col("kind")
-_REPLACED = "replaced by a later row with its id"
 
 
 def link(posts: pl.DataFrame, skipped: Counter[str]) -> pl.DataFrame:
     """The posts that stay, each with its `kind` and a unique `id`; answers with `question_id`."""
     posts = posts.with_row_index("row").with_columns(question_id=pl.coalesce("thread", "parent"))
     posts = _with_ids_for_names(posts)
-    answered = pl.when(_kind.ne_missing("question")).then(_question_id)
-    repeated = _id.is_not_null() & ~pl.struct("id", "kind", "trust", answered).is_last_distinct()
-    posts = sift(posts, {_REPLACED: repeated}, skipped)
+    posts = sift(posts, {REPLACED: _is_repeated()}, skipped)
     posts = (
         _merge_openers(posts) if (posts["kind"] == "question").any() else _promote_openers(posts)
     )
@@ -29,6 +26,14 @@ def link(posts: pl.DataFrame, skipped: Counter[str]) -> pl.DataFrame:
     posts = _keep_best_answers(posts.with_columns(_kind.fill_null("answer")), skipped)
     posts = sift(_with_answer_ids(_under_questions(posts)), UNFIT, skipped)
     return _without_follow_ups(_with_accepted(posts), skipped).sort("row")
+
+
+def _is_repeated() -> pl.Expr:
+    """Exports overlap. A reply without an id is known by its author, time and text."""
+    answered = pl.when(_kind.ne_missing("question")).then(_question_id)
+    content = pl.when(_id.is_null()).then(pl.col("author", "created", "body_hash"))
+    is_last = pl.struct("id", "kind", "trust", answered, content).is_last_distinct()
+    return ~is_last & pl.coalesce(_id, _question_id).is_not_null()
 
 
 def _with_ids_for_names(posts: pl.DataFrame) -> pl.DataFrame:
@@ -42,7 +47,9 @@ def _with_ids_for_names(posts: pl.DataFrame) -> pl.DataFrame:
 def _openers(posts: pl.DataFrame) -> pl.DataFrame:
     """The first post of each thread, among those whose kind is not known."""
     in_threads = posts.filter(_kind.is_null(), pl.col("thread").is_not_null())
-    in_order = in_threads.sort("position", "created", "row", nulls_last=True)
+    time = pl.col("created").backward_fill().over("thread")  # an undated post keeps its place
+    number = _id.cast(pl.Int64, strict=False)
+    in_order = in_threads.sort("position", time, number, "row", nulls_last=True)
     return in_order.unique("thread", keep="first")
 
 
@@ -58,12 +65,12 @@ def _promote_openers(posts: pl.DataFrame) -> pl.DataFrame:
 def _merge_openers(posts: pl.DataFrame) -> pl.DataFrame:
     """Forums keep a topic's text as its first post, which is then no answer."""
     questions = posts.filter(IS_QUESTION).select(
-        "author", "created", "body_size", "row", "hidden", thread=_id
+        "author", "created", "body_hash", "row", "hidden", thread=_id
     )
     pairs = _openers(posts).join(questions, on="thread", suffix="_asked")
     at_once = (pl.col("created") - pl.col("created_asked")).abs() <= SAME_MOMENT
     by_asker = pl.col("author_asked").is_null() | (pl.col("author") == pl.col("author_asked"))
-    same_text = (pl.col("body_size_asked") == pl.col("body_size")).fill_null(True)
+    same_text = (pl.col("body_hash_asked") == pl.col("body_hash")).fill_null(True)
     pairs = pairs.filter(same_text, by_asker & (at_once | (pl.col("position") == 1)))
     texts = pairs.select(
         "body_slot",

@@ -55,5 +55,15 @@ def _as_text(name: str, value: pl.Expr, kind: object) -> Iterator[tuple[str, pl.
             yield name, "|" + value.list.eval(items[item]).list.join("|") + "|"
     elif isinstance(kind, pl.Datetime):
         yield name, value.dt.to_string("iso:strict")
+    elif isinstance(kind, pl.Binary):
+        yield name, value.map_elements(_text_or_hex, pl.String)
     elif not isinstance(kind, pl.Duration | pl.Array):
         yield name, value.cast(pl.String)
+
+
+def _text_or_hex(value: bytes) -> str:
+    """Older writers keep text as bytes, and most keep a UUID so."""
+    try:
+        return value.decode()
+    except UnicodeError:
+        return value.hex()

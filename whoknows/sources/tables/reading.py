@@ -13,8 +13,8 @@ from whoknows.errors import WhoknowsError
 from whoknows.settings.files import SourceSettings
 from whoknows.sources import values
 from whoknows.sources.members import Member
-from whoknows.sources.names import PARQUET, file_format, stem
-from whoknows.sources.tables.columns import Columns, key
+from whoknows.sources.names import ARCHIVE, PARQUET, SPREADSHEET, file_format, stem
+from whoknows.sources.tables.columns import Columns
 from whoknows.sources.tables.delimited import Delimited
 from whoknows.sources.tables.json_rows import as_text, json_values, records
 from whoknows.sources.tables.parquet import parquet_frames
@@ -24,6 +24,10 @@ MAX_JSON_MB = 250  # for a .json file, which is read whole; JSON Lines may be of
 DATA_EXPLORER_LIMIT = 50_000
 
 _JSON_LINES = ("jsonl", "ndjson")
+_UNOPENED = {
+    SPREADSHEET: "is a spreadsheet, and was left out. Save each of its sheets as CSV UTF-8.",
+    ARCHIVE: "is an archive inside an archive, and was left out. Unpack it.",
+}
 
 
 class Tables:
@@ -34,6 +38,7 @@ class Tables:
         self.columns = Columns(settings)
         self.skipped: Counter[str] = Counter()
         self.notes: list[str] = []
+        self.unopened: list[str] = []  # for each such file, why, and what to do
         self._scratch = tempfile.TemporaryDirectory(prefix="whoknows-")
         self.bodies = Bodies(Path(self._scratch.name, "bodies"))
         self._tables: dict[tuple[object, ...], Table] = {}
@@ -45,20 +50,26 @@ class Tables:
         self._scratch.cleanup()
 
     def read(self, member: Member) -> None:
-        form = file_format(member.name)
+        name, form = member.name, file_format(member.name)
+        for ending, why in _UNOPENED.items():
+            if ending.search(name):
+                return self.unopened.append(f"{PurePath(name).name} {why}")
         if form in PARQUET:
             return self._read_parquet(member)
         start = member.stream.peek(1)[:1]
-        encoding = self.settings.encoding
+        is_json = form in ("json", *_JSON_LINES) or start == b"{"
+        encoding = "utf-8" if is_json else self.settings.encoding
         text = io.TextIOWrapper(member.stream, "utf-8-sig" if encoding == "utf-8" else encoding)
         try:
-            if form == "json" or (form in _JSON_LINES and start == b"["):
-                return self._read_json(member.name, _whole(member.name, text))
-            if form in _JSON_LINES or start == b"{":
-                return self._read_json(member.name, _lines(member.name, text))
-            return self._read_delimited(member.name, _lines(member.name, text))
+            if not is_json:
+                return self._read_delimited(name, _lines(name, text))
+            split = _whole if form == "json" or start == b"[" else _lines
+            return self._read_json(name, split(name, text))
         except UnicodeError:
-            raise _not_text(member.name, encoding) from None
+            raise WhoknowsError(
+                f"{name} is not {encoding} text. Save it as UTF-8 or, if it is a CSV file, set "
+                "source.encoding, for example to cp1252 or utf-16."
+            ) from None
 
     def _table(self, name: str, header: Sequence[str] = (), part: str = "") -> Table:
         """Files of one folder that differ only in the numbers in their names are one table."""
@@ -75,16 +86,13 @@ class Tables:
             self._table(member.name, header).add_frame(frame.with_columns(place=place).drop("line"))
 
     def _read_delimited(self, name: str, lines: Iterator[str]) -> None:
-        file = Delimited(name, lines, self.columns, self.skipped)
+        file = Delimited(name, lines, self.columns, self.settings.quotes, self.skipped)
         table = self._table(name, file.header)
         if not self.columns.count_known(file.header):
             return
-        keys = [key(column) for column in file.header]
-        positions = {k: keys.index(k) for k in keys if k in self.columns.known}  # the first of each
         count = 0
-        for line, cells in file.rows():
-            record = {k: cells[at] for k, at in positions.items() if at < len(cells)}
-            table.add_record(f"{name}, line {line}", record)  # type: ignore[arg-type]
+        for line, record in file.records():
+            table.add_record(f"{name}, line {line}", record)
             count += 1
         if count == DATA_EXPLORER_LIMIT:
             self.notes.append(
@@ -111,7 +119,7 @@ def _lines(name: str, text: io.TextIOWrapper) -> Iterator[str]:
     for number, line in enumerate(iter(lambda: text.readline(longest), ""), 1):
         if len(line) == longest:
             raise values.too_long(f"{name}, line {number}")
-        if number == 1 and "\0" in line:
+        if number == 1 and "\0" in line:  # UTF-16 can pass for UTF-8
             raise UnicodeError
         yield line
 
@@ -126,10 +134,3 @@ def _whole(name: str, text: io.TextIOWrapper) -> Iterator[str]:
                 "Save it as JSON Lines (.jsonl), one post a line, which has no limit."
             )
     yield "".join(pieces)
-
-
-def _not_text(name: str, encoding: str) -> WhoknowsError:
-    return WhoknowsError(
-        f"{name} is not {encoding} text, so it is neither a dump nor a table that can be read. "
-        "Save a table as UTF-8 CSV, or set source.encoding, for example to cp1252 or utf-16."
-    )

@@ -4,7 +4,7 @@ import polars as pl
 
 from whoknows.settings.files import SourceSettings
 from whoknows.sources.posts import POST_TYPES
-from whoknows.sources.tables.fields import Fields, typed
+from whoknows.sources.tables.fields import TOLERATED_SHARE, Fields, typed
 
 # How far rows are trusted to be the answers. Only the best that a source has are used.
 ANSWER, COMMENT, ASSIGNEE = range(3)
@@ -17,12 +17,13 @@ _KINDS = {
 _STAFF_ONLY = ["note", "whisper", "internal", "internal note", "private note", "private"]
 _COLUMNS = [
     *("id", "thread", "parent", "position", "kind", "trust", "author", "author_name", "created"),
-    *("updated", "title", "body_slot", "body_size", "escaped", "tags", "score", "url"),
+    *("updated", "title", "body_slot", "body_hash", "escaped", "tags", "score", "url"),
     *("accepted_answer_id", "accepted", "closed", "hidden", "author_is_id"),
 ]
 
 _id, _thread, _parent, _kind = map(pl.col, ("id", "thread", "parent", "kind"))
 _question, _answer, _nothing = pl.lit("question"), pl.lit("answer"), pl.lit(None, pl.String)
+_no_score = pl.lit(None, pl.Int64)
 
 
 def posts_of(fields: Fields, settings: SourceSettings) -> pl.DataFrame:
@@ -33,8 +34,7 @@ def posts_of(fields: Fields, settings: SourceSettings) -> pl.DataFrame:
     if fields.table.role in ("answers", "comments") and not _is_dump_typed(fields):
         fields.require("the question that each row answers", "thread", "parent")
     if _is_one_row_a_ticket(fields, rows):
-        posts = [_questions(fields, rows), _answers_beside(fields, rows)]
-        return pl.concat([part.select(_COLUMNS) for part in posts])
+        return _tickets(fields, rows)
     if _is_questions_only(fields, rows):
         return _questions(fields, rows).select(_COLUMNS)
     return _mixed(fields, rows).select(_COLUMNS)
@@ -49,13 +49,9 @@ def _is_one_row_a_ticket(fields: Fields, rows: pl.DataFrame) -> bool:
     if fields.table.role in ("answers", "comments") or not fields.has("answerer"):
         return False
     asks = fields.has("title") or (fields.has("body") and fields.has("asker", "author", "answer"))
-    tickets = rows.group_by(pl.coalesce(_thread, _id)).agg(pl.col("created").n_unique())
-    return (
-        asks
-        and fields.has("created")
-        and (tickets["created"] == 1).all()
-        and not _has_replies(rows)
-    )
+    times = rows.select("created", ticket=pl.coalesce(_thread, _id)).drop_nulls().unique()
+    is_log = len(times) - times["ticket"].n_unique() > TOLERATED_SHARE * len(times)
+    return asks and fields.has("created") and not is_log and not _has_replies(rows)
 
 
 def _has_replies(rows: pl.DataFrame) -> bool:
@@ -82,22 +78,16 @@ def _by(person: str) -> dict[str, pl.Expr]:
 
 def _questions(fields: Fields, rows: pl.DataFrame) -> pl.DataFrame:
     person = "asker" if fields.has("asker") else "author"
-    return rows.with_columns(
-        id=pl.coalesce(_thread, _id),
-        kind=_question,
-        **_by(person),
-    )
+    return rows.with_columns(id=pl.coalesce(_thread, _id), kind=_question, **_by(person))
 
 
-def _answers_beside(fields: Fields, rows: pl.DataFrame) -> pl.DataFrame:
-    """The answer in a question's own row. An open ticket has an assignee, but no answer yet."""
-    dated = rows["answered"].is_not_null().any()
-    given = pl.col("answered") if dated else pl.col("answerer")
-    if not dated and fields.has("answer"):
-        given = pl.col("answer_slot")
-    elif not dated and rows["closed"].any():
-        given = pl.when("closed").then("answerer")
-    return rows.filter(given.is_not_null()).with_columns(
+def _tickets(fields: Fields, rows: pl.DataFrame) -> pl.DataFrame:
+    """Each row's question and its answer. A question is repeated for each further answer."""
+    is_answered = _is_answered(fields, rows)
+    questions = _questions(fields, rows).filter(_id.is_last_distinct() | ~is_answered)
+    scores_answers = fields.found.get("score") == "answerscore"
+    questions = questions.with_columns(score=_no_score if scores_answers else "score")
+    answers = rows.filter(is_answered).with_columns(
         id=_id if fields.has("thread") else _nothing,
         thread=pl.coalesce(_thread, _id),
         kind=_answer,
@@ -105,8 +95,20 @@ def _answers_beside(fields: Fields, rows: pl.DataFrame) -> pl.DataFrame:
         **_by("answerer"),
         created=pl.coalesce("answered", "updated", "created"),
         body_slot="answer_slot",
-        score=pl.when(fields.found.get("score") == "answerscore").then("score"),
+        body_hash="answer_hash",
+        score="score" if scores_answers else _no_score,
     )
+    return pl.concat([questions.select(_COLUMNS), answers.select(_COLUMNS)])
+
+
+def _is_answered(fields: Fields, rows: pl.DataFrame) -> pl.Expr:
+    """An open ticket has an assignee, but no answer yet. The best sign that a table has tells."""
+    if fields.texts["answered"].is_not_null().any():
+        return pl.col("is_answered")
+    if fields.has("answer"):
+        return pl.col("answer_slot").is_not_null()
+    assigned = pl.col("answerer").is_not_null()
+    return assigned & pl.col("closed") if rows["closed"].any() else assigned
 
 
 def _mixed(fields: Fields, rows: pl.DataFrame) -> pl.DataFrame:
@@ -122,11 +124,11 @@ def _mixed(fields: Fields, rows: pl.DataFrame) -> pl.DataFrame:
         **_by(person),
         created=pl.col("created" if fields.has("created") else "answered"),
         body_slot=pl.coalesce("body_slot", "answer_slot"),
-        body_size=pl.coalesce("body_size", "answer_size"),
+        body_hash=pl.coalesce("body_hash", "answer_hash"),
     )
     is_question, is_comment = _kind == "question", _kind == "comment"
     if fields.has("position") and fields.found.get("score") == "score":
-        rows = rows.with_columns(score=pl.lit(None, pl.Int64))  # Discourse's is no count of votes
+        rows = rows.with_columns(score=_no_score)  # Discourse's is no count of votes
     return rows.with_columns(
         id=pl.when(is_question).then(pl.coalesce(_thread, _id)).otherwise(_id),
         kind=_kind.replace("comment", "answer"),

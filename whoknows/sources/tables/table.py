@@ -63,17 +63,18 @@ class Table:
             self._flush()
 
     def add_frame(self, frame: pl.DataFrame) -> None:
-        """Each long field becomes a slot in `bodies`, with its length beside it."""
+        """Each long field becomes a slot in `bodies`, with its hash beside it."""
         long = {field: self._columns.present(field, frame.columns) for field in _LONG}
         for field, keys in long.items():
             if keys:
                 texts = frame.select(pl.coalesce(values.prose(pl.col(k)) for k in keys)).to_series()
-                size = texts.str.len_bytes()
-                if len(huge := frame.filter(size > values.MAX_POST_MB * 1e6)):
+                if len(huge := frame.filter(texts.str.len_bytes() > values.MAX_POST_MB * 1e6)):
                     raise values.too_long(huge["place"][0])
                 self.escaping |= values.escaping(texts)
-                slots = {f"{field}_slot": self._bodies.put(texts), f"{field}_size": size}
-                frame = frame.drop(keys).with_columns(**slots)
+                hashes = pl.when(texts.is_not_null()).then(texts.hash().reinterpret(signed=True))
+                frame = frame.drop(keys).with_columns(
+                    self._bodies.put(texts).alias(f"{field}_slot"), hashes.alias(f"{field}_hash")
+                )
         # A copy, as the strings of a slice would keep the whole batch's text alive.
         self._frames.append(pl.read_ipc(frame.write_ipc(None).getvalue()))
 

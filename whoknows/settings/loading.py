@@ -1,16 +1,23 @@
 """Settings from `whoknows.toml` and from `--set`."""
 
 import tomllib
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from pathlib import Path
-from typing import Any, get_origin
+from typing import Any, get_args, get_origin
 
 from pydantic import BaseModel, ValidationError
 
 from whoknows.errors import WhoknowsError, did_you_mean
 from whoknows.settings import Settings
+from whoknows.settings.files import Column
 
 FILE_NAME = "whoknows.toml"
+
+# In place of pydantic's words, which are Python's.
+_REASONS = {
+    "tuple_type": 'write a list, such as ["a", "b"]',
+    "dict_type": 'write a table, such as {title = "Betreff"}',
+}
 
 
 def load_settings(workspace: Path, assignments: Iterable[str] = ()) -> Settings:
@@ -18,10 +25,7 @@ def load_settings(workspace: Path, assignments: Iterable[str] = ()) -> Settings:
     values: dict[str, Any] = {}
     for path in (workspace / FILE_NAME, Path(FILE_NAME)):
         if path.is_file():
-            try:
-                _merge(values, tomllib.loads(path.read_text(encoding="utf-8-sig")))
-            except ValueError as error:
-                raise WhoknowsError(f"{path} is not valid TOML: {error}. Mend it.") from None
+            _merge(values, _read(path))
     for assignment in assignments:
         _merge(values, _parse_assignment(assignment))
     try:
@@ -41,17 +45,28 @@ def setting_fields(section: type[BaseModel] = Settings, prefix: str = "") -> dic
     return fields
 
 
+def _read(path: Path) -> dict[str, Any]:
+    try:
+        return tomllib.loads(path.read_text(encoding="utf-8-sig"))
+    except (ValueError, RecursionError) as error:
+        raise WhoknowsError(
+            f"{path} is not valid TOML in UTF-8: {error}. Write one setting a line, with text in "
+            'straight quotes: timezone = "Europe/Berlin".'
+        ) from None
+
+
 def _parse_assignment(assignment: str) -> dict[str, Any]:
     name, equals, text = (part.strip() for part in assignment.partition("="))
-    if not equals:
-        raise WhoknowsError(f"--set {assignment} has no value. Write it as --set lda.topics=100.")
+    if not name or not equals:
+        lacking = "value" if name else "name"
+        raise WhoknowsError(f"--set {assignment} has no {lacking}. Write --set lda.topics=100.")
     try:
         value = tomllib.loads(f"value = {text}")["value"]
     except ValueError:
         value = text  # a string needs no quotes on the command line
     field = setting_fields().get(name)
     if field and get_origin(field.annotation) is tuple and isinstance(value, str):
-        value = [item.strip() for item in value.split(",")]
+        value = [item.strip() for item in value.strip("[]").split(",")]
     for key in reversed(name.split(".")):
         value = {key: value}
     return value
@@ -67,11 +82,30 @@ def _merge(values: dict[str, Any], newer: dict[str, Any]) -> None:
 
 def _explain(problem: Any) -> str:
     name, given = ".".join(map(str, problem["loc"])), problem["input"]
-    if problem["type"] != "extra_forbidden":
-        reason = problem["msg"].removeprefix("Value error, ").rstrip(".")
-        return f"The setting {name} is not valid: {reason[0].lower()}{reason[1:]}."
-    if isinstance(given, dict) and given:
-        name += f".{next(iter(given))}"
     names = setting_fields()
-    same_ending = [known for known in names if known.endswith(f".{name}")]
-    return f"There is no setting {name}. {did_you_mean(name, same_ending or names)}"
+    if problem["type"] == "extra_forbidden":
+        inside = f".{next(iter(given))}" if isinstance(given, dict) and given else ""
+        return _unknown(name + inside, names)
+    if name == f"source.columns.{given}.[key]":
+        return (
+            f"source.columns has no field {given}. The field goes left of the =, and your "
+            f"column's name right of it. {did_you_mean(given, get_args(Column))}"
+        )
+    if problem["type"] == "model_type":
+        members = [known for known in names if known.startswith(f"{name}.")]
+        return (
+            f"{name} is a group of settings, and takes no value. Set one of {', '.join(members)}."
+        )
+    name = next((known for known in names if name.startswith(f"{known}.")), name)
+    reason = _REASONS.get(problem["type"], problem["msg"]).removeprefix("Value error, ").rstrip(".")
+    return f"The setting {name} is not valid: {reason[0].lower()}{reason[1:]}."
+
+
+def _unknown(name: str, names: Collection[str]) -> str:
+    if name in names:
+        return f'Write "{name}" in {FILE_NAME} without the quotes.'
+    last_word = name.rpartition(".")[2]
+    same_ending = [known for known in names if known.rpartition(".")[2] == last_word]
+    guess = " or ".join(same_ending)
+    advice = f"Did you mean {guess}?" if guess else did_you_mean(name, names)
+    return f"There is no setting {name}. {advice}"

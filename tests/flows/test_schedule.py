@@ -5,50 +5,90 @@ import shutil
 import socket
 import subprocess
 import sys
-import time
+from contextlib import contextmanager, suppress
 
 import httpx
 import pytest
 from prefect.client.base import PrefectHttpxSyncClient
+from prefect.settings import temporary_settings
 
+from tests.waiting import PATIENCE, eventually
+from whoknows.flows.pipeline import STAGES
 
-def eventually(check, seconds=150):
-    deadline = time.monotonic() + seconds
-    while not (found := check()):
-        assert time.monotonic() < deadline, "it never happened"
-        time.sleep(0.5)
-    return found
+RETRIES = 9  # a busy SQLite makes the server reply 503, which Prefect's client sends again
+ENVIRONMENT = {
+    "PREFECT_RUNNER_POLL_FREQUENCY": "1",
+    "PREFECT_CLIENT_MAX_RETRIES": str(RETRIES),
+    "PREFECT_SERVER_DATABASE_TIMEOUT": "60",
+}
 
 
 class Prefect:
-    def __init__(self, port):
-        # A busy SQLite makes the server reply 503, which Prefect's own client sends again.
-        self.client = PrefectHttpxSyncClient(base_url=f"http://127.0.0.1:{port}/api", timeout=60)
+    def __init__(self, port, scheduler):
+        self.client = PrefectHttpxSyncClient(
+            base_url=f"http://127.0.0.1:{port}/api", timeout=PATIENCE, trust_env=False
+        )
+        self.scheduler = scheduler
 
     def post(self, path, **body):
-        return self.client.post(path, json=body).json()
+        with temporary_settings({"client.max_retries": RETRIES}):
+            return self.client.post(path, json=body).json()
 
-    def runs(self, job, *states):
-        try:
-            return self.post(
-                "flow_runs/filter",
-                deployments={"name": {"any_": [f"{job}-planted"]}},
-                flow_runs={"state": {"type": {"any_": states}}},
-            )
-        except httpx.TransportError:
-            return []
+    def once(self, subject, condition=bool, **filters):
+        """What the server lists, as soon as that meets the condition."""
 
-    def stages(self, run, attempt, last):
-        """Task runs reach the server a little after their flow run ends."""
+        def listed():
+            assert self.scheduler.poll() is None, "the scheduler has stopped"
+            with suppress(httpx.TransportError):  # it may not be up yet
+                return condition(found := self.post(f"{subject}/filter", **filters)) and found
 
-        def states():
-            tasks = self.post("task_runs/filter", flow_runs={"id": {"any_": [run["id"]]}})
-            found = {
-                t["name"]: t["state_name"] for t in tasks if t["flow_run_run_count"] == attempt
-            }
-            return last in found and not {"Running", "Pending"} & set(found.values()) and found
+        return eventually(listed, pause=0.5)
 
-        return eventually(states)
+    def ended(self, run):
+        wanted = {"id": {"any_": [run["id"]]}, **in_state("COMPLETED", "FAILED", "CRASHED")}
+        return self.once("flow_runs", flow_runs=wanted)[0]["state"]
+
+    def stages(self, run, attempt, expected):
+        """Task runs reach the server after their flow run ends, and in any order."""
+
+        def states(tasks):
+            return {t["name"]: t["state_name"] for t in tasks if t["flow_run_run_count"] == attempt}
+
+        tasks = self.once(
+            "task_runs",
+            lambda tasks: states(tasks).keys() >= expected,
+            flow_runs={"id": {"any_": [run["id"]]}},
+            task_runs=in_state("COMPLETED", "FAILED"),
+        )
+        return states(tasks)
+
+
+def in_state(*types):
+    return {"state": {"type": {"any_": types}}}
+
+
+def spare_port():
+    """Below those that the system hands out, so that none takes it while the server starts."""
+    for port in range(20_000 + os.getpid() % 10_000, 32_000):
+        with suppress(OSError), socket.create_server(("127.0.0.1", port)):
+            return port
+    raise AssertionError("every port is taken")
+
+
+@contextmanager
+def scheduling(source, workspace, cron):
+    port = spare_port()
+    command = ["schedule", source, "--workspace", workspace, "--set", "lda.topics=16"]
+    options = ["--port", str(port), "--cron", cron, "--digest-cron", "off", "--refresh-cron", "off"]
+    scheduler = subprocess.Popen(
+        [sys.executable, "-m", "whoknows", *command, *options], env=os.environ | ENVIRONMENT
+    )
+    try:
+        yield Prefect(port, scheduler)
+    finally:
+        scheduler.terminate()
+        scheduler.wait(PATIENCE)
+    socket.create_server(("127.0.0.1", port)).close()  # the server stopped with it
 
 
 @pytest.fixture
@@ -62,46 +102,40 @@ def blocker(own_workspace):
 
 @pytest.fixture
 def prefect(source, own_workspace, blocker):
-    with socket.socket() as spare:
-        spare.bind(("127.0.0.1", 0))
-        port = spare.getsockname()[1]
-    every_few_seconds = "* * * * * */20"
-    command = ["schedule", source, "--workspace", own_workspace, "--set", "lda.topics=16"]
-    options = ["--port", str(port), "--cron", every_few_seconds, "--digest-cron", "off"]
-    scheduler = subprocess.Popen(
-        [sys.executable, "-m", "whoknows", *command, *options, "--refresh-cron", "off"],
-        env=os.environ | {"PREFECT_RUNNER_POLL_FREQUENCY": "1"},
-    )
-    yield Prefect(port)
-    scheduler.terminate()
-    scheduler.wait(60)
-    with pytest.raises(httpx.ConnectError):  # the server stopped with it
-        httpx.get(f"http://127.0.0.1:{port}/api/health")
+    with scheduling(source, own_workspace, cron="* * * * * */20") as prefect:  # every 20 seconds
+        yield prefect
 
 
 def test_a_scheduled_run_fails_in_one_stage_and_its_retry_redoes_only_that(prefect, blocker):
-    [run, *_] = eventually(lambda: prefect.runs("retrain", "FAILED"))
+    [run, *_] = prefect.once("flow_runs", flow_runs=in_state("FAILED"))
     prefect.post(f"deployments/{run['deployment_id']}/pause_deployment")
     assert run["auto_scheduled"] and run["name"].startswith("train planted")
     assert "Stage train failed" in run["state"]["message"]
-    assert prefect.stages(run, 1, "train")["train"] == "Failed"
-    eventually(lambda: not prefect.runs("retrain", "PENDING", "RUNNING"))
+    assert prefect.stages(run, 1, {"train"})["train"] == "Failed"
+
+    # Runs go one at a time, so after these the failed one's process is surely gone.
+    for job in ("refresh", "digest"):
+        [deployment] = prefect.post("deployments/filter", deployments={"name": {"like_": job}})
+        state = prefect.ended(prefect.post(f"deployments/{deployment['id']}/create_flow_run"))
+        assert state["name"] == "Completed", state["message"]
 
     blocker.unlink()
     retry = {"type": "SCHEDULED", "name": "AwaitingRetry"}  # what the UI's Retry sends
     prefect.post(f"flow_runs/{run['id']}/set_state", state=retry, force=True)
-    eventually(lambda: run["id"] in [done["id"] for done in prefect.runs("retrain", "COMPLETED")])
-    stages = prefect.stages(run, 2, "charts")
-    assert {name for name, state in stages.items() if state != "Cached"} == {"train", "charts"}
-    assert len(stages) > 25
+    assert prefect.ended(run)["name"] == "Completed"
+    stages = prefect.stages(run, 2, {*STAGES, "charts"} - {"embed"})
+    # A run that came due before the pause may have got to these two first.
+    assert {name for name, state in stages.items() if state != "Cached"} <= {"train", "charts"}
+    assert blocker.is_dir()
 
     shown = prefect.post("artifacts/filter", artifacts={"flow_run_id": {"any_": [run["id"]]}})
     by_key = {artifact["key"]: artifact["data"] for artifact in shown}
     assert "| router |" in by_key["planted-results"] and "image/png" in by_key["planted-results"]
     assert "1200" in by_key["planted-history"]
 
-    for job in ("refresh", "digest"):
-        [deployment] = prefect.post("deployments/filter", deployments={"name": {"like_": job}})
-        prefect.post(f"deployments/{deployment['id']}/create_flow_run")
-        [ended] = eventually(lambda job=job: prefect.runs(job, "COMPLETED", "FAILED", "CRASHED"))
-        assert ended["state_name"] == "Completed", ended["state"]["message"]
+
+def test_a_scheduler_stopped_while_it_starts_takes_its_server_with_it(source, own_workspace):
+    log = own_workspace / "prefect" / "server.log"
+    with scheduling(source, own_workspace, cron="off") as prefect:
+        eventually(lambda: log.exists() and log.stat().st_size)
+    assert prefect.scheduler.returncode in (0, 130)

@@ -2,12 +2,12 @@
 
 import json
 import threading
-import time
 from contextlib import contextmanager
 from dataclasses import replace
 
 import httpx
 
+from tests.waiting import PATIENCE, eventually
 from whoknows.storage.releases import changing_releases
 from whoknows.storage.workspace import Workspace
 from whoknows.web.server import Server
@@ -24,8 +24,11 @@ def serving(workspace, token=None):
     server = Server(Watcher(Workspace.at(workspace), None, 14), "127.0.0.1", 0, token)
     thread = threading.Thread(target=server.run)
     thread.start()
+    unshared = httpx.Limits(max_keepalive_connections=0)  # the server may close an idle one
     try:
-        with httpx.Client(base_url=server.url, timeout=120, trust_env=False) as client:
+        with httpx.Client(
+            base_url=server.url, timeout=PATIENCE, limits=unshared, trust_env=False
+        ) as client:
             client.get("/api/health")
             yield client
     finally:
@@ -35,11 +38,7 @@ def serving(workspace, token=None):
 
 def health_once(client, condition):
     """The first health reply that meets the condition."""
-    for _ in range(3000):
-        if condition(health := client.get("/api/health").json()):
-            return health
-        time.sleep(0.02)
-    raise AssertionError(f"still {health}")
+    return eventually(lambda: condition(health := client.get("/api/health").json()) and health)
 
 
 def home_of(workspace):

@@ -2,6 +2,7 @@ import shutil
 import threading
 from concurrent.futures import ThreadPoolExecutor
 
+from tests.waiting import PATIENCE, eventually
 from tests.web.serving import BREAD, health_once, home_of, republish, serving
 from whoknows.storage.releases import read_releases, roll_back
 from whoknows.storage.workspace import DEMO
@@ -27,9 +28,9 @@ def test_it_starts_without_a_model_and_picks_one_up(workspace, tmp_path):
 
 def test_the_old_model_answers_until_the_new_one_is_warm(own_client, own_workspace, monkeypatch):
     old, warming, go_on = model_id(own_client), threading.Event(), threading.Event()
-    monkeypatch.setattr(Directory, "warm", lambda _: warming.set() or go_on.wait(60))
+    monkeypatch.setattr(Directory, "warm", lambda _: warming.set() or go_on.wait(PATIENCE))
     republish(own_workspace, id="newer")
-    assert warming.wait(60)
+    assert warming.wait(PATIENCE)
     assert model_id(own_client) == old
     go_on.set()
     health_once(own_client, lambda health: health["model"]["id"] == "newer")
@@ -39,16 +40,13 @@ def test_the_old_model_answers_until_the_new_one_is_warm(own_client, own_workspa
 def test_eight_clients_get_the_same_replies_through_a_swap(own_client, own_workspace):
     expected = own_client.post("/api/route", json=BREAD).json()
 
-    def ask_until_swapped(_):
-        for _ in range(5000):
-            reply = own_client.post("/api/route", json=BREAD)
-            assert reply.json() == expected
-            if reply.headers["Whoknows-Model"] == "newer":
-                return True
-        return False
+    def is_swapped():
+        reply = own_client.post("/api/route", json=BREAD)
+        assert reply.json() == expected
+        return reply.headers["Whoknows-Model"] == "newer"
 
     with ThreadPoolExecutor(8) as pool:
-        swapped = pool.map(ask_until_swapped, range(8))
+        swapped = pool.map(lambda _: eventually(is_swapped, pause=0), range(8))
         republish(own_workspace, id="newer")
         assert all(swapped)
 

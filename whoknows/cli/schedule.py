@@ -1,5 +1,6 @@
 """Retrain, refresh and send digests on a schedule, under Prefect."""
 
+import signal
 from argparse import ArgumentParser, Namespace
 
 from whoknows.cli.options import add_settings, add_source, add_workspace, settings_of
@@ -31,4 +32,6 @@ def main(options: Namespace) -> None:
     workspace = Workspace.at(options.workspace)
     origin = Origin.of(options.source, workspace, options.community, settings_of(options))
     timetable = Timetable(options.cron, options.refresh_cron, options.digest_cron, options.timezone)
+    # Prefect handles this only once it serves. Until then, the local server must stop with us too.
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
     serve_schedule(options.source, origin, timetable, options.send, options.port)

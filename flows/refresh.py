@@ -13,7 +13,7 @@ from whoknows.flows.run import Run, now, working_in
 from whoknows.registry import PUBLISHED
 from whoknows.settings import Settings
 from whoknows.storage.artifacts import Artifact
-from whoknows.storage.releases import Release, read_releases
+from whoknows.storage.releases import Release, is_readable, read_releases
 from whoknows.storage.workspace import Workspace
 from whoknows.tasks import routing, text
 from whoknows.tasks.publishing import publish_refresh
@@ -43,12 +43,13 @@ def refresh(
         settings: Only those for reading the source and for operations apply.
     """
     origin = Origin.of(source, Workspace.at(workspace), community, settings)
-    if not origin.home.releases_file.exists():
-        raise WhoknowsError(
-            f"{origin.home.name} has no model to refresh. Train one with `whoknows run SOURCE`."
-        )
     with working_in(origin.home.workspace, settings) as cluster:
-        old = read_releases(origin.home).line[-1]
+        old = read_releases(origin.home).current
+        if not old or not is_readable(origin.home, old):
+            raise WhoknowsError(
+                f"The model of {origin.home.name} is missing or damaged, so it cannot be "
+                "refreshed. Train one with `whoknows run SOURCE`."
+            )
         run = Run(origin.home, settings, cluster, on_stage=watch.progress_bar(STAGES))
         with run.recorded("refresh"):
             tables = read_tables(run, origin)

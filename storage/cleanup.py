@@ -1,15 +1,19 @@
 """Removing artifacts that nothing needs any more."""
 
+import logging
 import time
 from contextlib import suppress
 from pathlib import Path
 
 from filelock import Timeout
 
+from whoknows.errors import WhoknowsError
 from whoknows.settings.operations import OperationsSettings
 from whoknows.storage.artifacts import MANIFEST, Artifact
 from whoknows.storage.releases import read_releases
 from whoknows.storage.workspace import Home, Workspace
+
+log = logging.getLogger(__name__)
 
 GRACE_SECONDS = 600  # a reader may still be opening a model that was just replaced
 
@@ -28,7 +32,11 @@ def clean_up(workspace: Workspace, settings: OperationsSettings) -> None:
     Nothing is removed while any run is under way; the last one to end cleans up.
     """
     with suppress(Timeout), workspace.guard().write_lock(blocking=False):
-        needed = {folder for home in workspace.homes() for folder in artifacts_needed_by(home)}
+        try:
+            needed = {folder for home in workspace.homes() for folder in artifacts_needed_by(home)}
+        except WhoknowsError as error:  # it may be another community's, and is no fault of this run
+            log.warning("Nothing was cleaned up. %s", error)
+            return
         folders = workspace.artifacts.root.glob("*-*/*/")
         spares = [folder for folder in folders if folder not in needed]
         room = settings.spare_gb * 1e9

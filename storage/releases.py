@@ -57,13 +57,16 @@ class Releases:
 def read_releases(home: Home) -> Releases:
     if not home.releases_file.exists():
         return Releases()
-    stored = read_json(home.releases_file)
-    return Releases([Release(**fields) for fields in stored["line"]], stored["rolled_back"])
+    return read_json(
+        home.releases_file,
+        lambda stored: Releases([Release(**one) for one in stored["line"]], stored["rolled_back"]),
+    )
 
 
 def is_readable(home: Home, release: Release) -> bool:
     artifacts = home.workspace.artifacts
-    return all(artifacts.named(name).is_whole() for name in release.artifacts.values())
+    names = release.artifacts.values()  # an old release has none
+    return bool(names) and all(artifacts.named(name).is_whole() for name in names)
 
 
 @contextmanager
@@ -95,7 +98,7 @@ def roll_back(home: Home) -> Release:
     with changing_releases(home) as releases:
         if len(releases.line) < 2:
             raise WhoknowsError(f"{home.name} has no earlier model to go back to.")
-        if not releases.line[-2].artifacts or not is_readable(home, releases.line[-2]):
+        if not is_readable(home, releases.line[-2]):
             raise WhoknowsError(
                 f"The earlier model of {home.name} is no longer on disk; the last {KEPT_MODELS} "
                 "are kept. Train on the data you want with `whoknows run SOURCE --force publish`."

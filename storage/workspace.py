@@ -4,7 +4,7 @@ import json
 import os
 import re
 import shutil
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -23,10 +23,11 @@ def safe_name(text: str) -> str:
     return re.sub(r"[^\w .+()-]+", "-", text).lstrip(" .+()-")[:100] or "community"
 
 
-def read_json(path: Path) -> Any:
+def read_json(path: Path, build: Callable[[Any], Any] = lambda content: content) -> Any:
+    """Content that `build` cannot take counts as damaged too."""
     try:
-        return json.loads(path.read_bytes())
-    except ValueError as error:
+        return build(json.loads(path.read_bytes()))
+    except (ValueError, KeyError, TypeError) as error:
         raise WhoknowsError(
             f"{path} is damaged ({error}). Restore it from a backup, or move it away."
         ) from None
@@ -47,7 +48,8 @@ class Workspace:
         workspace = cls(Path(folder).expanduser().absolute())
         if workspace.root.is_file():
             raise WhoknowsError(f"{folder} is a file. Give --workspace a folder.")
-        if workspace._marker.exists() and read_json(workspace._marker)["format"] > FORMAT:
+        marker = workspace._marker
+        if marker.exists() and read_json(marker, lambda stored: stored["format"] > FORMAT):
             raise WhoknowsError(
                 f"{folder} was written by a newer whoknows, in a format past this one's "
                 f"({FORMAT}). Upgrade whoknows, or use another workspace."
@@ -74,9 +76,12 @@ class Workspace:
         folders = sorted((self.root / "state").glob("[!.]*/"))
         return [Home(self, folder.name) for folder in folders]
 
+    def published(self) -> list["Home"]:
+        return [home for home in self.homes() if home.releases_file.exists()]
+
     def pick(self, community: str | None) -> "Home":
         """The named community, or the only one with a model. The demo gives way to a real one."""
-        homes = {home.name: home for home in self.homes() if home.releases_file.exists()}
+        homes = {home.name: home for home in self.published()}
         if not homes:
             raise WhoknowsError(
                 f"There is no model in {self.root}. Train one with `whoknows run SOURCE` or "
@@ -99,7 +104,8 @@ class Workspace:
     def in_use(self) -> Iterator[None]:
         """Hold off clean-up while a run lasts. A first run that stores nothing leaves nothing."""
         fresh, made_root = not self._marker.exists(), not self.root.exists()
-        if any(self.artifacts.root.glob("[!.]*")) and not self._marker.exists():
+        # In this order, since another first run writes the marker and then artifacts.
+        if any(self.artifacts.root.glob("*")) and not (self._marker.exists() or self.published()):
             raise WhoknowsError(
                 f"{self.root} has an `artifacts` folder but no workspace.json, and clean-up "
                 "would empty that folder. Give --workspace a folder of its own."

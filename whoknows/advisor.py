@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from datetime import datetime
 from functools import cached_property
@@ -17,7 +18,7 @@ from whoknows.models.model import Model
 from whoknows.registry import model_class
 from whoknows.routing.catalogue import Catalogue
 from whoknows.routing.reasons import Expert, Explainer
-from whoknows.routing.requests import MAX_TOP, Question, questions_from
+from whoknows.routing.requests import MAX_TOP, BadRequest, Question, questions_from
 from whoknows.settings import Settings
 from whoknows.storage.releases import Release, read_releases
 from whoknows.storage.workspace import DEMO, Home, Workspace
@@ -70,7 +71,7 @@ class Advisor:
 
     def __init__(self, home: Home) -> None:
         self.home = home
-        self._stamp = self._releases_stamp()
+        self._stamp = self._releases_stamp()  # taken first, so that a change is never missed
         release = read_releases(home).current
         if release is None:
             raise WhoknowsError(f"{home.name} has no model yet. Train one with `whoknows run`.")
@@ -97,7 +98,12 @@ class Advisor:
         model: str = ROUTER,
         expertise_only: bool = False,
     ) -> Routing:
-        """Who should answer, and why. `expertise_only` ignores whether people are still around."""
+        """Who should answer, and why. `expertise_only` ignores whether people are still around.
+
+        An asker who has answered here may also be given by name.
+        """
+        if isinstance(asker_id, str) and (row := self._row_of(asker_id)) is not None:
+            asker_id = self.catalogue.people["id"][row]
         question = dict(title=title, body=body, tags=tags, asker_id=asker_id, created=created)  # noqa: C408
         if expertise_only and model == ROUTER:
             model = EXPERTISE
@@ -138,10 +144,8 @@ class Advisor:
         _check_top(top)
         row = self.find_person(person)
         rows = self.open_rows(days)
-        theirs = (
-            self.catalogue.questions["asker_id"].gather(rows) == self.catalogue.people["id"][row]
-        )
-        rows = rows[~theirs.fill_null(False).to_numpy()]
+        askers = self.catalogue.questions["asker_id"].gather(rows)
+        rows = rows[askers.ne_missing(self.catalogue.people["id"][row]).to_numpy()]
         questions = self.history.questions[rows]
         chances = np.zeros(len(rows), np.float32)
         for block, scores in self.scores(ROUTER, questions):
@@ -165,21 +169,14 @@ class Advisor:
 
     def find_person(self, person: str) -> int:
         """The catalogue's row for an id, or else for a name in any letter case."""
-        people, wanted = self.catalogue.people.with_row_index("row"), str(person).strip()
-        found = people.filter(pl.col("id") == wanted)
-        if found.is_empty():
-            found = people.filter(pl.col("name").str.to_lowercase() == wanted.lower())
-        if found.is_empty():
-            raise WhoknowsError(
-                f"Nobody with the id or name {wanted!r} has answered in {self.home.name}. "
-                "Check the spelling, or give their id."
-            )
-        if found.height > 1:
-            ids = ", ".join(found.sort("answers", descending=True)["id"].head(10))
-            raise WhoknowsError(f"{found.height} people are called {wanted!r}. Give an id: {ids}.")
-        if not self.allowed()[found["row"][0]]:
-            raise WhoknowsError(f"{wanted} has opted out in {self.home.preferences_file.name}.")
-        return found["row"][0]
+        if (row := self._row_of(person := str(person))) is not None:
+            return row
+        holds_it = pl.col("name").str.to_lowercase().str.contains(person.lower(), literal=True)
+        near = _offered(self.catalogue.people.filter(self.allowed(), holds_it))
+        raise BadRequest(
+            f"Nobody with the id or name {person!r} has answered in {self.home.name}, or they have "
+            f"opted out. {f'Did you mean {near}?' if near else 'Check the spelling.'}"
+        )
 
     def preferences(self) -> "Preferences":
         from whoknows.digest.preferences import read_preferences  # slow to import
@@ -189,6 +186,8 @@ class Advisor:
     def allowed(self) -> np.ndarray:
         """Per person in the catalogue, false if they have opted out."""
         if not os.path.lexists(self.home.preferences_file):
+            if not self.home.state.is_dir():  # and the opt-outs with it
+                raise WhoknowsError(f"{self.home.state} is gone. Load the workspace again.")
             return np.ones(self.catalogue.people.height, bool)
         return ~self.preferences().opted_out(self.catalogue.people)
 
@@ -228,6 +227,19 @@ class Advisor:
     def explainer(self) -> Explainer:
         return Explainer(self.catalogue)
 
+    def _row_of(self, person: str) -> int | None:
+        """Someone who has opted out is not found."""
+        people, wanted = self.catalogue.people.with_row_index("row"), person.strip()
+        found = people.filter(id=wanted)
+        if found.is_empty():
+            found = people.filter(pl.col("name").str.to_lowercase() == wanted.lower())
+        found = found.filter(self.allowed()[found["row"].to_numpy()])
+        if found.height > 1:
+            raise BadRequest(
+                f"{found.height} people are called {wanted!r}. Give the id of {_offered(found)}."
+            )
+        return found["row"][0] if found.height else None
+
     def _top(self, model: str, questions: Questions, count: int) -> tuple[np.ndarray, np.ndarray]:
         allowed = self.allowed()
         if model == ROUTER:
@@ -252,11 +264,22 @@ class Advisor:
     def _load(self, role: str) -> Any:
         return self.home.workspace.artifacts.named(self.release.artifacts[role]).load()
 
-    def _releases_stamp(self) -> tuple[int, int]:
-        status = self.home.releases_file.stat()
-        return status.st_ino, status.st_mtime_ns
+    def _releases_stamp(self) -> tuple[int, int] | None:
+        with suppress(FileNotFoundError):
+            status = self.home.releases_file.stat()
+            return status.st_ino, status.st_mtime_ns
+        return None
+
+
+def _offered(people: pl.DataFrame) -> str:
+    """The few who have answered most, told apart."""
+    busiest = people.sort("answers", descending=True, maintain_order=True).head(5)
+    return " or ".join(
+        f"{name} (id {id_}, last active {active:%Y-%m-%d})"
+        for name, id_, active in busiest.select("name", "id", "last_active").rows()
+    )
 
 
 def _check_top(top: int) -> None:
-    if not 1 <= top <= MAX_TOP:
-        raise WhoknowsError(f"top is {top}. Give a number from 1 to {MAX_TOP}.")
+    if top not in range(1, MAX_TOP + 1):
+        raise BadRequest(f"top is {top!r}. Give a number from 1 to {MAX_TOP}.")

@@ -1,4 +1,5 @@
 import json
+import os
 import subprocess
 import sys
 
@@ -55,6 +56,68 @@ def test_the_asker_and_those_who_opted_out_are_never_named(own_workspace, model)
         advisor.suggest(second)
 
 
+def test_the_asker_is_left_out_however_they_are_given(workspace):
+    advisor = whoknows.load(workspace)
+    best = advisor.ask(QUESTION).experts[0]
+    expected = advisor.ask(QUESTION, asker_id=best.user_id)
+    assert advisor.ask(QUESTION, asker_id=best.name.lower()) == expected
+    for id_ in (f" {best.user_id}", int(best.user_id), float(best.user_id)):
+        assert advisor.route([{"title": QUESTION, "asker_id": id_}]) == [expected]
+
+
+def test_part_of_a_name_offers_those_who_have_not_opted_out(own_workspace):
+    advisor = whoknows.load(own_workspace)
+    best = advisor.ask(QUESTION).experts[0]
+
+    def refusal():
+        with pytest.raises(whoknows.WhoknowsError) as error:
+            advisor.suggest(best.name[:-1])
+        return str(error.value)
+
+    assert f"{best.name} (id {best.user_id}," in refusal()
+    advisor.home.preferences_file.write_text(f'opt_out = ["{best.user_id}"]')
+    assert best.name not in refusal()
+
+
+def test_an_advisor_whose_workspace_has_moved_does_not_forget_the_opt_outs(own_workspace):
+    advisor = whoknows.load(own_workspace)
+    advisor.ask(QUESTION)
+    own_workspace.rename(own_workspace.with_name("moved"))
+    assert not advisor.is_current()
+    with pytest.raises(whoknows.WhoknowsError, match="is gone"):
+        advisor.ask(QUESTION)
+
+
+def test_options_may_come_first_and_a_title_needs_no_quotes(command, workspace):
+    usual = command("ask", QUESTION, "--workspace", workspace, "--json").json()
+    assert command("--json", "--workspace", workspace, "ask", *QUESTION.split()).json() == usual
+    assert "`whoknows ask --help`" in command("ask", QUESTION, "--tpo").err
+    assert command("--version").out.startswith("whoknows 0.")
+
+
+def test_a_terminal_without_unicode_still_gets_the_answer(workspace):
+    asked = subprocess.run(
+        [sys.executable, "-m", "whoknows", "ask", QUESTION, "--workspace", workspace],
+        env=os.environ | {"PYTHONIOENCODING": "ascii"},
+        capture_output=True,
+    )
+    assert asked.returncode == 0 and b"\n5. " in asked.stdout
+
+
+def test_ctrl_c_is_quiet_even_if_a_library_wraps_it(command, monkeypatch):
+    def interrupted(_):
+        raise ValueError from KeyboardInterrupt()
+
+    monkeypatch.setattr("whoknows.cli.status.main", interrupted)
+    assert command("status").code == 130
+
+
+def test_status_shows_a_community_that_has_no_model_yet(command, own_workspace):
+    (own_workspace / "state" / "planted" / "releases.json").unlink()
+    shown = command("status", "--workspace", own_workspace, "--community", "planted")
+    assert "none is published" in shown.out
+
+
 @pytest.mark.parametrize("title", ["", "the of and", "zzyzx qwfp"])
 def test_a_question_with_no_known_word_says_so(workspace, title):
     routing = whoknows.load(workspace).ask(title)
@@ -73,6 +136,7 @@ def test_suggest_lists_open_questions_in_the_persons_subject(command, workspace,
     arguments = "--workspace", workspace, "--json", "--set", "digest.open_days=200"
     suggested = command("suggest", baker.name.upper(), *arguments).json()["questions"]
     assert suggested[0]["tags"] == ["bread"]
+    assert whoknows.load(workspace).suggest(baker.user_id, days=float("inf"))
     assert not {question["id"] for question in suggested} & set(community.answers["question_id"])
 
 

@@ -97,8 +97,17 @@ def test_a_refresh_learns_of_newcomers_and_deletions_without_training(
     assert set(refreshed(source, own_workspace)["stages"].values()) == {"Cached"}
 
 
-def test_a_damaged_list_of_models_is_set_aside_and_the_new_model_published(source, own_workspace):
-    (listed := own_workspace / "state" / "planted" / "releases.json").write_text('{"line": [')
+def test_a_refresh_does_not_pass_a_damaged_model_as_current(source, own_workspace):
+    shutil.rmtree(own_workspace / "artifacts" / published(own_workspace).artifacts["router"])
+    with pytest.raises(whoknows.WhoknowsError, match="missing or damaged"):
+        refreshed(source, own_workspace)
+
+
+@pytest.mark.parametrize("damage", ['{"line": [', "{}"])
+def test_a_damaged_list_of_models_is_set_aside_and_the_new_model_published(
+    source, own_workspace, damage
+):
+    (listed := own_workspace / "state" / "planted" / "releases.json").write_text(damage)
     assert train(source, own_workspace)["stages"]["publish"] == "Completed"
     assert whoknows.load(own_workspace).ask("sourdough").experts
-    assert listed.with_suffix(".damaged").read_text() == '{"line": ['
+    assert listed.with_suffix(".damaged").read_text() == damage

@@ -46,6 +46,20 @@ def test_nothing_is_cleaned_up_while_a_run_is_under_way(own_workspace):
     assert old.is_whole()
 
 
+def test_nothing_is_cleaned_up_while_it_is_unknown_what_a_community_needs(own_workspace):
+    workspace = Workspace.at(own_workspace)
+    old = spare(workspace, "old", 30)
+    workspace.home("planted").releases_file.write_text("")
+    clean_up(workspace, OperationsSettings())
+    assert old.is_whole()
+
+
+def test_a_workspace_that_lost_its_marker_gets_it_back(own_workspace):
+    (marker := own_workspace / "workspace.json").unlink()
+    with Workspace.at(own_workspace).in_use():
+        assert marker.exists()
+
+
 def test_someone_elses_artifacts_folder_is_not_taken_over(tmp_path):
     (tmp_path / "artifacts" / "build-1" / "logs").mkdir(parents=True)
     with pytest.raises(WhoknowsError, match="folder of its own"), Workspace.at(tmp_path).in_use():

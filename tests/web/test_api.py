@@ -39,13 +39,14 @@ def test_batch_replies_as_route_does(client, command, workspace, tmp_path):
         {"id": "a/1", "created": "2024-03-01T04:00:00+02:00"} | BREAD,
         {"id": "b", "title": "qqq zzz"},
         {"id": "c", "title": "Which eyepiece?", "tags": ["telescopes"], "views": 3},
+        {"id": "d", "title": "qqq", "tags": "<bread><telescopes>"},
     ]
     file = tmp_path / "questions.jsonl"
     file.write_text("\n".join(map(json.dumps, questions)))
     lines = command("route", file, "--workspace", workspace, "--json").out.splitlines()
     results = client.post("/api/route/batch", json={"questions": questions}).json()["results"]
     assert results == [json.loads(line) for line in lines]
-    assert [bool(result["note"]) for result in results] == [False, True, False]
+    assert [bool(result["note"]) for result in results] == [False, True, False, False]
     assert client.post("/api/route/batch", json={"questions": []}).json()["results"] == []
 
 
@@ -169,6 +170,17 @@ def test_bad_input_gets_one_short_message(client, path, body, named):
     assert named in reply.json()["detail"] and len(reply.text) < 300
 
 
+def test_the_form_leaves_out_the_asker_and_keeps_a_mistaken_question(client):
+    best = client.post("/api/route", json=BREAD).json()["experts"][0]
+    link = f'/person?id={best["user_id"]}"'
+    assert link in client.post("/", data=BREAD).text
+    assert (
+        link not in client.post("/", data=BREAD | {"asker": best["name"]}).raise_for_status().text
+    )
+    page = client.post("/", data=BREAD | {"tags": "a," * 101}).raise_for_status().text
+    assert "at most 100 tags" in page and BREAD["title"] in page
+
+
 def test_what_is_not_json_is_called_so(client):
     for reply in (
         client.post("/api/route", content="{", headers=JSON),
@@ -205,11 +217,11 @@ def test_openapi_types_what_is_really_sent(client):
         assert reply.json().keys() == schema["properties"].keys()
 
 
-def test_serving_loads_no_prefect(workspace):
+def test_serving_loads_no_prefect(workspace, request):
     script = (
         "import sys; from tests.web.serving import serving\n"
         f"with serving({str(workspace)!r}) as client:\n"
         f"    for page in {PAGES!r}: client.get(page).raise_for_status()\n"
         "assert 'prefect' not in sys.modules"
     )
-    subprocess.run([sys.executable, "-c", script], check=True)
+    subprocess.run([sys.executable, "-c", script], check=True, cwd=request.config.rootpath)

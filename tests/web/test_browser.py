@@ -7,6 +7,7 @@ import pytest
 from playwright.sync_api import expect, sync_playwright
 
 from tests.communities import train
+from tests.waiting import PATIENCE
 from tests.web.serving import BREAD, PAGES, TOKEN, serving
 from whoknows.storage.workspace import DEMO
 from whoknows.web.rendering import link
@@ -51,7 +52,7 @@ def site(community, tmp_path_factory):
 def browser(site):
     with sync_playwright() as playwright:
         yield playwright.chromium.launch(
-            executable_path=shutil.which("chromium"), args=FLAGS.split()
+            executable_path=shutil.which("chromium"), args=FLAGS.split(), timeout=1000 * PATIENCE
         )
 
 
@@ -59,7 +60,8 @@ def browser(site):
 def page(browser, site):
     """A tab that fails the test on a dialog, a breach of the policy or a request to elsewhere."""
     page, faults = browser.new_page(base_url=site), []
-    expect.set_options(timeout=30_000)
+    page.set_default_timeout(1000 * PATIENCE)
+    expect.set_options(timeout=1000 * PATIENCE)
     page.on("dialog", lambda dialog: faults.append(dialog.message) or dialog.dismiss())
     page.on("console", lambda line: "Content Security" in line.text and faults.append(line.text))
     page.on("request", lambda r: "//127.0.0.1:" in r.url or faults.append(r.url))
@@ -100,13 +102,14 @@ def test_asking_by_keyboard_alone(page):
     expect(page.locator("#title")).to_be_focused()
     page.keyboard.type(BREAD["title"])
     page.keyboard.press("Enter")
+    expect(page.locator("#answer")).to_be_focused()
+    page.wait_for_load_state()
     expect(page.locator(".expert")).to_have_count(5)
     first = page.locator(".expert").first
     expect(first).to_contain_text("% chance of answering")
     expect(first.locator(".evidence li").first).to_contain_text(TITLE.strip())
     assert page.locator(".evidence a[href^='https://q.test/']").count() > 0
     name = first.locator(".name").inner_text()
-    page.wait_for_load_state()
     page.keyboard.press("Tab")
     expect(first.locator(".name")).to_have_css("outline-style", "solid")
     page.keyboard.press("Enter")
@@ -117,6 +120,7 @@ def test_asking_nothing_or_nonsense_gets_advice(page):
     page.goto("/")
     page.get_by_role("button", name="Find people").click()
     expect(page.get_by_role("alert")).to_contain_text("Write a question")
+    expect(page.locator("#title")).to_be_focused()  # or it could take the focus while we type
     page.get_by_label("Details").fill("</textarea> qqq")
     page.get_by_role("button", name="Find people").click()
     expect(page.locator(".empty")).to_contain_text("Add detail or tags")
@@ -126,9 +130,10 @@ def test_asking_nothing_or_nonsense_gets_advice(page):
 def test_open_questions_unfold_and_turn_pages(page):
     page.goto("/open")
     page.get_by_role("link", name="All time").click()
+    page.wait_for_url("**/open?days=36500")
     page.get_by_role("link", name="Next").click()
     expect(page.locator(".pager")).to_contain_text("21–40")
-    first = page.locator("li.open").first
+    first = page.locator("li.pair").first
     expect(first.locator("h2")).to_contain_text(TITLE.strip())
     first.get_by_text("Why these people").click()
     expect(first.locator(".why").first).to_be_visible()
@@ -144,7 +149,7 @@ def test_from_a_search_to_a_person_to_their_tag(page):
     for part in (".activity rect", "#similar a", "#suggestions h3"):
         expect(page.locator(part).first).to_be_visible()
     page.locator("#topics a").first.click()
-    expect(page.locator("li.topic").first).to_contain_text(NAME)
+    expect(page.locator("li.pair").first).to_contain_text(NAME)
 
 
 def test_topics_show_a_picture_and_can_be_searched(page):
@@ -152,7 +157,7 @@ def test_topics_show_a_picture_and_can_be_searched(page):
     expect(page.locator(".gaps img")).to_be_visible()
     page.get_by_role("searchbox").fill(TAG)
     page.keyboard.press("Enter")
-    expect(page.locator("li.topic h2")).to_have_text([TAG])
+    expect(page.locator("li.pair h2")).to_have_text([TAG])
 
 
 def test_signing_in_and_out(page, locked):

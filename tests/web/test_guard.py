@@ -75,6 +75,7 @@ def test_without_the_token_nothing_of_the_community_shows(locked):
 
 
 def test_health_gives_the_status_alone_without_the_token(locked):
+    assert locked.head("/api/health").status_code == 200
     assert locked.get("/api/health").json() == {"status": "ok", "model": None, "problem": None}
     assert locked.get("/api/health", headers=BEARER).json()["model"]["community"] == "planted"
 
@@ -112,7 +113,7 @@ def test_another_sites_form_is_refused(client):
 def test_every_reply_has_the_policy_and_a_crash_tells_nothing(client, monkeypatch):
     monkeypatch.setattr(Directory, "people", lambda *_: {}["a secret"])
     for path, status in {"/": 200, "/static/style.css": 200, "/redoc": 404, "/people": 500}.items():
-        reply = client.get(path, headers={"Connection": "close"})
+        reply = client.get(path)
         assert reply.status_code == status and "a secret" not in reply.text
         assert reply.headers["content-security-policy"].startswith("default-src 'none'")
 

@@ -7,10 +7,10 @@ from whoknows.cli.output import print_json, say, say_routing, say_whose
 
 
 def add_arguments(parser: ArgumentParser) -> None:
-    parser.add_argument("title", metavar="TITLE")
+    parser.add_argument("title", nargs="+", metavar="TITLE", help="the question")
     parser.add_argument("--body", metavar="T", help="the question's text")
     parser.add_argument("--tag", action="append", default=[], metavar="T", help="may be repeated")
-    parser.add_argument("--asker", metavar="ID", help="the asker's id; they are never proposed")
+    parser.add_argument("--asker", metavar="PERSON", help="an id or a name; they are not proposed")
     parser.add_argument(
         "--expertise-only",
         action="store_true",
@@ -26,7 +26,7 @@ def main(options: Namespace) -> None:
 
     advisor = load(options.workspace, options.community)
     routing = advisor.ask(
-        options.title,
+        " ".join(options.title),
         options.body,
         tags=options.tag,
         asker_id=options.asker,

@@ -58,7 +58,7 @@ def say_results(results: list[dict[str, Any]]) -> None:
 def say_run(outcome: dict[str, Any]) -> None:
     say_results(outcome["results"])
     states = list(outcome["stages"].values())
-    say("", f"{states.count('Completed')} stages computed, {states.count('Cached')} cached.")
+    say("", f"Stages: {states.count('Completed')} computed, {states.count('Cached')} cached.")
     if outcome["held_back"]:
         say("The model was held back. `whoknows run SOURCE --force publish` overrides that.")
     else:

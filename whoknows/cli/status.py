@@ -18,7 +18,9 @@ def main(options: Namespace) -> None:
     from whoknows.storage.workspace import Workspace
 
     workspace = Workspace.at(options.workspace)
-    homes = [workspace.pick(options.community)] if options.community else workspace.homes()
+    homes = [home for home in workspace.homes() if options.community in (None, home.name)]
+    if options.community and not homes:
+        workspace.pick(options.community)  # refuses, and offers the nearest name
     communities, size = [status_of(home) for home in homes], size_of(workspace.root)
     if options.json:
         print_json({"workspace": str(workspace.root), "bytes": size, "communities": communities})
@@ -35,24 +37,23 @@ def _lines(status: dict[str, Any]) -> list[tuple[str, str]]:
     if model := status["model"]:
         data = status["data"]
         refreshed = f", refreshed {_minute(model['refreshed'])}" if model["refreshed"] else ""
-        damaged = "" if model["readable"] else "; DAMAGED, so run the pipeline again"
+        damaged = "" if model["readable"] else "; DAMAGED: `whoknows run SOURCE` rebuilds it"
         counts = f"{data['questions']:,} questions, {data['answers']:,} answers"
         lines = [
             ("data", f"{counts}; the newest is {status['data_age_days']:,.1f} days old"),
             ("model", f"{model['id']}, trained {_minute(model['trained'])}{refreshed}{damaged}"),
         ]
     for metric, name in (("mrr", "replay MRR"), ("auc", "IGLMS AUC")):
-        if values := [f"{point[metric]:.3f}" for point in status["trend"][-8:] if point[metric]]:
-            lines.append(("quality", f"{name} {' → '.join(values)}"))
+        trend = [point[metric] for point in status["trend"][-8:]]
+        if values := [f"{value:.3f}" for value in trend if value is not None]:
+            lines.append(("quality", f"{name} {' -> '.join(values)}"))
     for kind, run in status["runs"].items():
         states = list(run["stages"].values())
         tally = ", ".join(f"{states.count(state)} {state.lower()}" for state in sorted(set(states)))
         lines.append((kind, f"{_minute(run['ended'])}; stages: {tally}"))
-        failed = [stage for stage, state in run["stages"].items() if state == "Failed"]
         if run["error"]:
-            lines.append(
-                ("", f"failed{''.join(f' at {stage}' for stage in failed)}: {run['error']}")
-            )
+            at = "".join(f" at {name}" for name, end in run["stages"].items() if end == "Failed")
+            lines.append(("", f"failed{at}: {run['error']}"))
         if run["held_back"]:
             lines.append(("", f"held back: {run['held_back']}"))
     return [*lines, ("disk", f"{status['bytes'] / 1e6:,.0f} MB")]

@@ -38,8 +38,8 @@ class Catalogue:
 
     def open_rows(self, days: float) -> np.ndarray:
         """Unanswered questions that are not closed, asked within `days` of the newest post."""
-        since = self.newest - timedelta(days=days)
-        return (self.questions["open"] & (self.questions["created"] >= since)).arg_true().to_numpy()
+        age = (self.newest - self.questions["created"]).dt.total_days(fractional=True)
+        return (self.questions["open"] & (age <= days)).arg_true().to_numpy()
 
     def likeness_to(self, person: int) -> np.ndarray:
         """The cosine between the questions this person answered and those of each person."""

@@ -14,6 +14,7 @@ EXAMPLES = 3
 TOPICS_SHOWN = 3
 LATEST_ANSWERS = 3000  # examples come from these, which bounds the work for prolific people
 LEAST_LIKENESS = 0.05
+CLEAR_LIKENESS = 0.1  # below it only the closest is shown: more would be little better than chance
 
 
 @dataclass(frozen=True)
@@ -79,7 +80,7 @@ class Explainer:
         examples = []
         for _ in range(EXAMPLES):
             best = likeness.argmax()
-            if likeness[best] < LEAST_LIKENESS:
+            if likeness[best] < (CLEAR_LIKENESS if examples else LEAST_LIKENESS):
                 break
             examples.append(self._example(int(record.questions[best])))
             likeness[best] = 0

@@ -1,5 +1,6 @@
 """The questions that users hand in, checked and shaped like the community's own."""
 
+import re
 from collections.abc import Iterable, Mapping
 from datetime import UTC, datetime
 from pathlib import Path
@@ -19,6 +20,10 @@ MAX_BODY = 1_000_000
 MAX_TAGS = 100
 
 
+class BadRequest(WhoknowsError):
+    """The fault is in what was asked, and not in the workspace."""
+
+
 class Question(Section):
     """A new question. Fields beyond these are ignored."""
 
@@ -28,7 +33,7 @@ class Question(Section):
     id: str | None = Field(None, description="Given back with the reply.")
     title: str = Field(max_length=MAX_TITLE)
     body: str | None = Field(None, max_length=MAX_BODY, description="HTML, Markdown or plain text.")
-    tags: list[str] = Field([], max_length=MAX_TAGS)
+    tags: list[str] = Field([], max_length=MAX_TAGS, description="As the community spells them.")
     asker_id: str | None = Field(None, description="This person is never proposed.")
     created: datetime | None = Field(
         None,
@@ -37,10 +42,21 @@ class Question(Section):
         description="UTC, unless it names a zone.",
     )
 
+    @field_validator("asker_id", mode="before")
+    @classmethod
+    def _as_in_the_history(cls, id_: Any) -> Any:
+        """A table with gaps in a column of ids exports 12 as 12.0."""
+        if isinstance(id_, float) and id_.is_integer():
+            return int(id_)
+        return id_.strip() if isinstance(id_, str) else id_
+
     @field_validator("tags", mode="before")
     @classmethod
     def _as_list(cls, tags: Any) -> Any:
-        return [tags] if isinstance(tags, str) else [] if tags is None else tags
+        """One string may hold several, as in a file: `<a><b>` or `a|b`."""
+        if isinstance(tags, str):
+            return re.findall("[^<>|;]+", tags)
+        return [] if tags is None else tags
 
     @field_validator("tags")
     @classmethod
@@ -65,16 +81,19 @@ def questions_from(
         from whoknows.sources.question_file import read_questions
 
         return read_questions(Path(given), settings)
-    rows = given.iter_rows(named=True) if isinstance(given, pl.DataFrame) else given
-    questions = [_checked(row, number).model_dump() for number, row in enumerate(rows, 1)]
+    rows = given.to_dicts() if isinstance(given, pl.DataFrame) else list(given)
+    questions = [
+        _checked(row, f"question {number}" if len(rows) > 1 else "the question").model_dump()
+        for number, row in enumerate(rows, 1)
+    ]
     schema = {name: QUESTIONS[name] for name in Question.model_fields}
     return conform(pl.DataFrame(questions, schema=schema), QUESTIONS)
 
 
-def _checked(row: Mapping[str, Any] | Question, number: int) -> Question:
+def _checked(row: Mapping[str, Any] | Question, which: str) -> Question:
     try:
         return Question.model_validate(row)
     except ValidationError as error:
         problem = error.errors()[0]
-        field = ".".join(map(str, problem["loc"])) or "it"
-        raise WhoknowsError(f"Question {number}: {field} is not valid. {problem['msg']}.") from None
+        field, reason = (*problem["loc"], "form")[0], problem["msg"].removeprefix("Value error, ")
+        raise BadRequest(f"Check the {field} of {which}. {reason}.") from None

@@ -102,6 +102,7 @@ def topics(
 
 
 @router.get("/health")
+@router.head("/health", include_in_schema=False)  # as uptime monitors ask
 def health(request: Request, response: Response) -> Health:
     """Which model is loaded. Without the token, it gives the status alone."""
     watcher = request.app.state.watcher

@@ -3,9 +3,9 @@
 from typing import Annotated
 
 from fastapi import APIRouter, Form, Query, Request, Response
-from pydantic import BaseModel, Field
+from pydantic import BaseModel
 
-from whoknows.routing.requests import MAX_BODY, MAX_TITLE
+from whoknows.routing.requests import BadRequest
 from whoknows.settings.digest import CENTURY
 from whoknows.web.directory import Directory, Gap, Kind
 from whoknows.web.inputs import Current, Days, Offset, Search, UserId
@@ -19,9 +19,12 @@ router = APIRouter(include_in_schema=False)
 
 
 class AskForm(BaseModel):
-    title: str = Field("", max_length=MAX_TITLE)
-    body: str = Field("", max_length=MAX_BODY)
-    tags: str = Field("", max_length=MAX_TITLE)
+    """The advisor checks it, so that a mistake comes back with the form still filled in."""
+
+    title: str = ""
+    body: str = ""
+    tags: str = ""
+    asker: str = ""
     expertise_only: bool = False
 
 
@@ -113,18 +116,27 @@ def api_page(request: Request) -> Response:
 
 
 def _ask(request: Request, directory: Directory, form: AskForm) -> Response:
-    routing = None
+    routing = mistake = None
     if (form.title + form.body + form.tags).strip():
-        routing = directory.advisor.ask(
-            form.title, form.body, tags=[form.tags], expertise_only=form.expertise_only
-        )
+        try:
+            routing = directory.advisor.ask(
+                form.title,
+                form.body,
+                tags=[form.tags],
+                asker_id=form.asker or None,
+                expertise_only=form.expertise_only,
+            )
+        except BadRequest as error:
+            mistake = str(error)
+    elif request.method == "POST":
+        mistake = "Write a question first. A few words will do."
     latest = directory.catalogue.questions.tail(50).filter(closed=False)["title"].reverse()
     return page(
         request,
         "ask",
         form=form,
         routing=routing,
-        blank=request.method == "POST" and routing is None,
+        mistake=mistake,
         examples=[title for title in latest if title][:EXAMPLES],
     )
 

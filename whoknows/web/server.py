@@ -31,13 +31,14 @@ class Server:
             access_log=False,
             server_header=False,
             ws="none",
+            timeout_keep_alive=75,  # longer than clients and proxies keep an idle connection
             timeout_graceful_shutdown=5,
         )
         self._uvicorn = uvicorn.Server(config)
 
     def run(self) -> None:
         with self._socket, self._watcher.watching():
-            log.info("whoknows is at %s. Ctrl+C stops it.", self.url)
+            log.info("whoknows is at %s. Ctrl-C stops it.", self.url)
             self._uvicorn.run([self._socket])
 
     def stop(self) -> None:

@@ -82,7 +82,7 @@ class Watcher:
 
     def _home(self) -> Home | None:
         """A real community stays, whatever joins it in the workspace. The demo gives way."""
-        published = [home for home in self._workspace.homes() if home.releases_file.exists()]
+        published = self._workspace.published()
         advisor = self.directory and self.directory.advisor
         if advisor and not advisor.synthetic and advisor.home in published:
             return advisor.home

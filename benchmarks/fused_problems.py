@@ -32,7 +32,7 @@ def community(file: str) -> Fused:
     """A real site's most active people, up to the paper's count, and a third of its questions."""
     settings = Settings()
     history, _ = encode(gather(read_files(real(file), settings.source)), settings)
-    jobs = Jobs.of(history, settings.iglms)
+    jobs = Jobs.of(history, settings)
     responses = jobs.responses[::3]
     busiest = np.argsort(-responses.sum(axis=0), kind="stable")[:PAPER_WORKERS]
     jobs = Jobs(jobs.skills[::3], responses[:, busiest], jobs.features[::3], centred=False)

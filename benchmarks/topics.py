@@ -37,7 +37,7 @@ def compare(history: History) -> list[Row]:
     plain, model, corpus = plain_pass(words)
     ours = best_seconds(lambda: fit_topics(words, settings.lda, settings.seed), repeats=2)
     gamma = model.inference(corpus)[0]
-    questions = replace(history.questions, skills=gamma / gamma.sum(axis=1, keepdims=True))
+    questions = replace(history.questions, skills=np.sqrt(gamma / gamma.sum(axis=1, keepdims=True)))
     fixed = [Settings(seed=seed, iglms={"strength": 60}) for seed in SEEDS]
     our_auc, plain_auc = (
         np.mean([auc_of(given, each) for each in fixed])

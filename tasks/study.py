@@ -16,8 +16,9 @@ def xie(
     experiment: str, history: Artifact, thirds: Artifact, trained: Artifact, *, settings: Settings
 ) -> "pl.DataFrame":
     from whoknows.evaluation.xie import STUDY
+    from whoknows.evaluation.xie_bench import Bench
 
-    return STUDY[experiment](history.load(), thirds.load(), trained.load(), settings)
+    return STUDY[experiment](Bench(history.load(), thirds.load(), trained.load(), settings))
 
 
 @stage(version=1, reads=("retrieval", "seed"))

@@ -25,15 +25,22 @@ class Questions:
     words: sparse.csr_array  # questions × vocabulary: counts over title, body and tags
     title_words: sparse.csr_array  # the title's part of `words`
     skills: np.ndarray  # questions × skills, float32: the paper's X
+    roots: int = 0  # so many of the first skills are the square roots of topic shares
 
     def __len__(self) -> int:
         return self.table.height
 
     def __getitem__(self, rows: Rows) -> "Questions":
         """The questions in a slice or at an array of row numbers."""
-        return Questions(
-            self.table[rows], self.words[rows], self.title_words[rows], self.skills[rows]
-        )
+        fields = self.table, self.words, self.title_words, self.skills
+        table, words, title_words, skills = (field[rows] for field in fields)
+        return Questions(table, words, title_words, skills, self.roots)
+
+    def with_shares(self) -> "Questions":
+        """The same questions, with plain topic shares in place of their square roots."""
+        skills = self.skills.copy()
+        skills[:, : self.roots] **= 2
+        return replace(self, skills=skills, roots=0)
 
     def known_at(self, moment: datetime | pl.Expr | pl.Series) -> "Questions":
         """The same questions, to be scored from what was known before `moment`."""

@@ -7,8 +7,11 @@ import pytest
 
 from whoknows.evaluation.worker_auc import evaluate, first_graph, refit, train
 from whoknows.evaluation.xie import STUDY
+from whoknows.evaluation.xie_bench import Bench
 from whoknows.measures.splits import split_thirds
+from whoknows.models.jobs import Jobs
 from whoknows.settings import Settings
+from whoknows.text.tfidf import tfidf
 
 SETTINGS = Settings()
 
@@ -82,17 +85,36 @@ def test_a_newcomer_gets_a_middling_score_and_others_keep_theirs(history, traine
 
 @pytest.mark.parametrize("name", [name for name in STUDY if not name.startswith(("data", "ans"))])
 def test_each_experiment_gives_aucs_within_their_intervals(history, split, trained, name):
-    rows = STUDY[name](history, split, trained, SETTINGS).drop_nulls("value")
+    rows = STUDY[name](Bench(history, split, trained, SETTINGS)).drop_nulls("value")
     assert rows.select(pl.col("value").is_between("low", "high").all()).item()
     assert rows.filter(metric="auc", part="test")["value"].max() > 0.7
 
 
 def test_the_studys_counts_agree(history, split, trained):
     table, by_question, by_person = (
-        STUDY[name](history, split, trained, SETTINGS)
+        STUDY[name](Bench(history, split, trained, SETTINGS))
         for name in ("data_set", "answers_per_question", "answers_per_person")
     )
     assert by_question["answers"].dot(by_question["questions"]) == history.answered().nnz
     active = by_person.filter(pl.col("answers") >= 2)
     assert table["workers"].item() == active["people"].sum() >= table["components"].item()
     assert table["responses"].item() == active["answers"].dot(active["people"])
+
+
+def test_the_lda_baseline_is_the_papers_sum_of_topic_shares(history, split, trained, encoder):
+    shares = encoder.skills.topics.mixtures(history.questions.words)
+    training = split.training(history).answered()
+    known = np.flatnonzero(training.sum(axis=0))
+    expected = shares[:20] @ (training.T @ shares)[known].T
+    assert trained.models["lda"].score(history.questions[:20])[:, known] == pytest.approx(
+        expected, rel=1e-4
+    )
+
+
+def test_a_profile_holds_the_persons_own_answers_unless_told_not_to(history):
+    whole, bare = (
+        Jobs.of(history, Settings(graph={"answer_words": on})).profiles for on in (True, False)
+    )
+    theirs = np.flatnonzero(history.answers["person"] == 3)
+    expected = tfidf(history.answer_words[theirs], history.idf).sum(axis=0)
+    assert expected.any() and (whole - bare).toarray()[3] == pytest.approx(expected, abs=1e-4)

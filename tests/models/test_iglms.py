@@ -95,3 +95,15 @@ def test_lr_reaches_the_least_log_loss(market):
 def test_mistakes_are_named(market, call, message):
     with pytest.raises(WhoknowsError, match=message):
         call(*market)
+
+
+@pytest.mark.parametrize("seed", range(8))
+def test_topics_that_no_job_has_do_not_make_a_centred_fit_run_away(seed):
+    generator = np.random.default_rng(seed)
+    shares = np.full((30, 40), 0.004, np.float32)
+    shares[:, :20] = generator.dirichlet(np.full(20, 0.1), 30) * 0.92
+    shares[:, 20:] *= 1 + 1e-5 * generator.random((30, 20))
+    responses = np.eye(7)[generator.integers(7, size=30)]
+    model = IGLMS(centre=True, rounds=0).fit(shares, responses, shares)
+    assert model.converged
+    assert np.abs(model.predict(np.full((1, 40), 1 / 40))).max() < 100

@@ -8,7 +8,7 @@ from whoknows.errors import WhoknowsError
 from whoknows.settings import Settings
 from whoknows.text.embeddings import embed
 from whoknows.text.lda import fit_topics
-from whoknows.text.skills import Skills
+from whoknows.text.skills import Neighbourhood, Skills
 from whoknows.text.topics import exp_digamma
 
 
@@ -19,10 +19,18 @@ def test_further_parts_follow_the_topics_and_do_not_depend_on_the_batch(history,
     skills = Skills.fit(words, encoder.vocabulary, encoder.skills.topics, embeddings, settings)
     joined = skills.of(words, embeddings)
     first, tags, reduced, last = np.split(joined, topics.shape[1] + np.array([0, 5, 10]), axis=1)
-    assert np.array_equal(first, topics) and np.array_equal(last, embeddings)
+    assert np.array_equal(first, topics) and last.shape == embeddings.shape
     assert tags.any(axis=0).all()
-    assert np.linalg.norm(reduced, axis=1) == pytest.approx(1, abs=1e-5)
+    assert all(np.allclose(np.linalg.norm(part, axis=1), 1) for part in (first, reduced, last))
     assert np.array_equal(skills.of(words[7:8], embeddings[7:8]), joined[7:8])
+
+
+def test_an_embedding_is_drawn_towards_the_questions_like_it():
+    subjects = np.eye(20, dtype=np.float32)[np.arange(200) % 4]
+    embeddings = subjects + np.random.default_rng(0).normal(0, 0.15, subjects.shape)
+    blended = Neighbourhood.fit(embeddings, seed=0).of(embeddings)
+    assert np.array_equal(blended.argmax(axis=1), subjects.argmax(axis=1))
+    assert blended[:, 4:].std() < 0.9 * embeddings[:, 4:].std()
 
 
 def test_embeddings_without_the_extra_name_it(community, monkeypatch):

@@ -38,7 +38,7 @@ class Trained:
 
 def first_graph(history: History, split: Split, settings: Settings) -> Graph:
     """The graph of the people with a training answer, before any imputation."""
-    return graph_of(Jobs.of(split.training(history), settings.iglms), settings)
+    return graph_of(Jobs.of(split.training(history), settings), settings)
 
 
 def train(history: History, split: Split, graph: Graph, settings: Settings) -> Trained:
@@ -52,7 +52,7 @@ def train(history: History, split: Split, graph: Graph, settings: Settings) -> T
         "glms": Glms.of(training, jobs, glms.expertise),
         "reglms": RegLms.of(training, jobs, *RegLms.learn(jobs, settings)),
         "lr": Lr.of(training, jobs, *Lr.learn(jobs, settings)),
-        "lda": Lda.of(training, jobs, *Lda.learn(jobs, settings)),
+        "lda": Lda.fit(training, settings),
     }
     tuned = (name for model in models.values() for name in model.tunes)
     return Trained(models, {name: getattr(settings.iglms, name) for name in tuned})
@@ -90,7 +90,7 @@ def cases_of(history: History, split: Split, held_out: np.ndarray, settings: Set
 def auc_by_person(history: History, cases: Cases, model: Model) -> np.ndarray:
     questions = history.questions
     if isinstance(model, ExpertiseModel):
-        return cases.linear_auc(questions.skills, model.expertise[:, cases.people])
+        return cases.linear_auc(model.inputs(questions), model.expertise[:, cases.people])
     return cases.auc(lambda rows: model.score(questions[rows]), len(history.people))
 
 

@@ -1,12 +1,11 @@
-"""The tables and figures of Xie et al. (SDM 2016), and what our departures from it are worth.
+"""The tables and figures of Xie et al. (SDM 2016).
 
-Every function takes the same arguments and stands alone. All but the first three give rows of
-`intervals.RESULTS` with a column `part` (validation or test). `metric` is `auc`, or `auc-change`
-for a paired difference. `value` is null, and `note` says why, where nobody can be judged.
+All but the first three experiments give rows of `intervals.RESULTS` with a column `part`
+(validation or test). `metric` is `auc`, or `auc-change` for a paired difference. `value` is null,
+and `note` says why, where nobody can be judged.
 """
 
 from collections.abc import Callable
-from dataclasses import replace
 from itertools import permutations, product
 from typing import Any
 
@@ -14,32 +13,26 @@ import numpy as np
 import polars as pl
 from scipy.sparse.csgraph import connected_components
 
-from whoknows.evaluation.worker_auc import Trained, auc_by_person
 from whoknows.evaluation.xie_bench import PARTS, Bench, frame
-from whoknows.history import History
+from whoknows.evaluation.xie_variants import departures, imputation_variants, richer_skills
 from whoknows.measures.intervals import lead_over
-from whoknows.measures.splits import Split
-from whoknows.models.baselines import summed_skills
 from whoknows.models.competition import competition_graph
 from whoknows.models.fusion import prepare
 from whoknows.models.rounds import fit_graph, graph_of, guesses_of, next_round, with_values
-from whoknows.models.tuning import GRIDS, tune_iglms
-from whoknows.settings import Settings
-from whoknows.text.counts import Counts
-from whoknows.text.skills import Projection
+from whoknows.models.tuning import GRIDS
 
 ROUNDS = 5
 EDGE_SHARES = 0.02, 0.05, 0.1, 0.15, 0.2, 0.25, 0.35
 ACTIVITY = {"1": 1, "2": 2, "3-5": 3, "6-20": 6, "21+": 21}  # the least answers in each group
-RULES = "question", "person", "confidence", "damped"
 
 
-def data_set(history: History, split: Split, trained: Trained, settings: Settings) -> pl.DataFrame:
+def data_set(bench: Bench) -> pl.DataFrame:
     """Table 2, as one row of counts, for the people with two answers or more.
 
     Columns: `workers`, `jobs`, `responses`, the jobs in `train`, `validation` and `test`, the
     competition graph's strongly connected `components`, and the `largest_component`.
     """
+    history, split = bench.history, bench.split
     competition = competition_graph(history)[split.people][:, split.people]
     count, labels = connected_components(competition, connection="strong")
     parts = {part: len(getattr(split, part)) for part in ("train", *PARTS)}
@@ -49,44 +42,31 @@ def data_set(history: History, split: Split, trained: Trained, settings: Setting
     return pl.DataFrame([sizes | parts | graph])
 
 
-def answers_per_question(
-    history: History, split: Split, trained: Trained, settings: Settings
-) -> pl.DataFrame:
+def answers_per_question(bench: Bench) -> pl.DataFrame:
     """Figure 1a: how many `questions` got each number of `answers`, from 1 up."""
-    return _histogram(history.answered().sum(axis=1), "questions")
+    return _histogram(bench.history.answered().sum(axis=1), "questions")
 
 
-def answers_per_person(
-    history: History, split: Split, trained: Trained, settings: Settings
-) -> pl.DataFrame:
+def answers_per_person(bench: Bench) -> pl.DataFrame:
     """Figure 1b: how many `people` gave each number of `answers`, from 1 up."""
-    return _histogram(history.answered().sum(axis=0), "people")
+    return _histogram(bench.history.answered().sum(axis=0), "people")
 
 
-def among_baselines(
-    history: History, split: Split, trained: Trained, settings: Settings
-) -> pl.DataFrame:
+def among_baselines(bench: Bench) -> pl.DataFrame:
     """The test AUC of the four baselines, and the paired lead of each over each other."""
-    bench = Bench(history, split, settings)
-    aucs = {
-        name: auc_by_person(history, bench.cases["test"], model)
-        for name, model in trained.models.items()
-        if name != "iglms"
-    }
+    aucs = {name: bench.trained_aucs(name) for name in bench.trained.models if name != "iglms"}
     rows = [bench.row(name, values) for name, values in aucs.items()]
     for ours, rival in permutations(aucs, 2):
         rows.append(bench.row(ours, aucs[ours] - aucs[rival], variant=lead_over(rival)))
     return frame(rows)
 
 
-def sensitivity(
-    history: History, split: Split, trained: Trained, settings: Settings
-) -> pl.DataFrame:
+def sensitivity(bench: Bench) -> pl.DataFrame:
     """Figure 3: AUC on both parts after one round, by `imputed` (k) and `imputed_value` (τ).
 
     Rows of `auc-change` set a larger k against the smallest, at the same τ, on the test part.
     """
-    bench = Bench(history, split, trained.settled(settings))
+    bench = bench.settled()
     jobs, rows = bench.validation.jobs, []
     fewest: dict[float, np.ndarray] = {}
     most = with_values(bench.settings, imputed=max(GRIDS["imputed"]))
@@ -103,12 +83,9 @@ def sensitivity(
     return frame(rows, imputed=pl.Int64, imputed_value=pl.Float64)
 
 
-def validation_against_test(
-    history: History, split: Split, trained: Trained, settings: Settings
-) -> pl.DataFrame:
+def validation_against_test(bench: Bench) -> pl.DataFrame:
     """Figure 4: GLMS's AUC on both parts for each `strength` (λ). `sensitivity` has more pairs."""
-    bench = Bench(history, split, settings)
-    jobs, rows = bench.validation.jobs, []
+    jobs, settings, rows = bench.validation.jobs, bench.settings, []
     graph = prepare(graph_of(jobs, settings).edges)
     for strength in GRIDS["strength"]:
         fitted = fit_graph(jobs, graph, with_values(settings, strength=strength))
@@ -116,9 +93,9 @@ def validation_against_test(
     return frame(rows, strength=pl.Float64)
 
 
-def by_round(history: History, split: Split, trained: Trained, settings: Settings) -> pl.DataFrame:
+def by_round(bench: Bench) -> pl.DataFrame:
     """Figure 5: `auc` on both parts, and its `auc-change` from GLMS, by `round`; 0 is GLMS."""
-    bench = Bench(history, split, trained.settled(settings))
+    bench = bench.settled()
     fitted = bench.glms
     first = {part: bench.aucs(fitted.expertise, part) for part in PARTS}
     rows = [bench.row("iglms", first[part], part, round=0) for part in PARTS]
@@ -130,11 +107,9 @@ def by_round(history: History, split: Split, trained: Trained, settings: Setting
     return frame(rows, round=pl.Int64)
 
 
-def edges_kept(
-    history: History, split: Split, trained: Trained, settings: Settings
-) -> pl.DataFrame:
+def edges_kept(bench: Bench) -> pl.DataFrame:
     """Section 3.2: GLMS's test `auc` by `edge_share`, and the `auc-change` from 0.15 to 0.25."""
-    bench = Bench(history, split, trained.settled(settings))
+    bench = bench.settled()
     aucs = {
         share: bench.aucs(bench.changed(graph={"edge_share": share}).glms.expertise)
         for share in EDGE_SHARES
@@ -144,60 +119,14 @@ def edges_kept(
     return frame(rows, edge_share=pl.Float64)
 
 
-def departures(
-    history: History, split: Split, trained: Trained, settings: Settings
-) -> pl.DataFrame:
-    """GLMS's test `auc` and `auc-change` with the departure in `variant` switched off.
-
-    λ is chosen again for each. A negative change means that the departure helps. The row with
-    no `variant` has all of them on.
-    """
-    bench = Bench(history, split, settings)
-    printed = {"responses": "score", "centre": False}
-    variants = {
-        "unscaled profiles": bench.changed(graph={"unit_rows": False}),
-        "scores as responses": bench.changed(responses="score"),
-        "no intercept": bench.changed(centre=False),
-        "all as printed": bench.changed({"unit_rows": False}, **printed),
-    }
-    usual = auc_by_person(history, bench.cases["test"], trained.models["glms"])
-    rows = [bench.row("glms", usual)]
-    while variants:  # each is let go before the next is fitted
-        variant = variants.pop(name := next(iter(variants)))
-        rows += bench.compared("glms", bench.aucs(variant.glms.expertise), usual, variant=name)
-    return frame(rows)
-
-
-def imputation_variants(
-    history: History, split: Split, trained: Trained, settings: Settings
-) -> pl.DataFrame:
-    """`auc` on both parts, and its `auc-change` from GLMS, after two rounds of each rule.
-
-    `variant` is a value of the setting `iglms.imputation`; `question` is the paper's rule.
-    """
-    bench, rows = Bench(history, split, trained.settled(settings)), []
-    first = {part: bench.aucs(bench.glms.expertise, part) for part in PARTS}
-    for rule in RULES:
-        tried = with_values(bench.settings, imputation=rule, rounds=2)
-        expertise = tune_iglms(bench.validation, bench.glms, tried)[1].expertise
-        for part in PARTS:
-            aucs = bench.aucs(expertise, part)
-            rows += bench.compared("iglms", aucs, first[part], part, variant=rule)
-    return frame(rows)
-
-
-def by_activity(
-    history: History, split: Split, trained: Trained, settings: Settings
-) -> pl.DataFrame:
+def by_activity(bench: Bench) -> pl.DataFrame:
     """The five models' test AUC by `subset`, a range of training answers from `min_answers` up.
 
     Rows with a `variant` hold IGLMS's paired lead over another model in that group.
     """
-    bench, rows = Bench(history, split, settings), []
-    cases = bench.cases["test"]
-    answers = split.training(history).answered().sum(axis=0)[cases.people]
+    answers = bench.split.training(bench.history).answered().sum(axis=0)[bench.cases["test"].people]
     groups = np.digitize(answers, list(ACTIVITY.values())) - 1
-    aucs = {name: auc_by_person(history, cases, model) for name, model in trained.models.items()}
+    aucs, rows = {name: bench.trained_aucs(name) for name in bench.trained.models}, []
     for (group, (subset, least)), name in product(enumerate(ACTIVITY.items()), aucs):
         members, labels = groups == group, {"subset": subset, "min_answers": least}
         rows.append(bench.row(name, aucs[name][members], **labels))
@@ -207,42 +136,12 @@ def by_activity(
     return frame(rows)
 
 
-def richer_skills(
-    history: History, split: Split, trained: Trained, settings: Settings
-) -> pl.DataFrame:
-    """Test `auc` and `auc-change` of `glms` and `lda` when the skills gain what `variant` names.
-
-    λ is chosen again for each. Rows with no `variant` are for the run's own skills.
-    """
-    questions, count = history.questions, settings.skills.columns
-    tags = Counts.of(questions.table["tags"]).matrix
-    ones = np.ones(tags.shape[1], np.float32)
-    directions = Projection.onto_main_directions(questions.words, history.idf, count, settings.seed)
-    extras = {
-        "with tags": (Projection.onto_tags(tags, ones, ones > 0, count), tags),
-        "with tfidf": (directions, questions.words),
-    }
-    bench = Bench(history, split, settings)
-    models = {name: trained.models[name] for name in ("glms", "lda")}
-    usual = {name: auc_by_person(history, bench.cases["test"], m) for name, m in models.items()}
-    rows = [bench.row(name, aucs) for name, aucs in usual.items()]
-    for variant, (projection, counts) in extras.items():
-        skills = np.hstack([questions.skills, projection.of(counts)], dtype=np.float32)
-        richer = replace(
-            bench, history=replace(history, questions=replace(questions, skills=skills))
-        )
-        fits = {"glms": richer.glms.expertise, "lda": summed_skills(richer.validation.jobs)}
-        for name, expertise in fits.items():
-            rows += bench.compared(name, richer.aucs(expertise), usual[name], variant=variant)
-    return frame(rows)
-
-
 def _histogram(answers: np.ndarray, name: str) -> pl.DataFrame:
     values, counts = np.unique(answers[answers > 0].astype(int), return_counts=True)
     return pl.DataFrame({"answers": values, name: counts})
 
 
-STUDY: dict[str, Callable[[History, Split, Trained, Settings], pl.DataFrame]] = {
+STUDY: dict[str, Callable[[Bench], pl.DataFrame]] = {
     experiment.__name__: experiment
     for experiment in (
         data_set,

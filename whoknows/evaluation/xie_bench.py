@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from whoknows.evaluation.worker_auc import auc_row, cases_of
-from whoknows.history import History
+from whoknows.evaluation.worker_auc import Trained, auc_by_person, auc_row, cases_of
+from whoknows.history import History, Questions
 from whoknows.measures.auc import Cases
 from whoknows.measures.intervals import RESULTS
 from whoknows.measures.splits import Split
@@ -25,6 +25,7 @@ class Bench:
 
     history: History
     split: Split
+    trained: Trained
     settings: Settings
 
     @cached_property
@@ -42,10 +43,21 @@ class Bench:
         graph = graph_of(self.validation.jobs, self.settings)
         return tune_glms(self.validation, graph, self.settings)[1]
 
-    def changed(self, graph: dict[str, Any] | None = None, **iglms: Any) -> "Bench":
-        """The same bench with other settings of the groups `graph` and `iglms`."""
+    def settled(self) -> "Bench":
+        """The same bench, with the choices that training made."""
+        return replace(self, settings=self.trained.settled(self.settings))
+
+    def changed(
+        self, questions: Questions | None = None, graph: dict[str, Any] | None = None, **iglms: Any
+    ) -> "Bench":
+        """The same bench with other skills, or other settings of the groups `graph` and `iglms`."""
+        history = replace(self.history, questions=questions or self.history.questions)
         groups = {"graph": self.settings.graph.model_copy(update=graph)}
-        return replace(self, settings=with_values(self.settings, **iglms).model_copy(update=groups))
+        settings = with_values(self.settings, **iglms).model_copy(update=groups)
+        return replace(self, history=history, settings=settings)
+
+    def trained_aucs(self, model: str) -> np.ndarray:
+        return auc_by_person(self.history, self.cases["test"], self.trained.models[model])
 
     def aucs(self, expertise: np.ndarray, part: str = "test") -> np.ndarray:
         """Each person's AUC, for skills × the people with a training answer."""

@@ -12,6 +12,7 @@ from whoknows.models.objective import Objective, Point
 from whoknows.models.preconditioner import Preconditioner
 
 MEMORY = 4
+RESCALE_FROM = 10  # steps; until then the preconditioner's own scale is the better guess
 PATIENCE = 25  # steps without a lower value or gap, after which only rounding is left
 TRIALS = 30
 
@@ -47,10 +48,10 @@ def quasi_newton(objective: Objective, point: Point) -> Iterator[Point]:
     preconditioner = Preconditioner(objective)
     moves: deque[Move] = deque(maxlen=MEMORY)
     noise = 16 * float(np.finfo(objective.dtype).eps)
-    value, gap, last_gain = point.value, point.gap, 0
+    value, gap, last_gain = point.value, np.inf, 0
     for steps in count():
         preconditioner.follow(point.expertise, steps)
-        step = _direction(point.gradient, moves, preconditioner)
+        step = _direction(point.gradient, moves, preconditioner, steps >= RESCALE_FROM)
         reached = yield from _search(objective, point, step, noise)
         if reached is None:
             return
@@ -58,14 +59,16 @@ def quasi_newton(objective: Objective, point: Point) -> Iterator[Point]:
         if (curvature := float(np.vdot(step, change))) > 0:
             moves.append(Move(step, change, curvature))
         point = reached
-        if point.value < value - noise * abs(value) or point.gap < 0.9 * gap:
-            value, gap, last_gain = min(value, point.value), min(gap, point.gap), steps
+        if point.value < value - noise * abs(value):
+            value, last_gain = point.value, steps
+        elif point.gap < 0.9 * gap:
+            gap, last_gain = point.gap, steps
         elif steps - last_gain > PATIENCE:
             return
 
 
 def _direction(
-    gradient: np.ndarray, moves: deque[Move], preconditioner: Preconditioner
+    gradient: np.ndarray, moves: deque[Move], preconditioner: Preconditioner, rescale: bool
 ) -> np.ndarray:
     """The two-loop recursion (Nocedal and Wright, Algorithm 7.4)."""
     direction, shares = -gradient, []
@@ -73,8 +76,10 @@ def _direction(
         shares.append(float(np.vdot(move.step, direction)) / move.curvature)
         add_multiple(direction, -shares[-1], move.change)
     direction = preconditioner.times(direction)
-    if moves and (square := preconditioner.square(moves[-1].change)) > 0:
-        direction *= moves[-1].curvature / square
+    if rescale and moves:
+        _, change, curvature = moves[-1]
+        if (square := float(np.vdot(change, preconditioner.times(change)))) > 0:
+            direction *= curvature / square
     for move in moves:
         share = shares.pop() - float(np.vdot(move.change, direction)) / move.curvature
         add_multiple(direction, share, move.step)

@@ -39,7 +39,7 @@ class ExpertiseModel(ABC):
             with suppress(TooLittleHistory):  # with nothing to choose on, the usual values serve
                 split = split_thirds(history, settings)
                 settings = cls.tune(Validation.of(history, split, settings), settings)
-        jobs = Jobs.of(history, settings.iglms)
+        jobs = Jobs.of(history, settings)
         return cls.of(history, jobs, *cls.learn(jobs, settings))
 
     @classmethod
@@ -47,10 +47,13 @@ class ExpertiseModel(ABC):
         cls, history: History, jobs: Jobs, expertise: np.ndarray, offsets: np.ndarray | None = None
     ) -> Self:
         """The model for what was learnt from `Jobs.of(history)`."""
-        offsets = (jobs.intercepts(expertise) if offsets is None else offsets).astype(np.float32)
+        if offsets is None:
+            expertise = jobs.unshrunk(expertise)
+            offsets = jobs.intercepts(expertise)
         neutral = float(np.median(jobs.centre @ expertise + offsets))
         known = history.people.gather(answerers(history))
-        return cls(known, expertise.astype(np.float32), offsets, neutral).observe(history)
+        model = cls(known, expertise.astype(np.float32), offsets.astype(np.float32), neutral)
+        return model.observe(history)
 
     @staticmethod
     def tune(validation: Validation, settings: Settings) -> Settings:
@@ -72,9 +75,13 @@ class ExpertiseModel(ABC):
             offsets=np.where(rows >= 0, self.offsets[rows], self.neutral),
         )
 
+    @staticmethod
+    def inputs(questions: Questions) -> np.ndarray:
+        return questions.skills
+
     def score(self, questions: Questions) -> np.ndarray:
         # BLAS orders its sums by the size of the batch. Rounding from float64 hides that.
-        scores = questions.skills.astype(float) @ self._precise
+        scores = self.inputs(questions).astype(float) @ self._precise
         scores += self.offsets
         return scores.astype(np.float32)
 
@@ -84,7 +91,15 @@ class ExpertiseModel(ABC):
 
 
 class Lda(ExpertiseModel):
-    """The summed skills of the questions that a person answered."""
+    """The summed topic shares of the questions that a person answered."""
+
+    @classmethod
+    def fit(cls, history: History, settings: Settings) -> Self:
+        return super().fit(replace(history, questions=history.questions.with_shares()), settings)
+
+    @staticmethod
+    def inputs(questions: Questions) -> np.ndarray:
+        return questions.with_shares().skills
 
     @staticmethod
     def learn(jobs: Jobs, settings: Settings) -> tuple[np.ndarray, np.ndarray]:
@@ -110,9 +125,7 @@ class RegLms(ExpertiseModel):
 
     @staticmethod
     def learn(jobs: Jobs, settings: Settings) -> tuple[np.ndarray, None]:
-        ridge = value_of(settings, "ridge")
-        # AUC ignores scale, so the ridge may be vast. Unscaled, intercepts alone would rank people.
-        return ridge_regression(jobs, ridge) * (1 + ridge), None
+        return ridge_regression(jobs, value_of(settings, "ridge")), None
 
 
 class Glms(ExpertiseModel):

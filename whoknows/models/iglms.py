@@ -13,6 +13,7 @@ from whoknows.settings import Settings
 from whoknows.settings.expertise import GraphSettings
 
 LARGEST = 1e12  # products of such values still fit float32
+AS_PRINTED = {"centre": False, "shrinkage": 0, "smoothing": 1e-4}
 
 
 class IGLMS:
@@ -20,8 +21,8 @@ class IGLMS:
 
     `strength` is λ on a scale that suits any data, `imputed` is k, `imputed_value` is τ, and
     with no `rounds` this is GLMS. Any other setting of the groups `iglms` and `graph` may be
-    given by name, such as `smoothing`, `dimensions` or `edge_share`. The regression is the
-    paper's, so `centre` is off unless it is given.
+    given by name, such as `dimensions` or `edge_share`. The regression is that of
+    `fused_regression`, unless `centre`, `shrinkage` or `smoothing` is given.
     """
 
     def __init__(
@@ -35,8 +36,8 @@ class IGLMS:
         **others: Any,
     ) -> None:
         graph = {name: others.pop(name) for name in GraphSettings.model_fields if name in others}
-        iglms = {"centre": False} | others | {"strength": strength, "rounds": rounds}
-        iglms |= {"imputed": imputed, "imputed_value": imputed_value}
+        iglms = AS_PRINTED | others | {"strength": strength}
+        iglms |= {"rounds": rounds, "imputed": imputed, "imputed_value": imputed_value}
         try:
             self.settings = Settings.model_validate({"seed": seed, "graph": graph, "iglms": iglms})
         except ValidationError as error:

@@ -1,6 +1,6 @@
 """What expertise is learnt from: the paper's X, Y and F."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -9,9 +9,13 @@ from scipy import sparse
 
 from whoknows.errors import TooLittleHistory
 from whoknows.history import History
+from whoknows.models.clusters import membership
 from whoknows.models.least_squares import Problem, products
-from whoknows.settings.expertise import IglmsSettings
+from whoknows.settings import Settings
 from whoknows.text.tfidf import tfidf
+from whoknows.work import blocks
+
+ANSWERS_AT_ONCE = 200_000
 
 
 @dataclass(frozen=True)
@@ -20,9 +24,10 @@ class Jobs:
     responses: sparse.csr_array  # Y: jobs × workers; a stored 0 is a response that scored 0
     features: sparse.csr_array  # F: jobs × features
     centred: bool  # whether each worker has an intercept
+    written: sparse.csr_array | None = None  # workers × features: their own answers, summed
 
     @classmethod
-    def of(cls, history: History, settings: IglmsSettings) -> "Jobs":
+    def of(cls, history: History, settings: Settings) -> "Jobs":
         """The questions that have an answer, and the people in `answerers(history)`."""
         if history.answers.is_empty():
             raise TooLittleHistory(
@@ -30,14 +35,17 @@ class Jobs:
                 "Use a source that says who answered."
             )
         # An answer counts as 1 where the source gives no score.
-        value = pl.col("score").max().fill_null(1) if settings.responses == "score" else pl.lit(1)
+        scored = settings.iglms.responses == "score"
+        value = pl.col("score").max().fill_null(1) if scored else pl.lit(1)
         cells = history.answers.group_by("question", "person").agg(value=value)
         questions, rows = np.unique(cells["question"].to_numpy(), return_inverse=True)
         columns = answerers(history).searchsorted(cells["person"].to_numpy())
         values = cells["value"].to_numpy().astype(np.float32)
         responses = sparse.csr_array((values, (rows, columns))).sorted_indices()
         features = tfidf(history.questions.words[questions], history.idf)
-        return cls(history.questions.skills[questions], responses, features, settings.centre)
+        written = _written(history) if settings.graph.answer_words else None
+        skills = history.questions.skills[questions]
+        return cls(skills, responses, features, settings.iglms.centre, written)
 
     @cached_property
     def answered(self) -> sparse.csr_array:
@@ -47,16 +55,26 @@ class Jobs:
 
     @cached_property
     def profiles(self) -> sparse.csr_array:
-        """D: for each worker, the summed features of their jobs."""
-        return self.answered.T.tocsr() @ self.features
+        """D: for each worker, the summed features of their jobs and of what they wrote."""
+        profiles = self.answered.T.tocsr() @ self.features
+        return profiles if self.written is None else profiles + self.written
 
     @cached_property
     def problem(self) -> Problem:
-        gram, cross = products(self.skills, self.responses)
-        if self.centred:
-            gram -= len(self.skills) * np.outer(self.centre, self.centre)
-            cross -= np.outer(self.centre, self.responses.sum(axis=0, dtype=float))
-        return Problem.of(gram, cross)
+        centre = self.centre if self.centred else None
+        problem = Problem.of(*products(self.skills, self.responses, centre))
+        # Topic shares sum to 1, so centred they lack a direction, but for float32's rounding.
+        rounding = np.finfo(np.float32).eps ** 2 * np.vdot(self.skills, self.skills)
+        return replace(problem, eigenvalues=problem.eigenvalues * (problem.eigenvalues > rounding))
+
+    def unshrunk(self, expertise: np.ndarray) -> np.ndarray:
+        """The multiple of it that fits best.
+
+        AUC ignores scale, so validation may pick a vast penalty. Left that small, expertise would
+        count for nothing beside the intercepts, and every question would get the same people.
+        """
+        spread = np.vdot(expertise, self.problem.gram @ expertise)
+        return expertise * (np.vdot(expertise, self.problem.cross) / spread if spread > 0 else 1)
 
     def intercepts(self, expertise: np.ndarray) -> np.ndarray:
         """What to add to `skills @ expertise` to predict each worker's response."""
@@ -78,3 +96,12 @@ class Jobs:
 def answerers(history: History) -> np.ndarray:
     """The rows of the people who have an answer."""
     return np.unique(history.answers["person"].to_numpy())
+
+
+def _written(history: History) -> sparse.csr_array:
+    """For each of the answerers, the summed tf-idf of their answers."""
+    wrote = membership(history.answers["person"].to_numpy())[answerers(history)].tocsc()
+    return sum(
+        wrote[:, some].tocsr() @ tfidf(history.answer_words[some], history.idf)
+        for some in blocks(history.answers.height, ANSWERS_AT_ONCE)
+    )

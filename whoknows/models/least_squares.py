@@ -35,13 +35,19 @@ class Problem:
             return cls(gram, *(_graded_spectrum if graded else _spectrum)(gram), cross, ridge)
 
 
-def products(X: Matrix, Y: Matrix) -> tuple[np.ndarray, np.ndarray]:
-    """XᵀX and XᵀY in float64, with no whole copy of X or Y."""
+def products(
+    X: Matrix, Y: Matrix, centre: np.ndarray | None = None
+) -> tuple[np.ndarray, np.ndarray]:
+    """XᵀX and XᵀY in float64, with no whole copy of X or Y.
+
+    `centre` is taken from X's rows first. Taken from the products, it could leave XᵀX indefinite.
+    """
     gram, cross = np.zeros((X.shape[1], X.shape[1])), np.zeros((Y.shape[1], X.shape[1]))
     with one_blas_thread():
         for jobs in blocks(X.shape[0], JOBS_PER_BLOCK):
             block = X[jobs]
-            skills = np.asarray(block if isinstance(block, np.ndarray) else block.toarray(), float)
+            dense = block if isinstance(block, np.ndarray) else block.toarray()
+            skills = np.asarray(dense, float) if centre is None else dense - centre
             halves = np.array_split(skills, 2)
             gram += sum(in_threads(lambda half: _transposed_times(half, half), halves))
             cross += _responses_times(Y[jobs], skills)

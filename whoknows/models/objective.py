@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -16,11 +17,34 @@ LACKING_SHARE = 1e-3  # of the mean eigenvalue: the curvature assumed in a direc
 
 @dataclass(frozen=True)
 class Point:
+    objective: "Objective"
     expertise: np.ndarray  # workers × skills
+    size: float  # ‖expertise‖
     value: float  # without the constant ½‖Y‖², so 0 at zero expertise and negative at the least
     gradient: np.ndarray
-    gap: float  # the value is at most this far above the least
-    rounding: float  # the most that rounding XᵀX can have moved the value
+
+    @cached_property
+    def gap(self) -> float:
+        """The value is at most this far above the least.
+
+        It is the duality gap at A* of Eq. 3.11, which comes to ½·∇ᵀ(XᵀX)⁻¹∇. Where X lacks a
+        direction that is infinite. There it counts all that a move as long as the expertise
+        itself could gain, which convexity bounds by ‖∇‖·‖B‖.
+        """
+
+        def slopes(rows: slice) -> np.ndarray:
+            whitened = self.gradient[rows] @ self.objective.whiten
+            return np.einsum("ij,ij->j", whitened, whitened)
+
+        squared = np.sum(by_rows(slopes, self.gradient.shape), axis=0, dtype=float)
+        lacking = self.objective.lacking
+        return float(squared[~lacking].sum() / 2 + math.sqrt(squared[lacking].sum()) * self.size)
+
+    @property
+    def rounding(self) -> float:
+        """The most that rounding XᵀX can have moved the value."""
+        largest = float(self.objective.eigenvalues.max())
+        return float(np.finfo(self.expertise.dtype).eps) * largest * self.size * self.size
 
     def within(self, tolerance: float) -> bool:
         return self.gap <= -tolerance * self.value < np.inf
@@ -53,28 +77,22 @@ class Objective:
             cross = cross - cross @ null @ null.T
         self.cross = np.ascontiguousarray(cross, dtype)
         roots = np.sqrt(np.where(self.lacking, 1, self.eigenvalues))
-        self._whiten = (self.eigenvectors / roots).astype(dtype)
+        self.whiten = (self.eigenvectors / roots).astype(dtype)
+
+    def origin(self) -> Point:
+        return Point(self, np.zeros_like(self.cross), 0.0, 0.0, -self.cross)
 
     def at(self, expertise: np.ndarray) -> Point:
-        """The gap is the duality gap at A* of Eq. 3.11, which comes to ½·∇ᵀ(XᵀX)⁻¹∇.
-
-        Where X lacks a direction that is infinite. There it counts all that a move as long as
-        the expertise itself could gain, which convexity bounds by ‖∇‖·‖B‖.
-        """
         expertise = np.ascontiguousarray(expertise, self.dtype)
-        size = math.sqrt(np.vdot(expertise, expertise))
-        fusion, gradient = fuse(self.graph, expertise, self.penalty if size else 0, self.smoothing)
+        fusion, gradient = fuse(self.graph, expertise, self.penalty, self.smoothing)
 
-        def add_squares(rows: slice) -> tuple[float, np.ndarray]:
+        def add_squares(rows: slice) -> tuple[float, float]:
             own, cross = expertise[rows], self.cross[rows]
-            residual = own @ self.gram - cross
+            residual = own @ self.gram
+            residual -= cross
             gradient[rows] += residual
-            whitened = gradient[rows] @ self._whiten
-            value = np.einsum("ij,ij->i", own, residual - cross).sum(dtype=float) / 2
-            return value, np.einsum("ij,ij->j", whitened, whitened)
+            residual -= cross
+            return np.einsum("ij,ij->i", own, residual).sum(dtype=float) / 2, np.vdot(own, own)
 
-        values, slopes = zip(*by_rows(add_squares, expertise.shape), strict=True)
-        squared = np.sum(slopes, axis=0, dtype=float)
-        gap = squared[~self.lacking].sum() / 2 + math.sqrt(squared[self.lacking].sum()) * size
-        rounding = float(np.finfo(self.dtype).eps) * float(self.eigenvalues.max()) * size * size
-        return Point(expertise, fusion + float(sum(values)), gradient, float(gap), rounding)
+        value, square = np.sum(by_rows(add_squares, expertise.shape), axis=0, dtype=float).tolist()
+        return Point(self, expertise, math.sqrt(square), fusion + value, gradient)

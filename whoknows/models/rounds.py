@@ -62,7 +62,8 @@ def fit_graph(
     # strength = λ²/μ · mean Σ g² / mean diag XᵀX
     pull = value_of(settings, "strength") * jobs.scale * smoothing
     penalty = float(np.sqrt(pull / graph.degrees.mean())) if graph.edges else 0.0
-    solution = solve(jobs.problem, graph, penalty, smoothing, start, method=method)
+    problem = replace(jobs.problem, ridge=settings.iglms.shrinkage * jobs.scale)
+    solution = solve(problem, graph, penalty, smoothing, start, method=method)
     return Round(solution.expertise, penalty, solution.converged)
 
 

@@ -19,6 +19,7 @@ log = logging.getLogger(__name__)
 Method = Literal["fast", "paper"]
 
 MAX_STEPS = 2000
+NEAR = 10  # tolerances; after a longer fall the gap is seldom small, and not worth its cost
 FLOAT32_TOLERANCE = 1e-6  # the finest that float32 can certify
 FLOAT32_CONDITION = 1e7
 FLOAT32_ROUNDING = 1e-3  # of the objective; a worst case, far above the usual error
@@ -85,26 +86,29 @@ def solve(
 ) -> Solution:
     """`fused_regression` without its checks, for many solves on one X or one graph."""
     penalty, smoothing = float(penalty), float(smoothing)
-    expertise = np.zeros(problem.cross.shape[::-1], np.float32) if start is None else start.T
+    expertise = None if start is None else start.T
     steps = 0
     with one_blas_thread(), progress(None, "Fusing", unit=" steps") as bar:
         for dtype in _precisions(problem, graph, penalty, smoothing, tolerance):
             objective = Objective(problem, graph, penalty, smoothing, dtype)
+            last = 0.0
             for taken, point in enumerate(_descend(objective, expertise, method)):
                 steps += bool(taken)
                 bar.update(bool(taken))
                 if dtype is np.float32 and point.rounding > FLOAT32_ROUNDING * -point.value:
                     break  # a rounded XᵀX can be indefinite, and then there is no least
-                if point.within(tolerance) or steps >= max_steps:
+                near = not taken or last - point.value <= NEAR * tolerance * -point.value
+                if (near and point.value and point.within(tolerance)) or steps >= max_steps:
                     return _solution(objective, point, steps, tolerance, method)
+                last = point.value
             expertise = point.expertise
         return _solution(objective, point, steps, tolerance, method)
 
 
-def _descend(objective: Objective, start: np.ndarray, method: Method) -> Iterator[Point]:
-    point = objective.at(start)
+def _descend(objective: Objective, start: np.ndarray | None, method: Method) -> Iterator[Point]:
+    point = objective.origin() if start is None else objective.at(start)
     if not point.value <= 0:
-        point = objective.at(np.zeros_like(objective.cross))  # better than that start
+        point = objective.origin()  # better than that start
     yield point
     path = (accelerated_descent if method == "paper" else quasi_newton)(objective, point)
     del point  # or its two arrays would live as long as the descent

@@ -42,7 +42,7 @@ class Validation:
         training = split.training(history)
         workers = answerers(training)
         cases = Cases.of(history.answered(), workers, split.validation, MOST_CASES, settings.seed)
-        return cls(Jobs.of(training, settings.iglms), workers, history.questions.skills, cases)
+        return cls(Jobs.of(training, settings), workers, history.questions.skills, cases)
 
     @property
     def judged(self) -> np.ndarray:

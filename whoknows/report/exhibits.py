@@ -85,8 +85,8 @@ def _held_out(found: Findings, models: list[str], variant: str | None = None) ->
     return rows.with_columns(set=pl.format("D{}", "min_answers"))
 
 
-def _changes(frame: str, **wanted: str) -> Callable[[Findings], pl.DataFrame]:
-    return lambda found: found.rows(frame, metric="auc-change", part="test", **wanted)
+def _changes(frame: str) -> Callable[[Findings], pl.DataFrame]:
+    return lambda found: found.rows(frame, metric="auc-change", part="test")
 
 
 ROUTING = [
@@ -226,7 +226,7 @@ XIE = [
     Exhibit(
         "Richer skills",
         "GLMS when tags, or reduced tf-idf, join the skills of this run.",
-        _changes("richer_skills", model="glms"),
+        _changes("richer_skills"),
         _dots("variant", CHANGE, zero=True),
     ),
 ]

@@ -14,6 +14,9 @@ class SkillsSettings(Section):
         ("topics",),
         description="What skills are made of: `topics`, and any of `tags`, `tfidf`, `embeddings`.",
     )
+    roots: bool = Field(
+        True, description="Regress on the square roots of topic shares. The paper takes the shares."
+    )
     columns: int = Field(
         200, ge=1, le=2000, description="The most skills that `tags` and `tfidf` each give."
     )
@@ -57,6 +60,9 @@ class GraphSettings(Section):
     unit_rows: bool = Field(
         True, description="Scale profiles and singular vectors to length 1. The paper does not."
     )
+    answer_words: bool = Field(
+        True, description="Profiles hold people's own answers too. The paper's hold only questions."
+    )
     max_edges: int = Field(
         4_000_000, ge=1000, description="Past about this many edges, pairs of people are sampled."
     )
@@ -71,7 +77,13 @@ class IglmsSettings(Section):
         le=1e4,
         description="λ, given as λ²/μ times the mean Σ g², over the mean diagonal of XᵀX.",
     )
-    smoothing: float = Field(1e-4, ge=1e-8, le=1, description="μ, which smooths the penalty.")
+    smoothing: float = Field(0.01, ge=1e-8, le=1, description="μ, which smooths the penalty.")
+    shrinkage: float = Field(
+        1.0,
+        ge=0,
+        le=1e4,
+        description="A ridge in IGLMS and GLMS, over the mean diagonal of XᵀX. The paper has none.",
+    )
     centre: bool = Field(True, description="Give each person an intercept, which is not fused.")
     solver: Literal["fast", "paper"] = Field(
         "fast", description="`paper` is Algorithm 1, which reaches the same optimum later."

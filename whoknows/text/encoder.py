@@ -30,10 +30,11 @@ class Encoder:
         """New questions, given in the shape of the community's table."""
         tokens = tokenise(Community(questions=table), self.tokeniser)
         questions = _in_words(table, tokens, self.vocabulary)
-        return replace(questions, skills=self._new_skills(table, questions.words))
+        return self._with_skills(questions, self._new_skills(table, questions.words))
 
     def add_skills(self, history: History, embeddings: np.ndarray | None) -> History:
-        return _with_skills(history, self.skills.of(history.questions.words, embeddings))
+        skills = self.skills.of(history.questions.words, embeddings)
+        return replace(history, questions=self._with_skills(history.questions, skills))
 
     def newer_history(self, community: Community, older: Questions) -> History:
         """The history, with skills worked out only for questions that are new or were edited."""
@@ -44,7 +45,10 @@ class Encoder:
         skills = older.skills[rows]
         if len(changed):
             skills[changed] = self._new_skills(community.questions[changed], words[changed])
-        return _with_skills(history, skills)
+        return replace(history, questions=self._with_skills(history.questions, skills))
+
+    def _with_skills(self, questions: Questions, skills: np.ndarray) -> Questions:
+        return replace(questions, skills=skills, roots=self.skills.roots)
 
     def _new_skills(self, table: pl.DataFrame, words: sparse.csr_array) -> np.ndarray:
         if not self.skills.embedding_model:
@@ -61,7 +65,3 @@ def _in_words(table: pl.DataFrame, tokens: Tokens, vocabulary: Vocabulary) -> Qu
         title_words=tokens.titles.over(vocabulary.terms),
         skills=np.empty((table.height, 0), np.float32),
     )
-
-
-def _with_skills(history: History, skills: np.ndarray) -> History:
-    return replace(history, questions=replace(history.questions, skills=skills))

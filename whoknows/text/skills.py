@@ -9,9 +9,11 @@ from whoknows.settings import Settings
 from whoknows.text.tfidf import Vocabulary, tfidf
 from whoknows.text.topics import Topics
 from whoknows.text.words import TAG_MARK
+from whoknows.work import blocks, in_threads
 
 MOST_QUESTIONS = 200_000  # the main directions of tf-idf are found from a sample of this many
 POWER_STEPS = 3
+LANDMARKS, NEAREST = 20_000, 10
 
 
 @dataclass(frozen=True)
@@ -45,16 +47,40 @@ class Projection:
 
     def of(self, words: sparse.csr_array) -> np.ndarray:
         product = tfidf(words, self.idf) @ self.matrix
-        skills = product.toarray() if sparse.issparse(product) else product
-        lengths = np.linalg.norm(skills, axis=1, keepdims=True)
-        return skills / np.where(lengths > 0, lengths, 1)
+        return _unit(product.toarray() if sparse.issparse(product) else product)
+
+
+@dataclass(frozen=True)
+class Neighbourhood:
+    """Blends an embedding with those of the nearest questions, which evens out its wording."""
+
+    centre: np.ndarray
+    landmarks: np.ndarray  # the embeddings of a sample of questions, centred and of length 1
+
+    @classmethod
+    def fit(cls, embeddings: np.ndarray, seed: int) -> "Neighbourhood":
+        sample = embeddings[np.random.default_rng(seed).permutation(len(embeddings))[:LANDMARKS]]
+        centre = sample.mean(axis=0)
+        return cls(centre, _unit(sample - centre))
+
+    def of(self, embeddings: np.ndarray) -> np.ndarray:
+        blended, count = _unit(embeddings - self.centre), min(NEAREST, len(self.landmarks))
+
+        def blend(rows: slice) -> None:
+            nearest = np.argpartition(blended[rows] @ self.landmarks.T, -count)[:, -count:]
+            blended[rows] = _unit(blended[rows] + self.landmarks[np.sort(nearest)].mean(axis=1))
+
+        in_threads(blend, blocks(len(blended), 256), "Blending embeddings")
+        return blended
 
 
 @dataclass(frozen=True)
 class Skills:
     topics: Topics
-    embedding_model: str | None = None  # set when `of` needs the questions' embeddings
-    projections: tuple[Projection, ...] = ()
+    roots: int  # topics that are given as the square roots of their shares: all or none
+    projections: tuple[Projection, ...]
+    embedding_model: str | None  # set when `of` needs the questions' embeddings
+    neighbourhood: Neighbourhood | None
 
     @classmethod
     def fit(
@@ -72,12 +98,25 @@ class Skills:
             projections.append(Projection.onto_tags(words, idf, is_tag, count))
         if "tfidf" in parts:
             projections.append(Projection.onto_main_directions(words, idf, count, settings.seed))
-        return cls(topics, settings.skills.embedding_model_needed, tuple(projections))
+        return cls(
+            topics,
+            topics.weights.shape[1] if settings.skills.roots else 0,
+            tuple(projections),
+            settings.skills.embedding_model_needed,
+            None if embeddings is None else Neighbourhood.fit(embeddings, settings.seed),
+        )
 
     def of(self, words: sparse.csr_array, embeddings: np.ndarray | None) -> np.ndarray:
-        """Questions × skills. The topic mixture comes first."""
-        parts = [self.topics.mixtures(words), *(part.of(words) for part in self.projections)]
-        if self.embedding_model:
+        """Questions × skills. The topics come first."""
+        shares = self.topics.mixtures(words)
+        shares[:, : self.roots] **= 0.5
+        parts = [shares, *(part.of(words) for part in self.projections)]
+        if self.neighbourhood:
             assert embeddings is not None, "these skills need the questions' embeddings"
-            parts.append(embeddings)
-        return np.hstack(parts, dtype=np.float32) if len(parts) > 1 else parts[0]
+            parts.append(self.neighbourhood.of(embeddings))
+        return np.hstack(parts, dtype=np.float32) if len(parts) > 1 else shares
+
+
+def _unit(rows: np.ndarray) -> np.ndarray:
+    lengths = np.linalg.norm(rows, axis=1, keepdims=True)
+    return rows / np.where(lengths > 0, lengths, 1)

@@ -1,0 +1,87 @@
+"""What our departures from Xie et al. are worth, and what other variants would be."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from functools import partial
+
+import numpy as np
+import polars as pl
+
+from whoknows.evaluation.xie_bench import PARTS, Bench, frame
+from whoknows.models.iglms import AS_PRINTED
+from whoknows.models.rounds import with_values
+from whoknows.models.tuning import tune_iglms
+from whoknows.text.counts import Counts
+from whoknows.text.skills import Projection
+
+RULES = "question", "person", "confidence", "damped"
+
+
+def departures(bench: Bench) -> pl.DataFrame:
+    """GLMS with the departure in `variant` switched off. A negative change means that it helps."""
+    shares, switch = bench.history.questions.with_shares(), partial(partial, bench.changed)
+    printed_graph = {"unit_rows": False, "answer_words": False}
+    variants = {
+        "unscaled profiles": switch(graph={"unit_rows": False}),
+        "profiles without answers": switch(graph={"answer_words": False}),
+        "plain topic shares": switch(shares),
+        "scores as responses": switch(responses="score"),
+        "no intercept": switch(centre=False),
+        "no ridge": switch(shrinkage=0),
+        "less smoothing": switch(smoothing=AS_PRINTED["smoothing"]),
+        "all as printed": switch(shares, printed_graph, responses="score", **AS_PRINTED),
+    }
+    return _against_the_usual(bench, variants)
+
+
+def richer_skills(bench: Bench) -> pl.DataFrame:
+    """GLMS when the skills gain what `variant` names."""
+    questions, idf, count = (
+        bench.history.questions,
+        bench.history.idf,
+        bench.settings.skills.columns,
+    )
+
+    def joined(more: np.ndarray) -> Bench:
+        skills = np.hstack([questions.skills, more], dtype=np.float32)
+        return bench.changed(replace(questions, skills=skills))
+
+    def with_tags() -> Bench:
+        tags = Counts.of(questions.table["tags"]).matrix
+        ones = np.ones(tags.shape[1], np.float32)
+        return joined(Projection.onto_tags(tags, ones, ones > 0, count).of(tags))
+
+    def with_tfidf() -> Bench:
+        words, seed = questions.words, bench.settings.seed
+        return joined(Projection.onto_main_directions(words, idf, count, seed).of(words))
+
+    return _against_the_usual(bench, {"with tags": with_tags, "with tfidf": with_tfidf})
+
+
+def imputation_variants(bench: Bench) -> pl.DataFrame:
+    """`auc` on both parts, and its `auc-change` from GLMS, after two rounds of each rule.
+
+    `variant` is a value of the setting `iglms.imputation`; `question` is the paper's rule.
+    """
+    bench, rows = bench.settled(), []
+    first = {part: bench.aucs(bench.glms.expertise, part) for part in PARTS}
+    for rule in RULES:
+        tried = with_values(bench.settings, imputation=rule, rounds=2)
+        expertise = tune_iglms(bench.validation, bench.glms, tried)[1].expertise
+        for part in PARTS:
+            aucs = bench.aucs(expertise, part)
+            rows += bench.compared("iglms", aucs, first[part], part, variant=rule)
+    return frame(rows)
+
+
+def _against_the_usual(bench: Bench, variants: dict[str, Callable[[], Bench]]) -> pl.DataFrame:
+    """GLMS's test `auc` and `auc-change` on each variant, with λ chosen again for it.
+
+    The row with no `variant` is the run's own. Variants are made one at a time, to save memory.
+    """
+    usual = bench.trained_aucs("glms")
+    rows = [bench.row("glms", usual)]
+    for name, make in variants.items():
+        variant = make()
+        rows += bench.compared("glms", variant.aucs(variant.glms.expertise), usual, variant=name)
+    return frame(rows)

@@ -8,6 +8,7 @@ from uuid import UUID
 from filelock import Timeout
 from prefect import get_client, serve
 from prefect.client.schemas import filters
+from prefect.client.schemas.schedules import CronSchedule
 from prefect.deployments.runner import RunnerDeployment
 from prefect.schedules import Cron, Schedule
 from prefect.states import Cancelled, Crashed
@@ -36,8 +37,11 @@ class Timetable:
 
     def schedule(self, job: str) -> Schedule | None:
         expression = getattr(self, job)
+        if expression == "off":
+            return None
         try:
-            return None if expression == "off" else Cron(expression, timezone=self.timezone)
+            CronSchedule(cron=expression, timezone=self.timezone)  # `Cron` does not check the zone
+            return Cron(expression, timezone=self.timezone)
         except ValueError:
             raise WhoknowsError(
                 f"The schedule {expression!r} in {self.timezone!r} is not valid. Give five cron "

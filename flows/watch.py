@@ -97,7 +97,11 @@ def show_results(run: Run, results: list[dict[str, Any]]) -> None:
 
 def notify(flow: Any, flow_run: Any, state: Any) -> None:
     """Prefect calls this when a run fails."""
-    _tell_operator(f"whoknows failed: {flow_run.name}", state.message or "No cause was given.")
+    title = f"whoknows failed: {flow_run.name}"
+    cause = re.sub(r"^Flow run encountered an exception: (\w+: )?", "", state.message or "")
+    if flow_run.deployment_id:  # a command tells of its own failure
+        log.critical(f"{title}. {cause}")  # no lower level reaches the scheduler's output
+    _tell_operator(title, cause or "No cause was given.")
 
 
 def _tell_operator(title: str, text: str) -> None:

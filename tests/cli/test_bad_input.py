@@ -60,6 +60,7 @@ def test_bad_input_gives_one_message_and_leaves_the_workspace_as_it_was(
         (["suggest", "Nobody", "Atall"], "Nobody with the id or name 'Nobody Atall'"),
         (["route", "no-such-file.csv"], "no-such-file.csv"),
         (["schedule", "synthetic-demo", "--cron", "nightly"], "five cron fields"),
+        (["schedule", "synthetic-demo", "--timezone", "Berlin"], "such as Europe/Berlin"),
     ],
 )
 def test_mistakes_name_their_cure(command, workspace, arguments, cause):

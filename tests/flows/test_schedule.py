@@ -16,6 +16,7 @@ from tests.waiting import PATIENCE, eventually
 from whoknows.flows.pipeline import STAGES
 
 RETRIES = 9  # a busy SQLite makes the server reply 503, which Prefect's client sends again
+ENDED = {"state": {"type": {"any_": ["COMPLETED", "FAILED", "CRASHED"]}}}
 ENVIRONMENT = {
     "PREFECT_RUNNER_POLL_FREQUENCY": "1",
     "PREFECT_CLIENT_MAX_RETRIES": str(RETRIES),
@@ -24,11 +25,11 @@ ENVIRONMENT = {
 
 
 class Prefect:
-    def __init__(self, port, scheduler):
+    def __init__(self, port, scheduler, log):
         self.client = PrefectHttpxSyncClient(
             base_url=f"http://127.0.0.1:{port}/api", timeout=PATIENCE, trust_env=False
         )
-        self.scheduler = scheduler
+        self.scheduler, self.log = scheduler, log
 
     def post(self, path, **body):
         with temporary_settings({"client.max_retries": RETRIES}):
@@ -45,7 +46,7 @@ class Prefect:
         return eventually(listed, pause=0.5)
 
     def ended(self, run):
-        wanted = {"id": {"any_": [run["id"]]}, **in_state("COMPLETED", "FAILED", "CRASHED")}
+        wanted = {"id": {"any_": [run["id"]]}, **ENDED}
         return self.once("flow_runs", flow_runs=wanted)[0]["state"]
 
     def stages(self, run, attempt, expected):
@@ -58,13 +59,9 @@ class Prefect:
             "task_runs",
             lambda tasks: states(tasks).keys() >= expected,
             flow_runs={"id": {"any_": [run["id"]]}},
-            task_runs=in_state("COMPLETED", "FAILED"),
+            task_runs=ENDED,
         )
         return states(tasks)
-
-
-def in_state(*types):
-    return {"state": {"type": {"any_": types}}}
 
 
 def spare_port():
@@ -77,17 +74,21 @@ def spare_port():
 
 @contextmanager
 def scheduling(source, workspace, cron):
-    port = spare_port()
+    port, log = spare_port(), workspace.with_name("scheduler.log")
     command = ["schedule", source, "--workspace", workspace, "--set", "lda.topics=16"]
     options = ["--port", str(port), "--cron", cron, "--digest-cron", "off", "--refresh-cron", "off"]
-    scheduler = subprocess.Popen(
-        [sys.executable, "-m", "whoknows", *command, *options], env=os.environ | ENVIRONMENT
-    )
+    with log.open("w") as output:
+        scheduler = subprocess.Popen(
+            [sys.executable, "-m", "whoknows", *command, *options],
+            env=os.environ | ENVIRONMENT,
+            stderr=output,
+        )
     try:
-        yield Prefect(port, scheduler)
+        yield Prefect(port, scheduler, log)
     finally:
         scheduler.terminate()
         scheduler.wait(PATIENCE)
+        print(log.read_text())  # shown if the test fails
     socket.create_server(("127.0.0.1", port)).close()  # the server stopped with it
 
 
@@ -107,10 +108,10 @@ def prefect(source, own_workspace, blocker):
 
 
 def test_a_scheduled_run_fails_in_one_stage_and_its_retry_redoes_only_that(prefect, blocker):
-    [run, *_] = prefect.once("flow_runs", flow_runs=in_state("FAILED"))
+    [run, *_] = prefect.once("flow_runs", flow_runs=ENDED)
     prefect.post(f"deployments/{run['deployment_id']}/pause_deployment")
     assert run["auto_scheduled"] and run["name"].startswith("train planted")
-    assert "Stage train failed" in run["state"]["message"]
+    assert "Stage train failed" in str(run["state"]["message"])
     assert prefect.stages(run, 1, {"train"})["train"] == "Failed"
 
     # Runs go one at a time, so after these the failed one's process is surely gone.
@@ -118,6 +119,9 @@ def test_a_scheduled_run_fails_in_one_stage_and_its_retry_redoes_only_that(prefe
         [deployment] = prefect.post("deployments/filter", deployments={"name": {"like_": job}})
         state = prefect.ended(prefect.post(f"deployments/{deployment['id']}/create_flow_run"))
         assert state["name"] == "Completed", state["message"]
+
+    logged = prefect.log.read_text()
+    assert "Stage train failed" in logged and "Traceback" not in logged
 
     blocker.unlink()
     retry = {"type": "SCHEDULED", "name": "AwaitingRetry"}  # what the UI's Retry sends

@@ -56,6 +56,16 @@ def test_the_asker_and_those_who_opted_out_are_never_named(own_workspace, model)
         advisor.suggest(second)
 
 
+@pytest.mark.parametrize(("likeness", "examples"), [(0.04, 0), (0.09, 1), (1, 3)])
+def test_faint_likeness_is_not_passed_off_as_evidence(workspace, likeness, examples):
+    advisor = whoknows.load(workspace)
+    person = advisor.find_person(advisor.ask(QUESTION).experts[0].user_id)
+    answered = advisor.catalogue.answers["question"][advisor.catalogue.answers_of(person)]
+    vector = likeness * advisor.catalogue.vectors[[answered[0]]].toarray()[0]
+    [expert] = advisor.explainer.experts(vector, np.array([person]), np.zeros(1), True)
+    assert [reason.kind for reason in expert.why].count("answered") == examples
+
+
 def test_the_asker_is_left_out_however_they_are_given(workspace):
     advisor = whoknows.load(workspace)
     best = advisor.ask(QUESTION).experts[0]

@@ -77,7 +77,7 @@ class Explainer:
 
     def _examples(self, record: _Record, vector: np.ndarray) -> list[Reason]:
         likeness = record.vectors @ vector
-        examples = []
+        examples: list[Reason] = []
         for _ in range(EXAMPLES):
             best = likeness.argmax()
             if likeness[best] < (CLEAR_LIKENESS if examples else LEAST_LIKENESS):

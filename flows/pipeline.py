@@ -80,13 +80,9 @@ def worker_auc(run: Run, whole: Encoded) -> tuple[Artifact, Artifact, Artifact]:
     return thirds, trained, run(expertise.evaluate, whole.history, thirds, trained)
 
 
-def replay(run: Run, past: Encoded, models: list[str]) -> Artifact:
-    def replay_model(model: str) -> Artifact:
-        arguments = routing.replay_model, model, past.history, past.cut
-        return run(*arguments, label=f"replay:{model}", reads=settings_read_by(model))
-
-    ranks = run.together(partial(replay_model, model) for model in models)
-    return run(routing.replay, past.history, past.cut, dict(zip(models, ranks, strict=True)))
+def replay_model(run: Run, past: Encoded, model: str) -> Artifact:
+    arguments = routing.replay_model, model, past.history, past.cut
+    return run(*arguments, label=f"replay:{model}", reads=settings_read_by(model))
 
 
 def _train(run: Run, origin: Origin) -> Release:
@@ -106,7 +102,9 @@ def _train(run: Run, origin: Origin) -> Release:
         served["catalogue"] = run(routing.catalogue, posts.tables, whole.history, whole.encoder)
 
     def replay_branch() -> Artifact:
-        return replay(run, encode(run, posts, for_replay=True), REPLAYED)
+        past = encode(run, posts, for_replay=True)
+        ranks = run.together(partial(replay_model, run, past, model) for model in REPLAYED)
+        return run(routing.replay, past.history, past.cut, dict(zip(REPLAYED, ranks, strict=True)))
 
     tables = run.together([expertise_branch, serving_branch, replay_branch])
     artifacts = {role: artifact.name for role, artifact in sorted(served.items())}

@@ -61,9 +61,7 @@ class Run:
     cluster: Cluster = None
     force: tuple[str, ...] = ()
     prefix: str = ""  # tells communities apart when a flow has several
-    on_stage: Callable[[float], None] | None = (
-        None  # told how many are done, after each that worked
-    )
+    on_stage: Callable[[float], None] | None = None  # told how many are done
     stages: dict[str, str] = field(default_factory=dict)
     seconds: dict[str, float] = field(default_factory=dict)
     artifacts: list[Artifact] = field(default_factory=list)
@@ -106,13 +104,16 @@ class Run:
                 self.on_stage(len(self.stages))
         return outcome.value
 
-    def together(self, calls: Iterable[Callable[[], Value]]) -> list[Value]:
-        """Independent work: side by side on a cluster, else in turn, each on all cores."""
-        if not self.cluster:
+    def together(self, calls: Iterable[Callable[[], Value]], at_once: int = 1) -> list[Value]:
+        """Independent work: all side by side on a cluster, and else `at_once` at a time."""
+        if not self.cluster and at_once == 1:
             return [call() for call in calls]
-        with ThreadPoolExecutor(MOST_AT_ONCE) as pool:
+        pool = ThreadPoolExecutor(MOST_AT_ONCE if self.cluster else at_once)
+        try:
             futures = [pool.submit(copy_context().run, call) for call in calls]
             return [future.result() for future in futures]
+        finally:
+            pool.shutdown(cancel_futures=True)
 
     def notes(self) -> list[str]:
         """What the stages so far have to tell the user, cached or not."""
@@ -134,9 +135,8 @@ class Run:
                 record |= {"ended": now(), "stages": self.stages, "seconds": self.seconds}
                 names = [artifact.name for artifact in self.artifacts]
                 record |= {"held_back": self.held_back, "artifacts": names}
-                with (
-                    suppress(OSError) if record["error"] else nullcontext()
-                ):  # keep the first cause
+                # After a failure, a second one here must not hide its cause.
+                with suppress(OSError) if record["error"] else nullcontext():
                     self.home.record_run(kind, record)
 
     def _perform(self, label: str, work: Callable[[], Outcome], portable: bool) -> Outcome:

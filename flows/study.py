@@ -1,6 +1,5 @@
 """The study: both papers' tables and figures, and every model's replay, as one report."""
 
-from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -11,7 +10,7 @@ from whoknows.errors import WhoknowsError
 from whoknows.evaluation.held_out_sets import MIN_ANSWERS
 from whoknows.evaluation.xie import STUDY
 from whoknows.flows import watch
-from whoknows.flows.pipeline import replay, worker_auc
+from whoknows.flows.pipeline import replay_model, worker_auc
 from whoknows.flows.reading import encode, read_posts
 from whoknows.flows.run import Run, in_prefect, working_in
 from whoknows.registry import MODELS, settings_read_by
@@ -23,6 +22,8 @@ from whoknows.storage.workspace import Workspace
 from whoknows.tasks import report, routing
 from whoknows.tasks import study as experiments
 from whoknows.tasks.sources import Origin
+
+AT_ONCE = 2  # one experiment fills the cores that the other leaves idle; more would cost memory
 
 
 @flow(name="whoknows-study", flow_run_name=watch.run_name("study"), on_failure=[watch.notify])
@@ -85,21 +86,19 @@ def _study(run: Run, origin: Origin) -> Artifact:
         whole, past = encode(run, posts), encode(run, posts, for_replay=True)
         thirds, trained, compared = worker_auc(run, whole)
         reads = settings_read_by("router")
-        jobs: dict[str, Callable[[], Artifact]] = {
-            name: partial(
-                run, experiments.xie, name, whole.history, thirds, trained, label=f"xie:{name}"
-            )
-            for name in STUDY
-        }
-        jobs["replay"] = partial(replay, run, past, list(MODELS))
-        jobs["signals"] = partial(run, experiments.signals, past.history, past.cut, reads=reads)
-        frames = dict(zip(jobs, run.together(jobs.values()), strict=True)) | {
-            "worker_auc": compared
-        }
-        sets = run.together(
-            partial(run, experiments.liu, whole.indexed, least, label=f"liu:D{least}")
-            for least in MIN_ANSWERS
-        )
+        jobs = {"signals": partial(run, experiments.signals, past.history, past.cut, reads=reads)}
+        jobs |= {model: partial(replay_model, run, past, model) for model in MODELS}
+        xie, liu = partial(run, experiments.xie), partial(run, experiments.liu, whole.indexed)
+        for name in STUDY:
+            jobs[name] = partial(xie, name, whole.history, thirds, trained, label=f"xie:{name}")
+        for least in MIN_ANSWERS:
+            jobs[f"D{least}"] = partial(liu, least, label=f"liu:D{least}")
+        done = dict(zip(jobs, run.together(jobs.values(), AT_ONCE), strict=True))
+
+        ranks = {model: done.pop(model) for model in MODELS}
+        sets = [done.pop(f"D{least}") for least in MIN_ANSWERS]
+        replayed = run(routing.replay, past.history, past.cut, ranks)
+        frames = done | {"replay": replayed, "worker_auc": compared}
         catalogue = run(routing.catalogue, posts.tables, whole.history, whole.encoder)
         preferences = run.home.preferences_file
         wishes = checksum(preferences) if preferences.exists() else None

@@ -12,7 +12,7 @@ _GRAPH = ("graph", "iglms")
 
 # Each model's class, then the groups of settings that it reads.
 MODELS = {
-    "router": ("whoknows.routing.router:Router", "router", "retrieval", *_GRAPH),
+    "router": ("whoknows.routing.router:Router", "router", "skills", *_GRAPH),
     "iglms": ("whoknows.models.expertise:Iglms", "split", *_GRAPH),
     "glms": ("whoknows.models.expertise:Glms", "split", *_GRAPH),
     "reglms": ("whoknows.models.expertise:RegLms", "split", *_GRAPH),

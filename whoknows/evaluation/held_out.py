@@ -1,5 +1,7 @@
 """The held-out-mrr protocol of Liu, Croft and Koll: Tables 2 and 3, with intervals."""
 
+from collections import ChainMap
+from collections.abc import Iterator
 from typing import Any, NamedTuple, get_args
 
 import numpy as np
@@ -98,24 +100,34 @@ def _reciprocal_ranks(test: Trial, validation: Trial, settings: Settings) -> dic
     if not test.past.answer_words.nnz:
         same_as |= {run: Run(run.model, run.profile.rstrip("a")) for run in RUNS if run.profile}
 
-    def rank(run: Run) -> np.ndarray:
-        return test.reciprocal_ranks(_fit(run, test.past, validation, settings).score, peers)
+    def rank(profile: str | None) -> dict[Run, np.ndarray]:
+        return {
+            run: test.reciprocal_ranks(model.score, peers)
+            for run, model in _fitted(profile, test.past, validation, settings)
+        }
 
-    distinct = list(dict.fromkeys(same_as.values()))
-    ranks = dict(zip(distinct, in_threads(rank, distinct, "Ranking experts"), strict=True))
+    profiles = list(dict.fromkeys(run.profile for run in same_as.values()))
+    ranks = ChainMap(*in_threads(rank, profiles, "Ranking experts"))
     random = np.array([chance(test.answerers), chance(peers)])
     return {run: ranks[twin] for run, twin in same_as.items()} | {RANDOM: random}
 
 
-def _fit(run: Run, training: History, validation: Trial, settings: Settings) -> Model:
-    if centrality := CENTRALITIES.get(run.model):
+def _fitted(
+    profile: str | None, training: History, validation: Trial, settings: Settings
+) -> Iterator[tuple[Run, Model]]:
+    """The models that read this profile, one at a time."""
+    if profile is None:
         # The split ignores time, so the training answers' final scores are fair to use.
-        return centrality(training.people, centrality.of(competition_graph(training)))
-    retrieval = settings.retrieval.model_copy(update={"profile": run.profile})
+        graph = competition_graph(training)
+        for name, centrality in CENTRALITIES.items():
+            yield Run(name), centrality(training.people, centrality.of(graph))
+        return
+    retrieval = settings.retrieval.model_copy(update={"profile": profile})
     settings = settings.model_copy(update={"retrieval": retrieval})
-    if model := LANGUAGE_MODELS.get(run.model):
-        return model.fit(training, model.tune(validation, settings))
-    return Bm25.fit(training, settings)
+    plain = QueryLikelihood.tune(validation, settings).retrieval.smoothing
+    for name, model in LANGUAGE_MODELS.items():
+        yield Run(name, profile), model.fit(training, model.tune(validation, settings, plain))
+    yield Run("bm25", profile), Bm25.fit(training, settings)
 
 
 def _rows(ranks: dict[Run, np.ndarray], note: str | None, seed: int) -> list[dict[str, Any]]:

@@ -70,7 +70,7 @@ def evaluate(
 
     The models must have been fitted to `split.training(history)`.
     """
-    cases = cases_of(history, split, split.test, settings)
+    cases = cases_of(history, split, settings)
     aucs = {name: auc_by_person(history, cases, model) for name, model in models.items()}
     rows = [auc_row(name, values, cases, settings) for name, values in aucs.items()]
     rows += [
@@ -81,10 +81,10 @@ def evaluate(
     return results(rows)
 
 
-def cases_of(history: History, split: Split, held_out: np.ndarray, settings: Settings) -> Cases:
-    """The people who have a training answer, and an answer to one of the held-out questions."""
+def cases_of(history: History, split: Split, settings: Settings) -> Cases:
+    """The people who have a training answer, and an answer to a test question."""
     people = answerers(split.training(history))
-    return Cases.of(history.answered(), people, held_out, MOST_CASES, settings.seed)
+    return Cases.of(history.answered(), people, split.test, MOST_CASES, settings.seed)
 
 
 def auc_by_person(history: History, cases: Cases, model: Model) -> np.ndarray:

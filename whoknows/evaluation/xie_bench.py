@@ -34,8 +34,9 @@ class Bench:
 
     @cached_property
     def cases(self) -> dict[str, Cases]:
-        history, split = self.history, self.split
-        return {p: cases_of(history, split, getattr(split, p), self.settings) for p in PARTS}
+        """The validation cases are those that settings are chosen on."""
+        test = cases_of(self.history, self.split, self.settings)
+        return {"validation": self.validation.cases, "test": test}
 
     @cached_property
     def glms(self) -> Round:

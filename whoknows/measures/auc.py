@@ -60,23 +60,28 @@ class Cases:
         wins = np.zeros(len(self.people))
         for block in progress(blocks(len(self.rivals), size), "Scoring other questions"):
             scores = score(self.rivals[block]).T[self.people].astype(float, order="C")
-            wins += _wins(own, self.answered.indptr, scores, self.answered[:, self.rivals[block]])
+            scores[self.answered[:, self.rivals[block]].nonzero()] = np.inf
+            wins += _wins(own, self.answered.indptr, scores, scores.shape[1])
         return wins / self._pairs()
 
     def linear_auc(self, skills: np.ndarray, expertise: np.ndarray) -> np.ndarray:
         """The same, sooner, for scores `skills @ expertise`. Its columns are `people`."""
-        rivals = skills[self.rivals]
+        rivals, place = skills[self.rivals], np.full(len(skills), -1)
+        place[self.rivals] = np.arange(len(rivals))
         wins = np.zeros(len(self.people))
 
         def count_wins(block: slice) -> None:
             answered = self.answered[block]
             pairs = answered.tocoo()
-            # One product for both, so that equal questions get equal scores to the last bit.
-            questions = np.concatenate([rivals, skills[pairs.col]])
+            # One product for all, so that equal questions get equal scores to the last bit.
+            columns, questions = place[pairs.col], rivals
+            if len(others := np.flatnonzero(columns < 0)):
+                columns[others] = len(rivals) + np.arange(len(others))
+                questions = np.concatenate([rivals, skills[pairs.col[others]]])
             scores = expertise[:, block].T.astype(np.float32) @ questions.T
-            own = scores[pairs.row, len(rivals) + np.arange(pairs.nnz)]
-            against = scores[:, : len(rivals)]
-            wins[block] = _wins(own, answered.indptr, against, answered[:, self.rivals])
+            own = scores[pairs.row, columns]
+            scores[pairs.row, columns] = np.inf
+            wins[block] = _wins(own, answered.indptr, scores, len(rivals))
 
         in_threads(count_wins, blocks(len(self.people), min(256, SCORES_AT_ONCE // len(rivals))))
         return wins / self._pairs()
@@ -86,15 +91,8 @@ class Cases:
         return np.diff(self.answered.indptr) * others.astype(float)
 
 
-def _wins(
-    own: np.ndarray, starts: np.ndarray, scores: np.ndarray, answered: sparse.csr_array
-) -> np.ndarray:
-    """Per row, how often its stretch of `own` beats an unanswered score. A tie counts half."""
-    scores[answered.nonzero()] = np.inf
-    scores.sort(axis=1)
-    stretches = np.split(own, starts[1:-1])
-    twice = [
-        (row.searchsorted(mine, "left") + row.searchsorted(mine, "right")).sum()
-        for row, mine in zip(scores, stretches, strict=True)
-    ]
-    return np.array(twice) / 2
+def _wins(own: np.ndarray, starts: np.ndarray, scores: np.ndarray, rivals: int) -> np.ndarray:
+    """Per row, how often its stretch of `own` beats one of its first scores. A tie counts half."""
+    from whoknows.measures.counting import count_below
+
+    return count_below(own, starts.astype(np.int64), scores, rivals) / 2

@@ -1,5 +1,6 @@
 """Means with bootstrap intervals, and the rows that protocols report them in."""
 
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -36,13 +37,19 @@ def estimate(cases: np.ndarray, seed: int) -> dict[str, Any]:
     if count == 0:
         return {"value": None, "low": None, "high": None, "cases": 0}
     cases = np.asarray(cases, np.float64)
-    generator = np.random.default_rng(seed)
-    means = [
-        cases[generator.integers(count, size=(block.stop - block.start, count))].mean(axis=1)
-        for block in blocks(RESAMPLES, max(1, 200_000 // count))
-    ]
+    draws = _draws(count, seed)
+    means = [draws[block] @ cases / count for block in blocks(RESAMPLES, 1 + 200_000 // count)]
     low, high = np.quantile(np.concatenate(means), [0.025, 0.975]).tolist()
     return {"value": float(cases.mean()), "low": low, "high": high, "cases": count}
+
+
+@lru_cache(8)
+def _draws(count: int, seed: int) -> np.ndarray:
+    """Resamples × cases: how often each is drawn. Many figures share their cases."""
+    generator, draws = np.random.default_rng(seed), np.empty((RESAMPLES, count), np.uint8)
+    for resample in draws:
+        resample[:] = np.bincount(generator.integers(count, size=count), minlength=count)
+    return draws
 
 
 def lead_over(rival: str) -> str:

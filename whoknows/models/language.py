@@ -45,15 +45,18 @@ class QueryLikelihood:
         return cls._fit(history, settings)
 
     @classmethod
-    def tune(cls, trial: Trial, settings: Settings) -> Settings:
-        """The settings, with the value that ranks the trial best for each that is unset."""
+    def tune(cls, trial: Trial, settings: Settings, plain: float | None = None) -> Settings:
+        """The settings, with the value that ranks the trial best for each that is unset.
+
+        `plain` is the smoothing that query likelihood chooses on this trial, if that is known.
+        """
         unset = cls._unset(settings)
         chosen = settings.retrieval.model_copy(update={name: USUAL[name] for name in unset})
         if unset and len(trial.questions):
             model = cls._fit(trial.past, settings.model_copy(update={"retrieval": chosen}))
             if trial.present is not trial.past:
                 model = model.observe(trial.present)
-            chosen = model._search(unset, trial)
+            chosen = model._search(unset, trial, plain)
         return settings.model_copy(update={"retrieval": chosen})
 
     def observe(self, history: History) -> Self:
@@ -75,7 +78,7 @@ class QueryLikelihood:
         profiles = Profiles.of(history, settings.retrieval.profile)
         return cls(settings.retrieval, profiles, _collection(profiles))
 
-    def _search(self, names: list[str], trial: Trial) -> RetrievalSettings:
+    def _search(self, names: list[str], trial: Trial, plain: float | None) -> RetrievalSettings:
         """Choose the smoothing as for plain query likelihood, then the model's own weight.
 
         Each is found coarsely and then finely. Last, the smoothing may move a step to suit.
@@ -91,7 +94,10 @@ class QueryLikelihood:
 
         chosen = self.settings.model_copy(update=dict.fromkeys(names, 0.0))
         for name in names:
-            chosen = refine(best(chosen, name, self.CHOICES[name][::2]), name)
+            if name == "smoothing" and plain:
+                chosen = chosen.model_copy(update={name: plain})
+            else:
+                chosen = refine(best(chosen, name, self.CHOICES[name][::2]), name)
         return refine(chosen, names[0]) if len(names) > 1 else chosen
 
     def _queries(self, questions: Questions) -> sparse.csr_array:
@@ -113,12 +119,12 @@ class QueryLikelihood:
         def weigh(counts: np.ndarray, words: np.ndarray, profiles: np.ndarray) -> np.ndarray:
             return np.log1p(counts / smoothing / self._background(words, profiles))
 
-        dilution_at = self.profiles.lengths(moments, lambda length: np.log1p(length / smoothing))
+        def dilute(lengths: np.ndarray) -> np.ndarray:
+            return np.log1p(lengths / smoothing)
+
+        dilution_at = self.profiles.lengths(moments, dilute, np.inf if self.profiles.single else 0)
         for rows, ratios in self.profiles.sums(queries, moments, weigh):
-            dilution = dilution_at(rows)
-            ratios -= dilution
-            if self.profiles.single:
-                np.putmask(ratios, dilution == 0, -np.inf)
+            ratios -= dilution_at(rows)
             yield rows, ratios
 
 
@@ -133,32 +139,29 @@ class RelevanceModel(QueryLikelihood):
             return asked
         sizes = questions.words.sum(axis=1)
         lengths_at = self.profiles.lengths(moments, lambda length: length)
-        feedback = [
-            self._feedback(ratios, sizes[rows], lengths_at(rows), moments[rows])
+        best = [
+            self._best_profiles(ratios, sizes[rows], lengths_at(rows))
             for rows, ratios in self._ratios(asked, moments)
         ]
-        relevant, weight = sparse.vstack(feedback, format="csr"), self.settings.feedback_weight
-        return asked + (relevant - asked) * weight
+        # P(w|R) ∝ Σ P(question|d)·count/length over the best profiles
+        mixtures = self.profiles.mixtures(sparse.vstack(best, "csr"), moments)
+        likeliest = [_largest(words, self.settings.feedback_words, above=0) for words in mixtures]
+        relevant = shares(sparse.vstack(likeliest, "csr"))
+        return asked + (relevant - asked) * self.settings.feedback_weight
 
-    def _feedback(
-        self, ratios: np.ndarray, sizes: np.ndarray, lengths: np.ndarray, moments: np.ndarray
+    def _best_profiles(
+        self, ratios: np.ndarray, sizes: np.ndarray, lengths: np.ndarray
     ) -> sparse.csr_array:
-        """P(w|R) ∝ Σ P(question|d)·count/length over the best profiles; its likeliest words."""
-        np.putmask(ratios, lengths == 0, -np.inf)
+        """Questions × profiles: P(question|d)/length for the best, up to a factor."""
+        if not self.profiles.single:  # those have it already
+            np.putmask(ratios, lengths == 0, -np.inf)
         ratios[sizes == 0] = -np.inf
-        ratios = ratios.astype(np.float32)  # so that rounding breaks no tie
-        question, profile = _largest(ratios, self.settings.feedback_profiles, above=-np.inf)
-        behind = ratios.max(axis=1, initial=-np.inf)[question] - ratios[question, profile]
-        weights = np.exp(-behind * sizes[question]) / lengths[question, profile]
-        chosen = sparse.csr_array((weights, (question, profile)), shape=ratios.shape)
-
-        entries = chosen @ self.profiles.members
-        created = self.profiles.entries["created"].to_numpy()
-        entries.data *= created[entries.indices] < moments[row_numbers(entries)]
-        used = np.unique(entries.indices)
-        words = (entries[:, used] @ self.profiles.texts[used]).astype(np.float32).toarray()
-        likeliest = _largest(words, self.settings.feedback_words, above=0)
-        return shares(sparse.csr_array((words[likeliest], likeliest), shape=words.shape))
+        best = _largest(ratios, self.settings.feedback_profiles, above=-np.inf)
+        question, highest = row_numbers(best), np.full(len(ratios), -np.inf)
+        np.maximum.at(highest, question, best.data)
+        likelihoods = np.exp((best.data - highest[question]) * sizes[question])
+        best.data = likelihoods / lengths[question, best.indices]
+        return best
 
 
 @dataclass(frozen=True)
@@ -225,9 +228,13 @@ def _names(profiles: Profiles, history: History) -> pl.Series:
     return history.people.gather(firsts["person"]) + "\0" + questions
 
 
-def _largest(values: np.ndarray, count: int, above: float) -> tuple[np.ndarray, np.ndarray]:
-    """The cells of each row's `count` largest values `above` a floor, and any that tie."""
-    kept = values > above
+def _largest(values: np.ndarray, count: int, above: float) -> sparse.csr_array:
+    """Each row's `count` largest values `above` a floor, and any that tie."""
+    values = values.astype(np.float32)  # so that rounding breaks no tie
+    least = np.full((len(values), 1), np.nextafter(np.float32(above), np.inf))
     if count < values.shape[1]:
-        kept &= values >= np.partition(values, -count, axis=1)[:, [-count]]
-    return np.divmod(np.flatnonzero(kept).astype(np.int32), values.shape[1])
+        least = np.maximum(least, np.partition(values, -count, axis=1)[:, [-count]])
+    kept = np.flatnonzero(values >= least)
+    starts = np.searchsorted(kept, np.arange(len(values) + 1) * values.shape[1])
+    cells = values.ravel()[kept], (kept % values.shape[1]).astype(np.int32), starts.astype(np.int32)
+    return sparse.csr_array(cells, shape=values.shape)

@@ -10,7 +10,7 @@ import polars as pl
 from scipy import sparse
 
 from whoknows.history import History
-from whoknows.models.postings import NEVER, Postings, Weigh, microseconds, products
+from whoknows.models.postings import NEVER, Postings, Weigh, microseconds, products, row_numbers
 from whoknows.settings.retrieval import Profile
 
 
@@ -58,10 +58,21 @@ class Profiles:
 
     def counts(self, before: int = NEVER) -> sparse.csr_array:
         """Profiles × vocabulary, from the entries before a microsecond."""
-        known = sparse.diags_array(self.entries["created"].to_numpy() < before, dtype=np.float32)
-        counts = self.members @ known @ self.texts
+        counts = self._counts(self.members, before)
         counts.sort_indices()
         return counts
+
+    def mixtures(self, weights: sparse.csr_array, moments: np.ndarray) -> Iterator[np.ndarray]:
+        """Blocks of queries × vocabulary: `weights @ counts`, each as of the query's moment."""
+        created, first = self.entries["created"].to_numpy(), moments.min(initial=NEVER)
+        used = np.flatnonzero(np.bincount(weights.indices))
+        weights, members = weights[:, used], self.members[used]
+        later = np.flatnonzero((created >= first) & (created < moments.max(initial=-NEVER)))
+        changes = weights @ members[:, later]
+        changes.data *= created[later[changes.indices]] < moments[row_numbers(changes)]
+        texts = sparse.vstack([self._counts(members, first), self.texts[later]], "csr", np.float64)
+        for _, sums in products(sparse.hstack([weights, changes], "csr"), texts):
+            yield sums
 
     def sums(
         self, queries: sparse.csr_array, moments: np.ndarray, weigh: Weigh
@@ -75,19 +86,20 @@ class Profiles:
             yield rows, sums
 
     def lengths(
-        self, moments: np.ndarray, weigh: Callable[[np.ndarray], np.ndarray]
+        self, moments: np.ndarray, weigh: Callable[[np.ndarray], np.ndarray], empty: float = 0
     ) -> Callable[[slice], np.ndarray]:
-        """For a block of the moments, the weighed length of each profile; 0 while it is empty."""
+        """For a block of the moments, the weighed length of each profile, or `empty`."""
         window = self._lengths.window(np.zeros(1, int), moments, lambda length, *_: weigh(length))
         steady = window.steady.toarray()
+        always = np.where(steady == 0, empty, steady)
 
         def at(rows: slice) -> np.ndarray:
             count = len(moments[rows])
             if not window.changing.nnz:
-                return np.broadcast_to(steady, (count, steady.size))
+                return np.broadcast_to(always, (count, steady.size))
             lengths = steady.repeat(count, axis=0)
             window.add_changes(lengths, sparse.csr_array(np.ones((count, 1))), moments[rows])
-            return lengths
+            return np.where(lengths == 0, empty, lengths) if empty else lengths
 
         return at
 
@@ -114,6 +126,12 @@ class Profiles:
     def _lengths(self) -> Postings:
         """A profile's length is its count of one word that stands for all words."""
         return self._index(sparse.csr_array(self.texts.sum(axis=1)[:, None]))
+
+    def _counts(self, members: sparse.csr_array, before: int) -> sparse.csr_array:
+        known = members.copy()
+        known.data *= self.entries["created"].to_numpy()[known.indices] < before
+        known.eliminate_zeros()
+        return known @ self.texts
 
     def _index(self, texts: sparse.csr_array) -> Postings:
         profile, created = self.entries["profile"].to_numpy(), self.entries["created"].to_numpy()

@@ -33,8 +33,11 @@ def gains_by_group(
         questions = history.questions[rows[block]].known_at(pl.col("created"))
         signals = Signals.of(evidence, knowledge, questions, settings.router.shortlist)
         right = who_answered(answered, rows[block], signals.people)
-        ranks = np.array([best_ranks(ranker.merits(signals), right) for ranker in rankers])
-        return right.any(axis=1) / ranks
+        listed, reciprocals = right.any(axis=1), np.zeros((len(rankers), len(right)))
+        signals, right = signals[listed], right[listed]
+        for row, ranker in zip(reciprocals, rankers, strict=True):
+            row[listed] = 1 / best_ranks(ranker.merits(signals), right)
+        return reciprocals
 
     parts = in_threads(reciprocal_ranks, blocks(len(rows), BLOCK), "Weighing signals")
     whole, *without = np.hstack([np.empty((len(rankers), 0)), *parts])

@@ -1,11 +1,13 @@
 """The fitted parts of the router's signals: IGLMS, and the space in which questions are alike."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
 import polars as pl
 
 from whoknows.history import History, rows_of
+from whoknows.models.least_squares import Matrix
 from whoknows.routing.likeness import Centroids, Space
 from whoknows.routing.posts import Posts
 from whoknows.settings import Settings
@@ -22,6 +24,7 @@ class Expertise:
 
     people: pl.Series  # those with an answer in the fit
     weights: np.ndarray  # people × skills, and a last row of zeros for everyone else
+    offsets: np.ndarray
     usual: np.ndarray  # each row's score for the average question
 
     @classmethod
@@ -31,11 +34,25 @@ class Expertise:
         skills = history.questions.skills
         known = np.unique(history.answers["person"].to_numpy())
         weights = np.zeros((len(known) + 1, skills.shape[1]), np.float32)
-        usual = np.zeros(len(weights), np.float32)
+        offsets, usual = np.zeros((2, len(weights)), np.float32)
         if len(known):
-            weights[:-1] = Iglms.fit(history, quick(settings)).expertise[:, known].T
-            usual = np.einsum("pk,k->p", weights, skills[history.answers["question"]].mean(axis=0))
-        return cls(history.people.gather(known), weights, usual)
+            model = Iglms.fit(history, quick(settings))
+            weights[:-1], offsets[:-1] = model.expertise[:, known].T, model.offsets[known]
+            usual = weights @ skills[history.answers["question"]].mean(axis=0) + offsets
+        return cls(history.people.gather(known), weights, offsets, usual)
+
+
+@dataclass(frozen=True)
+class Meanings:
+    """Likeness in skills. It adds to that in words only when the skills hold embeddings."""
+
+    space: Space
+    answered: Centroids  # by person; it follows `observe`
+
+    @classmethod
+    def of(cls, space: Space, posts: Posts) -> "Meanings":
+        skills = posts.history.questions.skills
+        return cls(space, _answered(posts, _placed(space, len(skills), lambda rows: skills[rows])))
 
 
 @dataclass(frozen=True)
@@ -46,6 +63,7 @@ class Knowledge:
     rows: np.ndarray  # each person's row in `expertise`, or -1
     answered: Centroids  # by person
     asked: Centroids  # by asker
+    meanings: Meanings | None
 
     @classmethod
     def fit(cls, posts: Posts, answers: int, settings: Settings) -> "Knowledge":
@@ -54,34 +72,48 @@ class Knowledge:
         space = _space(history, slice(max(0, answers - SPACE_ANSWERS), answers), settings.seed)
         rows = np.arange(history.answers.height)
         kept = history.with_answers((rows >= answers - IGLMS_ANSWERS) & (rows < answers))
-        return cls.of(Expertise.fit(kept, settings), space, posts)
+        meanings = None
+        if settings.skills.embedding_model_needed:
+            skills = history.questions.skills[kept.answers["question"]]
+            meanings = Meanings.of(Space.of_skills(skills, settings.seed), posts)
+        return cls.of(Expertise.fit(kept, settings), space, meanings, posts)
 
     @classmethod
-    def of(cls, expertise: Expertise, space: Space, posts: Posts) -> "Knowledge":
-        history, timeline = posts.history, posts.timeline
-        words = history.questions.words
-
-        def place(block: slice) -> np.ndarray:
-            return space.vectors(tfidf(words[block], history.idf))
-
-        vectors = np.concatenate(in_threads(place, blocks(words.shape[0], 20_000)))
-        known = posts.asker >= 0
+    def of(
+        cls, expertise: Expertise, space: Space, meanings: Meanings | None, posts: Posts
+    ) -> "Knowledge":
+        history, words, known = posts.history, posts.history.questions.words, posts.asker >= 0
+        vectors = _placed(space, words.shape[0], lambda rows: tfidf(words[rows], history.idf))
+        asked = posts.asker[known], posts.asked[known], vectors[known]
         return cls(
             expertise,
             space,
             rows_of(history.people, expertise.people),
-            Centroids.of(timeline, posts.person, posts.answered, vectors[posts.question], doubt=3),
-            Centroids.of(timeline, posts.asker[known], posts.asked[known], vectors[known], doubt=1),
+            _answered(posts, vectors),
+            Centroids.of(posts.timeline, *asked, doubt=1),
+            meanings,
         )
 
     def observe(self, posts: Posts) -> "Knowledge":
-        return self.of(self.expertise, self.space, posts)
+        meanings = self.meanings and Meanings.of(self.meanings.space, posts)
+        return self.of(self.expertise, self.space, meanings, posts)
 
     def iglms(self, skills: np.ndarray, people: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """For each question's row of people: their score, and their usual score."""
         rows, expertise = self.rows[people], self.expertise
         # Unlike BLAS, einsum adds in the same order whatever the size of the batch.
-        return np.einsum("qpk,qk->qp", expertise.weights[rows], skills), expertise.usual[rows]
+        scores = np.einsum("qpk,qk->qp", expertise.weights[rows], skills)
+        return scores + expertise.offsets[rows], expertise.usual[rows]
+
+
+def _placed(space: Space, count: int, texts: Callable[[slice], Matrix]) -> np.ndarray:
+    parts = in_threads(lambda rows: space.vectors(texts(rows)), blocks(count, 20_000))
+    return np.concatenate(parts)
+
+
+def _answered(posts: Posts, vectors: np.ndarray) -> Centroids:
+    answers = posts.person, posts.answered, vectors[posts.question]
+    return Centroids.of(posts.timeline, *answers, doubt=3)
 
 
 def _space(history: History, rows: slice, seed: int) -> Space:

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import sparse
 
+from whoknows.models.least_squares import Matrix
 from whoknows.routing.events import Events
 from whoknows.routing.timeline import Moments, Timeline
 
@@ -18,7 +19,7 @@ _UNIT = 127  # vectors are kept as int8, whose sums are exact
 
 @dataclass(frozen=True)
 class Space:
-    projection: np.ndarray  # words × dimensions
+    projection: np.ndarray  # words or skills × dimensions
     centre: np.ndarray
 
     @classmethod
@@ -39,8 +40,16 @@ class Space:
         projection = (axes * rarity[:, None]).astype(np.float32)
         return cls(projection, centre @ projection)
 
-    def vectors(self, texts: sparse.csr_array) -> np.ndarray:
+    @classmethod
+    def of_skills(cls, skills: np.ndarray, seed: int) -> "Space":
+        """The principal axes of questions' skills."""
+        centre = skills.sum(axis=0) / max(1, len(skills))
+        projection = _leading_axes(skills - centre, seed)
+        return cls(projection, centre @ projection)
+
+    def vectors(self, texts: Matrix) -> np.ndarray:
         """Texts × dimensions, each of length 1 in int8's range, or 0 for an empty text."""
+        texts = sparse.csr_array(texts)  # BLAS would round differently in each size of batch
         vectors = texts @ self.projection - self.centre
         vectors[np.diff(texts.indptr) == 0] = 0
         lengths = np.sqrt((vectors**2).sum(axis=1, keepdims=True))
@@ -85,7 +94,7 @@ def dots(ours: np.ndarray, theirs: np.ndarray) -> np.ndarray:
     return np.einsum("...d,...d->...", ours, theirs, dtype=np.float32) / _UNIT**2
 
 
-def _leading_axes(matrix: sparse.csr_array, seed: int) -> np.ndarray:
+def _leading_axes(matrix: Matrix, seed: int) -> np.ndarray:
     """Columns × DIMENSIONS, by randomised SVD."""
     sketch = np.random.default_rng(seed).standard_normal((matrix.shape[1], DIMENSIONS + 16), "f4")
     for _ in range(3):

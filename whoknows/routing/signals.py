@@ -168,8 +168,14 @@ class _Reader:
 
     def likeness(self) -> Named:
         vectors = self.knowledge.space.vectors(tfidf(self.questions.words, self.evidence.idf))
-        likeness = dots(self.profiles, vectors[:, None])
-        narrowness = np.sqrt(dots(self.profiles, self.profiles))
+        yield from self.likeness_of(self.profiles, vectors)
+        if meanings := self.knowledge.meanings:
+            profiles = meanings.answered.read(self.people, self.shortlist.moments)
+            signals = self.likeness_of(profiles, meanings.space.vectors(self.questions.skills))
+            yield from ((f"{name}, in meaning", values) for name, values in signals)
+
+    def likeness_of(self, profiles: np.ndarray, vectors: np.ndarray) -> Named:
+        likeness, narrowness = dots(profiles, vectors[:, None]), np.sqrt(dots(profiles, profiles))
         cosine = likeness / (narrowness + 3 / (self.answers_over(YEARS) + 3))
         yield "to the question", likeness
         yield "cosine", cosine
@@ -179,9 +185,7 @@ class _Reader:
 
     def iglms(self) -> Named:
         scores, usual = self.knowledge.iglms(self.questions.skills, self.people)
-        score = _log(np.maximum(scores, 0), 0.002)
-        yield "score", score
-        yield "above usual", score - _log(np.maximum(usual, 0), 0.002)
+        yield "above usual", np.arcsinh((scores - usual) / (np.maximum(usual, 0) + 0.002))
 
     def votes(self) -> Named:
         votes = self.evidence.votes.read(self.people, self.shortlist.moments)[0]

@@ -33,6 +33,7 @@ TREES = {
     "lambda_l2": 30,
     "feature_fraction": 0.3,
     "max_bin": 63,
+    "bin_construct_sample_cnt": 20_000,  # plenty for so few bins
     "feature_pre_filter": False,  # on a tiny site it can drop every signal, which LightGBM refuses
     "deterministic": True,
     "force_col_wise": True,

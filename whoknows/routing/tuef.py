@@ -3,6 +3,7 @@
 import math
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import pairwise
 from typing import Any, NamedTuple, Self
 
 import numpy as np
@@ -123,9 +124,9 @@ def _choose(lessons: pl.DataFrame, settings: Settings) -> Choice:
         trees = _train(_experts(training, threshold), leaves, ROUNDS[-1], settings)
         listed = _experts(validation, threshold)
         rank = pl.col("merit").rank(descending=True).filter("answered").min()
-        choices = []
-        for rounds in ROUNDS:
-            merits = trees.predict(_features(listed), num_iteration=rounds, num_threads=1)
+        features, merits, choices = _features(listed), np.zeros(listed.height), []
+        for done, rounds in pairwise((0, *ROUNDS)):
+            merits = merits + trees.predict(features, done, rounds - done, num_threads=1)
             ranks = listed.with_columns(merit=merits).group_by("question").agg(rank)["merit"]
             mrr = (1 / ranks.sort()).sum() / validation["question"].n_unique()
             choices.append(Choice(float(mrr), threshold, leaves, rounds))
@@ -158,6 +159,7 @@ def _train(lessons: pl.DataFrame, leaves: int, rounds: int, settings: Settings) 
         "min_data_in_leaf": int(np.clip(lessons.height // 100, 2, 150)),
         "lambda_l2": 5,
         "max_bin": 63,
+        "bin_construct_sample_cnt": 20_000,
         # Random splits keep the trees from memorising whoever was busy during the lessons.
         "extra_trees": True,
         "feature_fraction": 0.4,

@@ -1,12 +1,14 @@
-"""The Dask cluster that stages go to, when the settings name one."""
+"""Where stages can go: the Dask cluster that the settings name, or processes on this machine."""
 
 from collections.abc import Iterator
+from concurrent.futures import Executor
 from contextlib import ExitStack, contextmanager
 from typing import Any
 
 from prefect.task_runners import TaskRunner
 
 from whoknows.errors import WhoknowsError
+from whoknows.work import cores
 
 Cluster = TaskRunner[Any] | None
 
@@ -37,3 +39,12 @@ def connected(address: str | None) -> Iterator[Cluster]:
                 "operations.dask."
             ) from error
         yield runner
+
+
+def local_processes(count: int) -> Executor:
+    """They share out the cores. The standard pool would rerun the caller's script in each."""
+    from loky import ProcessPoolExecutor
+
+    threads = str(max(1, cores() // count))
+    limits = dict.fromkeys(("OMP_NUM_THREADS", "POLARS_MAX_THREADS"), threads)
+    return ProcessPoolExecutor(count, env=limits)

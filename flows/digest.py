@@ -14,7 +14,12 @@ from whoknows.settings import Settings
 log = logging.getLogger(__name__)
 
 
-@flow(name="whoknows-digest", flow_run_name=watch.run_name("digest"), on_failure=[watch.notify])
+@flow(
+    name="whoknows-digest",
+    flow_run_name=watch.run_name("digest"),
+    on_failure=[watch.notify],
+    on_crashed=[watch.notify],
+)
 def digest(
     workspace: str | None = None,
     community: str | None = None,

@@ -5,7 +5,7 @@ import gc
 import logging
 import time
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Executor, ThreadPoolExecutor
 from contextlib import contextmanager, nullcontext, suppress
 from contextvars import copy_context
 from dataclasses import dataclass, field, replace
@@ -19,12 +19,13 @@ from prefect.context import FlowRunContext
 from prefect.states import Completed, State
 
 from whoknows.errors import WhoknowsError
-from whoknows.flows.cluster import Cluster, connected
+from whoknows.flows.cluster import Cluster, connected, local_processes
 from whoknows.settings import Settings
 from whoknows.storage.artifacts import Artifact
 from whoknows.storage.cleanup import clean_up
 from whoknows.storage.workspace import Home, Workspace
 from whoknows.tasks.stage import Job, Outcome, Stage
+from whoknows.work import cores
 
 log = logging.getLogger(__name__)
 logging.getLogger("whoknows").setLevel(logging.INFO)  # a served run has no command to do so
@@ -66,6 +67,7 @@ class Run:
     seconds: dict[str, float] = field(default_factory=dict)
     artifacts: list[Artifact] = field(default_factory=list)
     held_back: str | None = None  # why the model was not published
+    processes: Executor | None = None
 
     def __call__(
         self,
@@ -104,16 +106,20 @@ class Run:
                 self.on_stage(len(self.stages))
         return outcome.value
 
-    def together(self, calls: Iterable[Callable[[], Value]], at_once: int = 1) -> list[Value]:
-        """Independent work: all side by side on a cluster, and else `at_once` at a time."""
-        if not self.cluster and at_once == 1:
-            return [call() for call in calls]
-        pool = ThreadPoolExecutor(MOST_AT_ONCE if self.cluster else at_once)
+    def together(self, calls: Iterable[Callable[[], Value]]) -> list[Value]:
+        """Independent work: side by side on a cluster, else in turn, each on all cores."""
+        return _in_threads(calls, MOST_AT_ONCE) if self.cluster else [call() for call in calls]
+
+    def side_by_side(self, calls: Iterable[Callable[[], Value]]) -> list[Value]:
+        """`together`, but in processes where there is no cluster: quicker, for more memory."""
+        count = min(cores(), self.settings.operations.processes)
+        if self.cluster or count == 1:
+            return self.together(calls)
         try:
-            futures = [pool.submit(copy_context().run, call) for call in calls]
-            return [future.result() for future in futures]
+            with local_processes(count) as self.processes:
+                return _in_threads(calls, count)
         finally:
-            pool.shutdown(cancel_futures=True)
+            self.processes = None
 
     def notes(self) -> list[str]:
         """What the stages so far have to tell the user, cached or not."""
@@ -140,6 +146,8 @@ class Run:
                     self.home.record_run(kind, record)
 
     def _perform(self, label: str, work: Callable[[], Outcome], portable: bool) -> Outcome:
+        if portable and self.processes:
+            work = partial(_in_process, self.processes, work)
         if not in_prefect():
             return work()
         named = _as_task.with_options(
@@ -158,6 +166,19 @@ def working_in(workspace: Workspace, settings: Settings) -> Iterator[Cluster]:
     with workspace.in_use(), connected(settings.operations.dask) as cluster:
         yield cluster
     clean_up(workspace, settings.operations)
+
+
+def _in_threads(calls: Iterable[Callable[[], Value]], count: int) -> list[Value]:
+    pool = ThreadPoolExecutor(count)
+    try:
+        futures = [pool.submit(copy_context().run, call) for call in calls]
+        return [future.result() for future in futures]
+    finally:
+        pool.shutdown(cancel_futures=True)
+
+
+def _in_process(processes: Executor, work: Callable[[], Outcome]) -> Outcome:
+    return processes.submit(work).result()
 
 
 def _explain(label: str, error: Exception) -> str:

@@ -23,8 +23,6 @@ from whoknows.tasks import report, routing
 from whoknows.tasks import study as experiments
 from whoknows.tasks.sources import Origin
 
-AT_ONCE = 2  # one experiment fills the cores that the other leaves idle; more would cost memory
-
 
 @flow(name="whoknows-study", flow_run_name=watch.run_name("study"), on_failure=[watch.notify])
 def study(
@@ -93,7 +91,7 @@ def _study(run: Run, origin: Origin) -> Artifact:
             jobs[name] = partial(xie, name, whole.history, thirds, trained, label=f"xie:{name}")
         for least in MIN_ANSWERS:
             jobs[f"D{least}"] = partial(liu, least, label=f"liu:D{least}")
-        done = dict(zip(jobs, run.together(jobs.values(), AT_ONCE), strict=True))
+        done = dict(zip(jobs, run.side_by_side(jobs.values()), strict=True))
 
         ranks = {model: done.pop(model) for model in MODELS}
         sets = [done.pop(f"D{least}") for least in MIN_ANSWERS]

@@ -115,5 +115,5 @@ def _no_questions(skipped: Counter[str]) -> WhoknowsError:
     reasons = "; ".join(f"{reason}: {count:,}" for reason, count in (+skipped).most_common())
     return WhoknowsError(
         f"The source holds no question{f' (rows left out: {reasons})' if reasons else ''}. "
-        "Give one that has both the questions and their answers, such as the folder with both."
+        "Give one with both the questions and their answers, and check a URL's tag or category."
     )

@@ -32,9 +32,8 @@ class Questions:
 
     def __getitem__(self, rows: Rows) -> "Questions":
         """The questions in a slice or at an array of row numbers."""
-        fields = self.table, self.words, self.title_words, self.skills
-        table, words, title_words, skills = (field[rows] for field in fields)
-        return Questions(table, words, title_words, skills, self.roots)
+        matrices = self.words[rows], self.title_words[rows], self.skills[rows]
+        return Questions(self.table[rows], *matrices, self.roots)
 
     def with_shares(self) -> "Questions":
         """The same questions, with plain topic shares in place of their square roots."""

@@ -2,19 +2,14 @@
 
 import os
 import sys
-import threading
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import AbstractContextManager
 from functools import cache
 from typing import Any, TypeVar
 
 Item = TypeVar("Item")
 Output = TypeVar("Output")
-
-_limiting = threading.Lock()
-_holders: list[Any] = []
-_limits: dict[Any, Any] = {}
 
 
 def progress(items: Iterable[Any] | None, label: str, **options: Any) -> Any:
@@ -46,26 +41,11 @@ def in_threads(
         return list(progress(outputs, label, total=len(items)) if label else outputs)
 
 
-@contextmanager
-def one_blas_thread() -> Iterator[None]:
-    """Our own threads fill the cores, and BLAS rounds differently on each number of its own.
-
-    The limit is the whole process's, so it holds until the last thread that needs it is done.
-    """
+def one_blas_thread() -> AbstractContextManager[Any]:
+    """Our own threads fill the cores, and BLAS rounds differently on each number of its own."""
     import numpy  # noqa: F401  (only a library that is loaded can be limited)
 
-    pools = _thread_pools("scipy.linalg" in sys.modules)
-    with _limiting:
-        _holders.append(pools)
-        if pools not in _limits:
-            _limits[pools] = pools.limit(limits=1, user_api="blas")
-    try:
-        yield
-    finally:
-        with _limiting:
-            _holders.pop()
-            while _limits and not _holders:
-                _limits.popitem()[1].restore_original_limits()
+    return _thread_pools("scipy.linalg" in sys.modules).limit(limits=1, user_api="blas")
 
 
 @cache

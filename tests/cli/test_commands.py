@@ -163,7 +163,7 @@ def test_route_on_a_dump_cut_at_a_date_gives_the_rankings_of_replay(
     last = {name.partition("-")[0]: workspace.artifacts.named(name) for name in names}
     cut, history = last["cut"].load(), last["encode"].load()
     settings = whoknows.load(own_workspace).settings
-    frozen = replay_model("router", history, cut, settings).frozen.drop_nulls("rank")
+    frozen = replay_model("router", history, cut, settings).frozen
 
     parsed = last["parse"].community()
     train(write_source(before(parsed, cut), tmp_path / "earlier"), tmp_path / "cut")

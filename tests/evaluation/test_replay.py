@@ -81,7 +81,10 @@ def test_nothing_after_a_moment_moves_the_rankings_before_it(community, cut, ran
         other = replay_model(name, rewritten, cut, SETTINGS)
         for ours, theirs in (real.replayed, other.replayed), (real.frozen, other.frozen):
             ours, theirs = (part.select("question", "people", "scores") for part in (ours, theirs))
-            earlier = pl.col("question") < asked
+            # Later answers decide which questions are scored.
+            both = np.intersect1d(ours["question"], theirs["question"])
+            assert (both < asked).sum() > 50
+            earlier = pl.col("question").is_in(both[both < asked].tolist())
             assert_frame_equal(ours.filter(earlier), theirs.filter(earlier), check_exact=True)
         assert not real.replayed["scores"].equals(other.replayed["scores"])
 
@@ -98,14 +101,17 @@ class ByRow:
 
 def test_ranks_are_those_of_a_plain_loop(history, cut):
     model = ByRow(len(history.people))
-    for outcome in replay_fitted(model, history, cut, SETTINGS).replayed.to_dicts():
-        asker, created = history.questions.table.select("asker_id", "created").row(
-            outcome["question"]
-        )
+    replayed = replay_fitted(model, history, cut, SETTINGS).replayed
+    outcomes = replayed.rows_by_key("question", named=True, unique=True)
+    later = history.questions.table.with_row_index().filter(pl.col("created") >= cut)
+    for question, asker, created in later.select("index", "asker_id", "created").rows():
         earlier = history.answers.filter(pl.col("created") < created)["person"].to_list()
         candidates = {person for person in earlier if history.people[person] != asker}
         scores = np.array([person // 2 for person in candidates])
-        answers = history.answers.filter(question=outcome["question"])
+        answers = history.answers.filter(question=question)
+        assert (question in outcomes) == bool(candidates & set(answers["person"]))
+        if not (outcome := outcomes.get(question)):
+            continue
         for column, people in {
             "rank": answers["person"],
             "accepted_rank": answers.filter("accepted")["person"],
@@ -143,7 +149,7 @@ def test_the_summary_has_each_figure_and_the_routers_paired_leads(history, cut, 
 def test_a_long_replay_is_a_seeded_sample_and_says_so(history, cut):
     settings = Settings(replay={"max_questions": 100})
     ranks = replay_model("recent", history, cut, settings)
-    assert ranks.replayed.height == 100
+    assert 50 < ranks.replayed.height <= 100
     assert ranks.replayed.equals(replay_model("recent", history, cut, settings).replayed)
     assert "sample of 100 of 240" in summarise(history, cut, {"recent": ranks}, settings)["note"][0]
 

@@ -8,7 +8,7 @@ import pytest
 from tests.communities import before, encode
 from whoknows.community import TIME
 from whoknows.errors import TooLittleHistory
-from whoknows.evaluation.replay import cut_of
+from whoknows.evaluation.replay import cut_of, replay_model
 from whoknows.history import rows_of
 from whoknows.measures.intervals import lead_over
 from whoknows.routing import facet
@@ -208,3 +208,18 @@ def test_a_history_without_answers_is_refused(history):
 def test_no_questions_give_no_rows(router, later):
     assert router.score(later[:0]).shape == (0, len(router.people))
     assert router.top(later[:0], 3)[0].shape == (0, 3)
+
+
+def test_embeddings_reach_the_ranker_and_follow_a_refresh(community, cut):
+    subjects = community.questions["tags"].list.first().rank("dense").to_numpy()
+    embeddings = np.eye(60, dtype=np.float32)[subjects]
+    # The words say nothing, so only the embeddings can tell who knows a question's subject.
+    mute = community.questions.with_columns(pl.col("title", "body").shuffle(seed=0), tags=None)
+    mute = replace(community, questions=mute.cast(community.questions.schema))
+
+    def mrr(settings, embeddings=None):
+        history = encode(mute, settings, cut, embeddings)[0]
+        return (1 / replay_model("router", history, cut, settings).replayed["rank"]).mean()
+
+    rich = Settings(**SETTINGS.model_dump() | {"skills": {"parts": ["embeddings"]}})
+    assert mrr(rich, embeddings) > 1.3 * mrr(SETTINGS)

@@ -11,7 +11,7 @@ from whoknows.history import History
 from whoknows.measures.intervals import estimate, lead_over, results
 from whoknows.models.model import Model
 from whoknows.registry import model_class
-from whoknows.routing.outcomes import FEW_ANSWERS, outcomes, reciprocal
+from whoknows.routing.outcomes import FEW_ANSWERS, outcomes, reciprocal, scored_rows
 from whoknows.settings import Settings
 
 SAMPLE = 10_000  # enough for MRR to about ±0.007, however large the community
@@ -22,7 +22,7 @@ FEW = f"under {FEW_ANSWERS} answers"  # the subset of people with few answers
 
 @dataclass(frozen=True)
 class Ranks:
-    """One model's outcome for each question, as `routing.outcomes.outcomes` lays them out."""
+    """A model's outcome for each scored question, as `routing.outcomes.outcomes` lays them out."""
 
     replayed: pl.DataFrame
     frozen: pl.DataFrame  # the first questions after the cut, ranked from what was known at the cut
@@ -48,11 +48,10 @@ def replay_fitted(
     model: Model, history: History, cut: datetime, settings: Settings, label: str | None = None
 ) -> Ranks:
     """Replay a model that was fitted before the cut and has observed the whole history."""
-    rows = _test_rows(history, cut)
-    first = rows[:FROZEN_QUESTIONS]
-    if size := _sample_size(len(rows), settings):
-        generator = np.random.default_rng(settings.seed)
-        rows = np.sort(generator.choice(rows, size, replace=False))
+    rows, first = (
+        _replayed_rows(history, cut, settings),
+        _test_rows(history, cut)[:FROZEN_QUESTIONS],
+    )
     questions = history.questions
     return Ranks(
         outcomes(model, history, rows, questions[rows].known_at(pl.col("created")), label),
@@ -64,7 +63,7 @@ def summarise(
     history: History, cut: datetime, ranks: dict[str, Ranks], settings: Settings
 ) -> pl.DataFrame:
     """Each model's figures, and the router's paired lead over each of the others."""
-    rows = []
+    rows, asked = [], _replayed_rows(history, cut, settings)
 
     def add(model: str, metric: str, cases: np.ndarray, **labels: str) -> None:
         rows.append({"model": model, "metric": metric, **labels, **estimate(cases, settings.seed)})
@@ -73,9 +72,9 @@ def summarise(
         replayed = ranked.replayed
         add(name, "mrr", reciprocal(replayed["rank"]))
         for depth in (1, 5, 10):
-            add(name, f"hit@{depth}", replayed["rank"].drop_nulls().to_numpy() <= depth)
+            add(name, f"hit@{depth}", replayed["rank"].to_numpy() <= depth)
         add(name, "accepted-mrr", reciprocal(replayed["accepted_rank"]))
-        add(name, "scored-share", replayed["rank"].is_not_null().to_numpy())
+        add(name, "scored-share", np.isin(asked, replayed["question"]))
         add(name, "mrr", reciprocal(replayed["few_rank"]), subset=FEW)
         add(name, "mrr", reciprocal(ranked.frozen["rank"]), variant=FROZEN)
         add(name, "top-ten-share", _among_top_ten(replayed["people"].arr.first().to_numpy()))
@@ -93,9 +92,8 @@ def signal_worth(history: History, cut: datetime, settings: Settings) -> pl.Data
     """The MRR that each group of signals adds: the router's lead over one fitted without it."""
     from whoknows.routing.ablation import gains_by_group
 
-    # Which questions are scored is the same for every model, so the cheapest one says.
-    replayed = replay_model("recent", history, cut, settings).replayed
-    scored = replayed.drop_nulls("rank")["question"].to_numpy()
+    asked = _replayed_rows(history, cut, settings)
+    scored = scored_rows(history, asked, history.questions[asked].known_at(pl.col("created")))
     rows = [
         {"model": "router", "metric": "mrr", "variant": lead_over(f"router without {group}")}
         | estimate(gains, settings.seed)
@@ -116,6 +114,13 @@ def _past(history: History, cut: datetime) -> History:
 
 def _test_rows(history: History, cut: datetime) -> np.ndarray:
     return np.flatnonzero((history.questions.table["created"] >= cut).fill_null(False))
+
+
+def _replayed_rows(history: History, cut: datetime, settings: Settings) -> np.ndarray:
+    rows = _test_rows(history, cut)
+    if size := _sample_size(len(rows), settings):
+        return np.sort(np.random.default_rng(settings.seed).choice(rows, size, replace=False))
+    return rows
 
 
 def _sample_size(questions: int, settings: Settings) -> int | None:

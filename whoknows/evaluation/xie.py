@@ -17,9 +17,8 @@ from whoknows.evaluation.xie_bench import PARTS, Bench, frame
 from whoknows.evaluation.xie_variants import departures, imputation_variants, richer_skills
 from whoknows.measures.intervals import lead_over
 from whoknows.models.competition import competition_graph
-from whoknows.models.fusion import prepare
-from whoknows.models.rounds import fit_graph, graph_of, guesses_of, next_round, with_values
-from whoknows.models.tuning import GRIDS
+from whoknows.models.rounds import graph_of, guesses_of, next_round, with_values
+from whoknows.models.tuning import GRIDS, fits_by_strength
 
 ROUNDS = 5
 EDGE_SHARES = 0.02, 0.05, 0.1, 0.15, 0.2, 0.25, 0.35
@@ -86,10 +85,9 @@ def sensitivity(bench: Bench) -> pl.DataFrame:
 def validation_against_test(bench: Bench) -> pl.DataFrame:
     """Figure 4: GLMS's AUC on both parts for each `strength` (λ). `sensitivity` has more pairs."""
     jobs, settings, rows = bench.validation.jobs, bench.settings, []
-    graph = prepare(graph_of(jobs, settings).edges)
+    fit = fits_by_strength(jobs, graph_of(jobs, settings), settings)
     for strength in GRIDS["strength"]:
-        fitted = fit_graph(jobs, graph, with_values(settings, strength=strength))
-        rows += bench.rows("glms", fitted.expertise, strength=strength)
+        rows += bench.rows("glms", fit(strength).expertise, strength=strength)
     return frame(rows, strength=pl.Float64)
 
 

@@ -1,6 +1,6 @@
 """What our departures from Xie et al. are worth, and what other variants would be."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import replace
 from functools import partial
 
@@ -74,7 +74,7 @@ def imputation_variants(bench: Bench) -> pl.DataFrame:
     return frame(rows)
 
 
-def _against_the_usual(bench: Bench, variants: dict[str, Callable[[], Bench]]) -> pl.DataFrame:
+def _against_the_usual(bench: Bench, variants: Mapping[str, Callable[[], Bench]]) -> pl.DataFrame:
     """GLMS's test `auc` and `auc-change` on each variant, with λ chosen again for it.
 
     The row with no `variant` is the run's own. Variants are made one at a time, to save memory.

@@ -1,5 +1,6 @@
 """Choosing, on validation answers, what the settings leave unset."""
 
+import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cache
@@ -88,13 +89,23 @@ def tune_lr(validation: Validation, settings: Settings) -> Settings:
     return validation.choose(settings, "logistic_ridge", auc_with)
 
 
+def fits_by_strength(jobs: Jobs, graph: Graph, settings: Settings) -> Callable[[float], Round]:
+    """Expertise shrinks about as the strength grows, so each fit starts from the nearest."""
+    tiled, fits = prepare(graph.edges), dict[float, Round]()
+
+    def fit(strength: float) -> Round:
+        if strength not in fits:
+            last = min(fits, key=lambda other: abs(math.log(other / strength)), default=None)
+            start = None if last is None else fits[last].expertise * ((1 + last) / (1 + strength))
+            fits[strength] = fit_graph(jobs, tiled, with_values(settings, strength=strength), start)
+        return fits[strength]
+
+    return fit
+
+
 def tune_glms(validation: Validation, graph: Graph, settings: Settings) -> tuple[Settings, Round]:
     """The settings with λ chosen, and the fit that they give."""
-    tiled = prepare(graph.edges)
-
-    @cache
-    def fit(strength: float) -> Round:
-        return fit_graph(validation.jobs, tiled, with_values(settings, strength=strength))
+    fit = fits_by_strength(validation.jobs, graph, settings)
 
     def auc_with(tried: Settings) -> float:
         return validation.auc(fit(value_of(tried, "strength")).expertise)

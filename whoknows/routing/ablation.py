@@ -1,5 +1,7 @@
 """What each group of signals adds to the router."""
 
+from itertools import compress
+
 import numpy as np
 import polars as pl
 
@@ -33,7 +35,10 @@ def gains_by_group(
         questions = history.questions[rows[block]].known_at(pl.col("created"))
         signals = Signals.of(evidence, knowledge, questions, settings.router.shortlist)
         right = who_answered(answered, rows[block], signals.people)
-        listed, reciprocals = right.any(axis=1), np.zeros((len(rankers), len(right)))
+        listed, reciprocals = (
+            np.flatnonzero(right.any(axis=1)),
+            np.zeros((len(rankers), len(right))),
+        )
         signals, right = signals[listed], right[listed]
         for row, ranker in zip(reciprocals, rankers, strict=True):
             row[listed] = 1 / best_ranks(ranker.merits(signals), right)
@@ -45,10 +50,15 @@ def gains_by_group(
 
 
 def _rankers(past: History, settings: Settings) -> list[Ranker]:
-    """The whole ranker, then one without each group."""
-    posts = Posts.of(past)
+    """The whole ranker, then one without each group. A group that the source lacks adds nothing."""
+    posts, held_out = Posts.of(past), first_held_out(past)
     lessons, _ = lessons_of(posts, Evidence.of(posts), settings)
-    return [
-        train(lessons.without(group), first_held_out(past), settings).ranker
-        for group in progress((None, *GROUPS), "Training without each group of signals")
+    signals = lessons.signals
+    present = {
+        name.partition(":")[0] for name in compress(signals.names, signals.values.any((0, 2)))
+    }
+    whole = train(lessons, held_out, settings).ranker
+    return [whole] + [
+        train(lessons.without(group), held_out, settings).ranker if group in present else whole
+        for group in progress(GROUPS, "Training without each group of signals")
     ]

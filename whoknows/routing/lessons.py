@@ -67,7 +67,7 @@ class Lessons:
     def __getitem__(self, kept: slice | np.ndarray) -> "Lessons":
         return Lessons(self.rows[kept], self.signals[kept], self.answered[kept])
 
-    def without(self, group: str | None) -> "Lessons":
+    def without(self, group: str) -> "Lessons":
         return replace(self, signals=self.signals.without(group))
 
 

@@ -19,24 +19,17 @@ def outcomes(
 ) -> pl.DataFrame:
     """Rank `questions`, which are the history's `rows`, each from before its `known_at`.
 
-    The candidates are all who had answered by then, but the asker. One row per question:
-    `question`; the best rank of a candidate who answered (`rank`), whose answer was accepted
-    (`accepted_rank`) and who had few answers (`few_rank`), each null if there is none; and the
-    first ten `people`, padded with -1, with their `scores`.
+    The candidates are all who had answered by then, but the asker. One row per question that a
+    candidate answered: `question`; the best rank of those who did (`rank`), of one whose answer was
+    accepted (`accepted_rank`) and of one who had few answers (`few_rank`), null if there is none;
+    and the first ten `people`, padded with -1, with their `scores`.
     """
-    known_at = moments_of(questions)
-    candidates = np.searchsorted(_nth_answer_times(history, 1), known_at)
+    answers = _candidates_answers(history, rows, questions)
+    scored, place = np.unique(answers["place"], return_inverse=True)
+    rows, questions, person = rows[scored], questions[scored], answers["person"].to_numpy()
+    candidates = np.searchsorted(_nth_answer_times(history, 1), moments_of(questions))
     askers = rows_of(questions.table["asker_id"], history.people)
-    places = pl.DataFrame({"question": rows.astype(np.int32)}).with_row_index("place")
-    answers = history.answers.join(places, on="question")
-    place, person = answers["place"].to_numpy().astype(np.int64), answers["person"].to_numpy()
-    eligible = (person < candidates[place]) & (person != askers[place])
-    had_few = _nth_answer_times(history, FEW_ANSWERS)[person] >= known_at[place]
-    kinds = {
-        "rank": eligible,
-        "accepted_rank": eligible & answers["accepted"].to_numpy(),
-        "few_rank": eligible & had_few,
-    }
+    kinds = {"rank": True, "accepted_rank": answers["accepted"], "few_rank": answers["had_few"]}
 
     def rank(block: slice) -> pl.DataFrame:
         scores = model.score(questions[block])
@@ -45,16 +38,34 @@ def outcomes(
             if asker >= 0:
                 scores[row, asker] = -np.inf
         inside = (place >= block.start) & (place < block.stop)
-        ranks = {
-            name: _ranks(scores, place[inside & kind] - block.start, person[inside & kind])
-            for name, kind in kinds.items()
-        }
+        ranks = {}
+        for name, kind in kinds.items():
+            right = inside & np.asarray(kind)
+            ranks[name] = _ranks(scores, place[right] - block.start, person[right])
         people, best = take_best(scores, TOP)
         return pl.DataFrame(
             {"question": rows[block], **ranks, "people": people, "scores": best}, nan_to_null=True
         )
 
-    return pl.concat(in_threads(rank, blocks(len(rows), block_size(len(history.people))), label))
+    parts = blocks(len(rows), block_size(len(history.people))) or [slice(0, 0)]
+    return pl.concat(in_threads(rank, parts, label))
+
+
+def scored_rows(history: History, rows: np.ndarray, questions: Questions) -> np.ndarray:
+    """Those of `rows` that `outcomes` ranks."""
+    return rows[np.unique(_candidates_answers(history, rows, questions)["place"])]
+
+
+def _candidates_answers(history: History, rows: np.ndarray, questions: Questions) -> pl.DataFrame:
+    """Their answers, with each question's `place` in `rows`, and whether the person `had_few`."""
+    places = pl.DataFrame({"question": rows.astype(np.int32)}).with_row_index("place")
+    answers = history.answers.join(places, on="question")
+    place, person = answers["place"].to_numpy(), answers["person"].to_numpy()
+    known_at = moments_of(questions)[place]
+    asker = rows_of(questions.table["asker_id"], history.people)[place]
+    had_few = _nth_answer_times(history, FEW_ANSWERS)[person] >= known_at
+    had_answered = _nth_answer_times(history, 1)[person] < known_at
+    return answers.with_columns(had_few=had_few).filter(had_answered & (person != asker))
 
 
 def block_size(people: int) -> int:

@@ -56,7 +56,7 @@ class Signals:
     def __getitem__(self, rows: slice | np.ndarray) -> "Signals":
         return Signals(self.people[rows], self.names, self.values[rows])
 
-    def without(self, group: str | None) -> "Signals":
+    def without(self, group: str) -> "Signals":
         return self.only([name for name in self.names if not name.startswith(f"{group}:")])
 
     def only(self, names: list[str]) -> "Signals":

@@ -21,6 +21,9 @@ class OperationsSettings(Section):
     spare_gb: float = Field(
         2, ge=0, description="Past this size such artifacts go sooner, the oldest first."
     )
+    processes: int = Field(
+        2, ge=1, le=256, description="Experiments that `study` runs at once, each with its memory."
+    )
     dask: str | None = Field(
         None,
         pattern=r"^(local|(tcp|tls)://\S+)$",

@@ -2,6 +2,7 @@
 
 import os
 import sys
+import threading
 from collections.abc import Callable, Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import AbstractContextManager
@@ -10,6 +11,8 @@ from typing import Any, TypeVar
 
 Item = TypeVar("Item")
 Output = TypeVar("Output")
+
+_WORKER = "whoknows-worker"  # one that waited for its own pool could wait for ever
 
 
 def progress(items: Iterable[Any] | None, label: str, **options: Any) -> Any:
@@ -34,11 +37,17 @@ def in_threads(
     function: Callable[[Item], Output], items: Sequence[Item], label: str | None = None
 ) -> list[Output]:
     """Map over all cores, in order. It pays for work that releases the interpreter's lock."""
-    if len(items) <= 1:
+    if len(items) <= 1 or threading.current_thread().name.startswith(_WORKER):
         return [function(item) for item in items]
-    with one_blas_thread(), ThreadPoolExecutor(cores()) as pool:
-        outputs = pool.map(function, items)
+    with one_blas_thread():
+        outputs = _pool(cores(), os.getpid()).map(function, items)
         return list(progress(outputs, label, total=len(items)) if label else outputs)
+
+
+@cache
+def _pool(threads: int, process: int) -> ThreadPoolExecutor:
+    """New threads take milliseconds to spread over the cores. A forked process needs its own."""
+    return ThreadPoolExecutor(threads, _WORKER)
 
 
 def one_blas_thread() -> AbstractContextManager[Any]:

@@ -8,6 +8,7 @@ from scipy import sparse
 
 from whoknows.errors import WhoknowsError, did_you_mean
 from whoknows.models.least_squares import Matrix
+from whoknows.work import in_threads
 
 METHODS = ("fast", "paper")
 MAX_SKILLS = 10_000  # XᵀX is decomposed, in time that grows with the cube
@@ -83,7 +84,7 @@ def symmetric_graph(given: Matrix) -> sparse.csr_array:
     # Gv = Gᵀv for an arbitrary v is a test of symmetry ten times cheaper than transposing G.
     probe = np.random.default_rng(0).uniform(1, 2, graph.shape[0]).astype(np.float32)
     probe[::2] *= -1
-    forward, backward = graph @ probe, graph.T @ probe
+    forward, backward = in_threads(lambda side: side @ probe, (graph, graph.T))
     doubtful = np.abs(forward - backward) > ASYMMETRY * np.abs(forward)
     if doubtful.any():
         rows = np.flatnonzero(doubtful)

@@ -10,7 +10,7 @@ from whoknows.work import blocks, in_threads, one_blas_thread
 
 Matrix: TypeAlias = np.ndarray | sparse.csr_array
 
-JOBS_PER_BLOCK = 2**15
+JOBS_PER_BLOCK = 2**14
 WORKERS_PER_BLOCK = 2**8
 GRADED = 1e6  # past this spread of XᵀX's diagonal, `eigh` loses the small eigenvalues
 
@@ -42,28 +42,29 @@ def products(
 
     `centre` is taken from X's rows first. Taken from the products, it could leave XᵀX indefinite.
     """
+
+    def of_jobs(jobs: slice) -> tuple[np.ndarray, np.ndarray]:
+        block, responses = X[jobs], Y[jobs]
+        dense = block if isinstance(block, np.ndarray) else block.toarray()
+        skills = np.asarray(dense, float) if centre is None else dense - centre
+        with np.errstate(all="ignore"):  # the caller reports what is not finite, by name
+            return skills.T @ skills, _responses_times(responses, skills)
+
     gram, cross = np.zeros((X.shape[1], X.shape[1])), np.zeros((Y.shape[1], X.shape[1]))
+    parts = blocks(X.shape[0], min(JOBS_PER_BLOCK, (X.shape[0] + 1) // 2))
     with one_blas_thread():
-        for jobs in blocks(X.shape[0], JOBS_PER_BLOCK):
-            block = X[jobs]
-            dense = block if isinstance(block, np.ndarray) else block.toarray()
-            skills = np.asarray(dense, float) if centre is None else dense - centre
-            halves = np.array_split(skills, 2)
-            gram += sum(in_threads(lambda half: _transposed_times(half, half), halves))
-            cross += _responses_times(Y[jobs], skills)
+        for pair in blocks(len(parts), 2):
+            for part_gram, part_cross in in_threads(of_jobs, parts[pair]):
+                gram += part_gram
+                cross += part_cross
     return gram, cross.T
 
 
 def _responses_times(responses: Matrix, skills: np.ndarray) -> np.ndarray:
     if not isinstance(responses, np.ndarray):
         return responses.T @ skills
-    columns = [responses[:, workers] for workers in blocks(responses.shape[1], WORKERS_PER_BLOCK)]
-    return np.vstack(in_threads(lambda part: _transposed_times(part, skills), columns))
-
-
-def _transposed_times(left: np.ndarray, right: np.ndarray) -> np.ndarray:
-    with np.errstate(all="ignore"):  # the caller reports what is not finite, by name
-        return np.asarray(left, float).T @ right
+    columns = (responses[:, workers] for workers in blocks(responses.shape[1], WORKERS_PER_BLOCK))
+    return np.vstack([np.asarray(part, float).T @ skills for part in columns])
 
 
 def _spectrum(gram: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

@@ -59,7 +59,7 @@ def pipeline(
     with working_in(origin.home.workspace, settings) as cluster:
         bar = watch.progress_bar(len(STAGES))
         run = Run(origin.home, settings, cluster, tuple(force), on_stage=bar)
-        with run.recorded("run"):
+        with run.recorded("run", origin):
             release = _train(run, origin)
             work = partial(publish, run.home, release, settings.operations, "publish" in force)
             run.held_back = run.step("publish", work)

@@ -51,7 +51,7 @@ def refresh(
                 "refreshed. Train one with `whoknows run SOURCE`."
             )
         run = Run(origin.home, settings, cluster, on_stage=watch.progress_bar(STAGES))
-        with run.recorded("refresh"):
+        with run.recorded("refresh", origin):
             tables = read_tables(run, origin)
             if tables.digest == old.tables:
                 return watch.conclude(run, old.data, [], ["No new posts."])

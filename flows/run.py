@@ -21,9 +21,11 @@ from prefect.states import Completed, State
 from whoknows.errors import WhoknowsError
 from whoknows.flows.cluster import Cluster, connected, local_processes
 from whoknows.settings import Settings
+from whoknows.sources.locate import Local
 from whoknows.storage.artifacts import Artifact
 from whoknows.storage.cleanup import clean_up
 from whoknows.storage.workspace import Home, Workspace
+from whoknows.tasks.sources import Origin
 from whoknows.tasks.stage import Job, Outcome, Stage
 from whoknows.work import cores
 
@@ -126,7 +128,7 @@ class Run:
         return sorted({note for artifact in self.artifacts if (note := artifact.note())})
 
     @contextmanager
-    def recorded(self, kind: str) -> Iterator[None]:
+    def recorded(self, kind: str, origin: Origin) -> Iterator[None]:
         """Keep the record that `status` shows, which also saves these artifacts from clean-up."""
         record: dict[str, Any] = {"started": now(), "error": "It was interrupted."}
         try:
@@ -136,8 +138,9 @@ class Run:
             record["error"] = str(error)
             raise
         finally:
-            # Input that could not be read at all leaves no trace.
-            if self.artifacts:
+            # Input that could not be read at all leaves no trace. A service that is down does.
+            outage = not isinstance(origin.source, Local) and self.home.releases_file.exists()
+            if self.artifacts or outage:
                 record |= {"ended": now(), "stages": self.stages, "seconds": self.seconds}
                 names = [artifact.name for artifact in self.artifacts]
                 record |= {"held_back": self.held_back, "artifacts": names}

@@ -79,7 +79,7 @@ def study(
 
 
 def _study(run: Run, origin: Origin) -> Artifact:
-    with run.recorded("study"):
+    with run.recorded("study", origin):
         posts = read_posts(run, origin)
         whole, past = encode(run, posts), encode(run, posts, for_replay=True)
         thirds, trained, compared = worker_auc(run, whole)

@@ -31,6 +31,7 @@ ANSWERS = pl.Schema(
         "updated": TIME,
         "body": pl.String(),
         "score": pl.Int64(),
+        "by_bot": pl.Boolean(),  # such a reply leaves its question open, unless it is accepted
     }
 )
 PEOPLE = pl.Schema({"id": pl.String(), "name": pl.String(), "url": pl.String()})

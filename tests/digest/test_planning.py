@@ -22,6 +22,13 @@ def catalogue(community, history, encoder):
     return build_catalogue(community, history, encoder)
 
 
+def test_a_bot_leaves_a_question_open_unless_its_reply_is_accepted(community, history, encoder):
+    by_bots = replace(community, answers=community.answers.with_columns(by_bot=True))
+    is_open = build_catalogue(by_bots, history, encoder).questions["open"]
+    unsettled = pl.col("accepted_answer_id").is_null() & pl.col("closed").ne_missing(True)
+    assert is_open.to_list() == community.questions.select(unsettled).to_series().to_list()
+
+
 def start(catalogue, open_questions, **settings):
     """The newest so many questions are open."""
     is_open = pl.int_range(pl.len()) >= pl.len() - open_questions

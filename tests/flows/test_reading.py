@@ -6,12 +6,15 @@ from datetime import datetime
 import py7zr
 import pytest
 
+from tests.communities import train
 from tests.servers.archive import Archive
 from tests.servers.base import Answer
 from tests.servers.rig import HOUR, START, clock, forum, site  # noqa: F401
+from whoknows.errors import WhoknowsError
 from whoknows.flows.reading import read_tables
 from whoknows.flows.run import Run
 from whoknows.settings import Settings
+from whoknows.storage.status import status_of
 from whoknows.storage.workspace import Workspace
 from whoknows.tasks.sources import Origin
 
@@ -61,6 +64,14 @@ def test_a_forum_stays_cached_until_someone_posts(read, forum):  # noqa: F811
     forum.server.reply(2, 2000, START + 99 * HOUR, 4)
     community, states = read(forum.source)
     assert states == {"Completed"} and community.answers.height == 6
+
+
+def test_status_shows_a_run_that_the_service_refused(forum, source, own_workspace):  # noqa: F811
+    forum.server.fault = lambda call: Answer(status=401)
+    with pytest.raises(WhoknowsError):
+        train(forum.source, own_workspace, community=source.name)
+    last = status_of(Workspace.at(own_workspace).pick(None))["runs"]["run"]
+    assert last["stages"] == {"download": "Failed"} and last["error"]
 
 
 def test_a_dump_is_topped_up_from_the_api(read, source, community, site):  # noqa: F811

@@ -1,7 +1,5 @@
 """What each group of signals adds to the router."""
 
-from itertools import compress
-
 import numpy as np
 import polars as pl
 
@@ -53,10 +51,8 @@ def _rankers(past: History, settings: Settings) -> list[Ranker]:
     """The whole ranker, then one without each group. A group that the source lacks adds nothing."""
     posts, held_out = Posts.of(past), first_held_out(past)
     lessons, _ = lessons_of(posts, Evidence.of(posts), settings)
-    signals = lessons.signals
-    present = {
-        name.partition(":")[0] for name in compress(signals.names, signals.values.any((0, 2)))
-    }
+    names, values = lessons.signals.names, lessons.signals.values
+    present = {name.partition(":")[0] for at, name in enumerate(names) if values[:, at].any()}
     whole = train(lessons, held_out, settings).ranker
     return [whole] + [
         train(lessons.without(group), held_out, settings).ranker if group in present else whole

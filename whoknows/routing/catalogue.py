@@ -83,7 +83,8 @@ def _questions(community: Community, history: History) -> pl.DataFrame:
     opening = plain_text(table["body"].gather(untitled)).str.replace_all(r"\s+", " ")
     titles = table["title"].clone().scatter(untitled, opening.str.strip_chars().str.head(100))
     closed = pl.col("closed").fill_null(False)
-    answered = pl.col("id").is_in(community.answers["question_id"].implode())
+    by_people = community.answers.filter(pl.col("by_bot").ne_missing(True))
+    answered = pl.col("id").is_in(by_people["question_id"].implode())
     return table.select(
         "id",
         titles,

@@ -73,17 +73,12 @@ def assemble(
     accepted_at: datetime | None = None,
     conversation: bool = False,
 ) -> Thread:
-    """A bot's reply, or in a `conversation` the asker's own, is an answer only if it is accepted.
-
-    Otherwise a bot that greets every question would leave none of them open.
-    """
+    """In a `conversation`, the asker's own reply is an answer only if it is accepted."""
     answers, skipped = [], Counter[str]()
     for reply in sorted({reply.id: reply for reply in replies}.values(), key=lambda r: r.id):
         by_asker = reply.author_id is not None and reply.author_id == question.author_id
         if reply.unfit:
             skipped[reply.unfit] += 1
-        elif reply.by_bot and reply.id != accepted_id:
-            skipped["reply by a bot"] += 1
         elif conversation and by_asker and reply.id != accepted_id:
             skipped["asker's own follow-up"] += 1
         else:
@@ -98,7 +93,10 @@ def assemble(
         closed=closed,
         url=url,
     )
-    rows = [answer.row(question_id=question.id, author_id=answer.author_id) for answer in answers]
+    rows = [
+        answer.row(question_id=question.id, author_id=answer.author_id, by_bot=answer.by_bot)
+        for answer in answers
+    ]
     people = {post.author_id: post.author for post in (question, *answers) if post.author}
     votes = []
     if accepted_id and accepted_at:

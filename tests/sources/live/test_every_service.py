@@ -179,13 +179,11 @@ def test_the_system_and_deleted_users_own_nothing(rig):
 
 
 @pytest.mark.parametrize("rig", ["forum", "repository"], indirect=True)
-def test_a_bot_leaves_a_question_open_unless_its_reply_is_accepted(rig):
-    for number in (1, 2):
-        rig.server.ask(number, START, 2)
-        rig.server.reply(number, 1000 + number, START + 1, -2)
-    rig.server.accept(2, 1002, LATER)
-    assert rig.fetch().answers.select("question_id", "author_id").rows() == [("2", None)]
-    assert rig.summary.skipped == {"reply by a bot": 1}
+def test_a_bots_reply_is_kept_and_marked(rig):
+    rig.server.ask(1, START, 2)
+    rig.server.reply(1, 1001, START + 1, -2)
+    rig.server.reply(1, 1002, START + 2, 3)
+    assert rig.fetch().answers.select("author_id", "by_bot").rows() == [(None, True), ("3", False)]
 
 
 def test_a_long_thread_comes_whole(rig):

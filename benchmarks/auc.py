@@ -25,12 +25,15 @@ from whoknows.text.embeddings import embed
 SEEDS = range(5)
 BASELINES = "lda", "lr", "reglms"
 # Chosen on validation answers of both sites.
-RICH = {"parts": ["topics", "tags", "embeddings"]}
+RICH = {
+    "skills": {"parts": ["topics", "tags", "embeddings"]},
+    "iglms": {"strength": 60, "rounds": 0},
+}
 RICH_TARGETS = {"physics": 0.70, "devops": 0.73}
 
 
 def auc_of(history: History, settings: Settings, model: type[Glms | Iglms] = Glms) -> float:
-    """The test AUC of one model. What the settings leave unset, it chooses on training answers."""
+    """The test AUC of one model that is fitted with no search."""
     split = split_thirds(history, settings)
     fitted = model.fit(split.training(history), settings)
     return evaluate(history, split, {"model": fitted}, settings)["value"][0]
@@ -87,7 +90,7 @@ def rich_row(site: str, community: Community) -> Row:
     if not find_spec("sentence_transformers"):
         return Row(what, "skipped: the extra `embeddings` is absent", f"{target:.2f}")
     embeddings = embed(community.questions, Settings().skills.embedding_model)
-    each = [Settings(seed=seed, skills=RICH) for seed in SEEDS]
+    each = [Settings(seed=seed, **RICH) for seed in SEEDS]
     aucs = [auc_of(encode(community, one, embeddings=embeddings)[0], one, Iglms) for one in each]
     measured = f"{np.mean(aucs):.3f} (seeds from {min(aucs):.3f} to {max(aucs):.3f})"
     return Row(what, measured, f"{target:.2f}", np.mean(aucs) >= target)

@@ -15,7 +15,7 @@ from whoknows.work import progress
 
 # Values that do well on most communities: where a search starts, and what stands in for one.
 USUAL = {
-    "strength": 20.0,
+    "strength": 60.0,
     "rounds": 0,
     "imputed": 5,
     "imputed_value": 0.2,

@@ -89,7 +89,7 @@ def rich_row(site: str, community: Community) -> Row:
     what, target = f"AUC on {site} with richer skills", RICH_TARGETS[site]
     if not find_spec("sentence_transformers"):
         return Row(what, "skipped: the extra `embeddings` is absent", f"{target:.2f}")
-    embeddings = embed(community.questions, Settings().skills.embedding_model)
+    embeddings = embed(community.questions, Settings().skills.embedding_model).vectors
     each = [Settings(seed=seed, **RICH) for seed in SEEDS]
     aucs = [auc_of(encode(community, one, embeddings=embeddings)[0], one, Iglms) for one in each]
     measured = f"{np.mean(aucs):.3f} (seeds from {min(aucs):.3f} to {max(aucs):.3f})"

@@ -35,8 +35,17 @@ class Encoded:
 
 def read_posts(run: Run, origin: Origin) -> Posts:
     tables = read_tables(run, origin)
-    model = run.settings.skills.embedding_model_needed
-    return Posts(tables, tokenise(run, tables), run(text.embed, tables, model) if model else None)
+    return Posts(tables, tokenise(run, tables), embed(run, tables))
+
+
+def embed(run: Run, tables: Artifact) -> Artifact | None:
+    """The last run's embeddings spare all but the new and edited questions."""
+    if not (model := run.settings.skills.embedding_model_needed):
+        return None
+    names = [name for record in run.home.last_runs().values() for name in record["artifacts"]]
+    made = (run.home.workspace.artifacts.named(name) for name in names if name.startswith("embed-"))
+    earlier = None if "embed" in run.force else next(filter(Artifact.is_whole, made), None)
+    return run(text.embed, tables, model, earlier=earlier)
 
 
 def read_tables(run: Run, origin: Origin) -> Artifact:

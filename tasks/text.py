@@ -8,9 +8,8 @@ from whoknows.storage.artifacts import Artifact
 from whoknows.tasks.stage import stage
 
 if TYPE_CHECKING:
-    import numpy as np
-
     from whoknows.history import History
+    from whoknows.text.embeddings import Embeddings
     from whoknows.text.encoder import Encoder
     from whoknows.text.tfidf import Vocabulary
     from whoknows.text.topics import Topics
@@ -38,10 +37,10 @@ def join_shards(shards: list[Artifact]) -> "Tokens":
 
 
 @stage(version=1)
-def embed(tables: Artifact, model: str) -> "np.ndarray":
+def embed(tables: Artifact, model: str, *, earlier: Artifact | None) -> "Embeddings":
     from whoknows.text import embeddings
 
-    return embeddings.embed(tables.community().questions, model)
+    return embeddings.embed(tables.community().questions, model, earlier and earlier.load())
 
 
 @stage(version=1, reads=("tfidf",))
@@ -85,14 +84,16 @@ def skills(
 
     terms = vocabulary.load()
     words = indexed.load().questions.words[: terms.questions]
-    vectors = embeddings.load()[: terms.questions] if embeddings else None
+    vectors = embeddings.load().vectors[: terms.questions] if embeddings else None
     fitted = Skills.fit(words, terms, topics.load(), vectors, settings)
     return Encoder(tokens.load().tokeniser, terms, fitted)
 
 
 @stage(version=1)
 def encode(indexed: Artifact, encoder: Artifact, embeddings: Artifact | None) -> "History":
-    return encoder.load().add_skills(indexed.load(), embeddings and embeddings.load())
+    return encoder.load().add_skills(
+        indexed.load(), embeddings.load().vectors if embeddings else None
+    )
 
 
 @stage(version=1)

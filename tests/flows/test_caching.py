@@ -1,9 +1,12 @@
 import errno
 import shutil
+from types import SimpleNamespace
 
+import numpy as np
 import pytest
 
-from tests.communities import train
+import whoknows
+from tests.communities import before, train, write_source
 from whoknows.flows.pipeline import STAGES
 from whoknows.flows.run import StageFailed
 from whoknows.settings import Settings
@@ -77,3 +80,27 @@ def test_after_a_full_disk_a_run_resumes_at_the_failed_stage(
     resumed = train(source, own_workspace)
     assert computed(resumed) == {"train"}
     assert resumed["results"] == clean["results"]
+
+
+def test_a_retrain_embeds_only_the_new_questions(community, tmp_path, monkeypatch):
+    seen = []
+
+    def encode(texts, **_):
+        seen.extend(filter(None, texts))
+        return np.array([[len(text), text.count("a"), text.count("e")] for text in texts], "f4")
+
+    monkeypatch.setattr("whoknows.text.embeddings._load", lambda _: SimpleNamespace(encode=encode))
+    settings = Settings(lda={"topics": 8}, skills={"parts": ["embeddings"]})
+
+    def figures(count, workspace):
+        source = write_source(
+            before(community, community.questions["created"][count]), tmp_path / "s"
+        )
+        return train(source, tmp_path / workspace, settings)["results"]
+
+    figures(300, "nightly")
+    seen.clear()
+    later = figures(310, "nightly")
+    assert len(seen) == 10
+    assert later == figures(310, "fresh")
+    assert whoknows.load(tmp_path / "nightly").ask(community.questions["title"][0]).experts

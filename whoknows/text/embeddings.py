@@ -1,28 +1,45 @@
 """Sentence embeddings of questions. They need the optional extra `embeddings`."""
 
+from dataclasses import dataclass
 from functools import cache
 from typing import Any
 
 import numpy as np
 import polars as pl
+from xxhash import xxh3_64_intdigest
 
 from whoknows.errors import WhoknowsError
 from whoknows.text.markup import plain_text
 from whoknows.work import blocks, progress
 
 LONGEST_TEXT = 4000  # characters; small models read only the first few hundred words
-QUESTIONS_AT_ONCE = 2048
+QUESTIONS_AT_ONCE = 512
 
 
-def embed(questions: pl.DataFrame, model: str) -> np.ndarray:
-    """Questions × dimensions, each row of length 1. `model` is a hub name or a folder."""
-    encoder = _load(model)
-    parts = [
-        encoder.encode(_texts(questions[rows]), normalize_embeddings=True, show_progress_bar=False)
-        for rows in progress(blocks(questions.height, QUESTIONS_AT_ONCE), "Embedding questions")
-    ]
-    width = encoder.encode([""], show_progress_bar=False).shape[1] if not parts else 0
-    return np.concatenate(parts or [np.empty((0, width))], dtype=np.float32)
+@dataclass(frozen=True)
+class Embeddings:
+    model: str  # a hub name or a folder
+    hashes: np.ndarray  # of each question's text
+    vectors: np.ndarray  # questions × dimensions, each row of length 1
+
+
+def embed(questions: pl.DataFrame, model: str, earlier: Embeddings | None = None) -> Embeddings:
+    """A text that the same model embedded earlier keeps its vector, as embedding is slow."""
+    encoder, texts = _load(model), _texts(questions)
+    hashes = np.array([xxh3_64_intdigest(text.encode()) for text in texts], np.uint64)
+    if not earlier or earlier.model != model:
+        width = encoder.encode([""], show_progress_bar=False).shape[1]
+        earlier = Embeddings(model, hashes[:0], np.empty((0, width), np.float32))
+    known = dict(zip(earlier.hashes.tolist(), range(len(earlier.hashes)), strict=True))
+    rows = np.array([known.get(hash_, -1) for hash_ in hashes.tolist()], int)
+    vectors = np.empty((len(texts), earlier.vectors.shape[1]), np.float32)
+    vectors[rows >= 0], new = earlier.vectors[rows[rows >= 0]], np.flatnonzero(rows < 0)
+    for some in progress(blocks(len(new), QUESTIONS_AT_ONCE), "Embedding questions"):
+        batch = [texts[row] for row in new[some]]
+        vectors[new[some]] = encoder.encode(
+            batch, normalize_embeddings=True, show_progress_bar=False
+        )
+    return Embeddings(model, hashes, vectors)
 
 
 def _texts(questions: pl.DataFrame) -> list[str]:

@@ -55,7 +55,7 @@ class Encoder:
             return self.skills.of(words, None)
         from whoknows.text.embeddings import embed
 
-        return self.skills.of(words, embed(table, self.skills.embedding_model))
+        return self.skills.of(words, embed(table, self.skills.embedding_model).vectors)
 
 
 def _in_words(table: pl.DataFrame, tokens: Tokens, vocabulary: Vocabulary) -> Questions:

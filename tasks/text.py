@@ -40,7 +40,9 @@ def join_shards(shards: list[Artifact]) -> "Tokens":
 def embed(tables: Artifact, model: str, *, earlier: Artifact | None) -> "Embeddings":
     from whoknows.text import embeddings
 
-    return embeddings.embed(tables.community().questions, model, earlier and earlier.load())
+    return embeddings.embed(
+        tables.community().questions, model, earlier.load() if earlier else None
+    )
 
 
 @stage(version=1, reads=("tfidf",))

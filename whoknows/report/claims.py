@@ -61,7 +61,7 @@ def _refutes(leads: list[Row]) -> bool:
 def _difference(row: Row) -> str:
     where = f" on D{row['min_answers']}" if row["protocol"] == "held-out-mrr" else ""
     what = f"{row['model']}’s {row['variant']}" if row["variant"] else "change"
-    return f"{what}{where} {row['value']:+.3f} ({row['low']:+.3f} to {row['high']:+.3f})"
+    return f"{what}{where} {row['value']:+z.3f} ({row['low']:+z.3f} to {row['high']:+z.3f})"
 
 
 def _lead_of_a_third(found: Findings) -> Verdict:

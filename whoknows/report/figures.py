@@ -43,7 +43,7 @@ def intervals(
         axes.plot([row["low"], row["high"]], [place, place], color=colour, linewidth=2)
         axes.plot(row["value"], place, "o", color=colour)
         axes.annotate(
-            f"{row['value']:{'+' if zero else ''}.3f}",
+            f"{row['value']:{'+' if zero else ''}z.3f}",
             (1.02, place),
             xycoords=("axes fraction", "data"),
             va="center",
@@ -103,11 +103,14 @@ def gaps(subjects: pl.DataFrame, title: str = "", width: float = 4.8) -> Figure:
         axes.plot([], [], "o", color=colour, label=name)
     axes.margins(0.16, 0.12)
     for axis in (axes.xaxis, axes.yaxis):
+        low, high = axis.get_view_interval()
+        axis.set_ticks([at for at in axis.get_ticklocs() if max(0, low) <= at <= min(1, high)])
         axis.set_major_formatter(PercentFormatter(1, 0))
     name_axes(axes, "Questions left unanswered", "Answers by the leading person")
     figure.legend(loc="outside lower center", ncols=3, frameon=False, fontsize=8, reverse=True)
-    flagged = shown.filter(pl.col("neglected") | pl.col("fragile"))
-    _label_points(figure, axes, flagged if flagged.height else shown)
+    flagged = pl.col("neglected") | pl.col("fragile")
+    named = shown.sort(flagged, descending=True, maintain_order=True)
+    _label_points(figure, axes, named.head(max(4, shown.filter(flagged).height)))
     return figure
 
 

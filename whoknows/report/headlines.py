@@ -55,7 +55,7 @@ def _lead(scored: list[dict[str, Any]], rows: list[dict[str, Any]]) -> list[str]
         for row in rows:
             if row["variant"] == f"lead over {rival}" and row["value"] is not None:
                 return [
-                    f"{row['model']} minus {rival}, paired: {row['value']:+.3f} ({_interval(row)})"
+                    f"{row['model']} minus {rival}, paired: {row['value']:+z.3f} ({_interval(row)})"
                 ]
     return []
 

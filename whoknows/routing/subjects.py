@@ -9,6 +9,7 @@ from whoknows.community import Community
 from whoknows.history import History
 from whoknows.text.encoder import Encoder
 from whoknows.text.words import TAG_MARK
+from whoknows.work import blocks
 
 WINDOW = timedelta(days=365)  # gaps and leaders are about the community as it is now
 FEWEST_QUESTIONS = 1000  # a quiet community's window reaches back over this many
@@ -20,13 +21,18 @@ LABEL_WORDS = 4
 
 
 def subjects_of_questions(community: Community, history: History, encoder: Encoder) -> pl.DataFrame:
-    """Rows of `question`, `kind` and `name`: each question's tags, and its likeliest topic."""
+    """Rows of `question`, `kind` and `name`: each question's tags, and its most marked topic."""
     labels = topic_labels(community, encoder)
     questions = history.questions
     numbered = questions.table.select("tags", question=pl.int_range(pl.len(), dtype=pl.Int32))
     tags = numbered.explode("tags").drop_nulls().select("question", kind=pl.lit("tag"), name="tags")
-    likeliest = labels.gather(questions.skills[:, : len(labels)].argmax(axis=1))
-    topics = numbered.select("question", kind=pl.lit("topic"), name=likeliest)
+    # Every question has much of the topics that hold small talk, so only the excess counts.
+    skills = questions.skills[:, : len(labels)]
+    usual = skills.mean(axis=0)
+    marked = [(skills[rows] - usual).argmax(axis=1) for rows in blocks(len(skills), 2000)]
+    topics = numbered.select(
+        "question", kind=pl.lit("topic"), name=labels.gather(np.concatenate(marked))
+    )
     return pl.concat([tags, topics.filter(np.diff(questions.words.indptr) > 0)])
 
 

@@ -52,8 +52,12 @@ class Topics:
         return gamma, scaled
 
     def top_words(self, count: int) -> np.ndarray:
-        """Topics × count: columns of the vocabulary, likeliest first."""
-        return np.argsort(-self.weights.T, axis=1, kind="stable")[:, :count]
+        """Topics × count: columns of the vocabulary, most relevant first.
+
+        A word that all topics share counts for less (Sievert and Shirley, 2014).
+        """
+        relevance = self.weights / self.weights.mean(axis=1, keepdims=True) ** 0.4
+        return np.argsort(-relevance.T, axis=1, kind="stable")[:, :count]
 
 
 def exp_digamma(x: np.ndarray) -> np.ndarray:

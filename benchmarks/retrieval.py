@@ -9,9 +9,10 @@ from benchmarks.harness import Row, best_seconds, real, table
 from whoknows.flows.reading import encode, read_posts
 from whoknows.flows.run import Run
 from whoknows.history import History, Questions
+from whoknows.measures.ranks import take_best
 from whoknows.models.bm25 import bm25_index
 from whoknows.models.language import QueryLikelihood
-from whoknows.routing.outcomes import TOP, take_best
+from whoknows.routing.outcomes import TOP
 from whoknows.settings import Settings
 from whoknows.storage.workspace import Workspace
 from whoknows.tasks.sources import Origin

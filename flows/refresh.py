@@ -66,10 +66,12 @@ def _caught_up(run: Run, old: Release, tables: Artifact) -> Release:
         role: run.home.workspace.artifacts.named(name) for role, name in old.artifacts.items()
     }
     history = run(text.catch_up, tables, served["encoder"], served["history"])
-    served["history"] = history
+    jobs = {"catalogue": partial(run, routing.catalogue, tables, history, served["encoder"])}
     for model in PUBLISHED:
-        served[model] = run(routing.observe, served[model], history, label=f"observe:{model}")
-    served["catalogue"] = run(routing.catalogue, tables, history, served["encoder"])
+        jobs[model] = partial(
+            run, routing.observe, served[model], history, label=f"observe:{model}"
+        )
+    served |= dict(zip(jobs, run.together(jobs.values(), at_once=2), strict=True), history=history)
     artifacts = {role: artifact.name for role, artifact in served.items()}
     return replace(
         old, refreshed=now(), artifacts=artifacts, tables=tables.digest, data=tables.load()

@@ -108,18 +108,25 @@ class Run:
                 self.on_stage(len(self.stages))
         return outcome.value
 
-    def together(self, calls: Iterable[Callable[[], Value]]) -> list[Value]:
-        """Independent work: side by side on a cluster, else in turn, each on all cores."""
-        return _in_threads(calls, MOST_AT_ONCE) if self.cluster else [call() for call in calls]
+    def together(self, calls: Iterable[Callable[[], Value]], at_once: int = 1) -> list[Value]:
+        """Independent work: all side by side on a cluster, and else `at_once` at a time."""
+        if not self.cluster and at_once == 1:
+            return [call() for call in calls]
+        pool = ThreadPoolExecutor(MOST_AT_ONCE if self.cluster else at_once)
+        try:
+            futures = [pool.submit(copy_context().run, call) for call in calls]
+            return [future.result() for future in futures]
+        finally:
+            pool.shutdown(cancel_futures=True)
 
-    def side_by_side(self, calls: Iterable[Callable[[], Value]]) -> list[Value]:
-        """`together`, but in processes where there is no cluster: quicker, for more memory."""
+    def in_processes(self, calls: Iterable[Callable[[], Value]]) -> list[Value]:
+        """`together`, for long stages that would wait for the interpreter's lock in threads."""
         count = min(cores(), self.settings.operations.processes)
         if self.cluster or count == 1:
             return self.together(calls)
         try:
             with local_processes(count) as self.processes:
-                return _in_threads(calls, count)
+                return self.together(calls, count)
         finally:
             self.processes = None
 
@@ -169,15 +176,6 @@ def working_in(workspace: Workspace, settings: Settings) -> Iterator[Cluster]:
     with workspace.in_use(), connected(settings.operations.dask) as cluster:
         yield cluster
     clean_up(workspace, settings.operations)
-
-
-def _in_threads(calls: Iterable[Callable[[], Value]], count: int) -> list[Value]:
-    pool = ThreadPoolExecutor(count)
-    try:
-        futures = [pool.submit(copy_context().run, call) for call in calls]
-        return [future.result() for future in futures]
-    finally:
-        pool.shutdown(cancel_futures=True)
 
 
 def _in_process(processes: Executor, work: Callable[[], Outcome]) -> Outcome:

@@ -91,7 +91,7 @@ def _study(run: Run, origin: Origin) -> Artifact:
             jobs[name] = partial(xie, name, whole.history, thirds, trained, label=f"xie:{name}")
         for least in MIN_ANSWERS:
             jobs[f"D{least}"] = partial(liu, least, label=f"liu:D{least}")
-        done = dict(zip(jobs, run.side_by_side(jobs.values()), strict=True))
+        done = dict(zip(jobs, run.in_processes(jobs.values()), strict=True))
 
         ranks = {model: done.pop(model) for model in MODELS}
         sets = [done.pop(f"D{least}") for least in MIN_ANSWERS]

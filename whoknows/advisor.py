@@ -117,7 +117,12 @@ class Advisor:
         model: str = ROUTER,
     ) -> list[Routing]:
         """`ask` for many questions: a file, a frame or dicts, with an `id` each if you like."""
-        table = questions_from(questions, self.settings.source)
+        if isinstance(questions, str | Path):
+            from whoknows.sources.question_file import read_questions  # slow to import
+
+            table = read_questions(Path(questions), self.settings.source)
+        else:
+            table = questions_from(questions)
         routings = []
         for rows in progress(blocks(table.height, 2000), "Routing"):
             routings += self.rank(self.encoder.encode(table[rows]), top=top, model=model)

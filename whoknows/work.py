@@ -17,6 +17,8 @@ _WORKER = "whoknows-worker"  # one that waited for its own pool could wait for e
 
 def progress(items: Iterable[Any] | None, label: str, **options: Any) -> Any:
     """A tqdm bar on standard error, shown only in a terminal and only after a second."""
+    if isinstance(items, list) and len(items) <= 1:
+        return items  # importing tqdm would slow a single question
     from tqdm import tqdm
 
     return tqdm(items, label, disable=None, delay=1, leave=False, **options)

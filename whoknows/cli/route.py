@@ -1,6 +1,7 @@
 """Say who should answer each question in a file."""
 
 from argparse import ArgumentParser, Namespace
+from pathlib import Path
 
 from whoknows.cli.options import add_json, add_ranking, add_settings, add_workspace, settings_of
 from whoknows.cli.output import print_json, say, say_routing, say_whose
@@ -20,10 +21,10 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 def main(options: Namespace) -> None:
     from whoknows.advisor import load
-    from whoknows.routing.requests import questions_from
+    from whoknows.sources.question_file import read_questions
 
     advisor = load(options.workspace, options.community)
-    questions = questions_from(options.file, settings_of(options).source)
+    questions = read_questions(Path(options.file), settings_of(options).source)
     routings = advisor.route(questions, top=options.top, model=options.model)
     if not options.json:
         say_whose(advisor)

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import sparse
 
+from whoknows.measures.ranks import take_best
 from whoknows.models.jobs import Jobs
 from whoknows.work import blocks, in_threads
 
@@ -57,11 +58,8 @@ def _highest(
     def fill(block: slice) -> None:
         products = left[block] @ right.T
         products[known[block].nonzero()] = -np.inf
-        each = np.arange(len(products))
-        for place in range(count):  # for a handful, repeated argmax beats a partition
-            best = columns[block, place] = products.argmax(axis=1)
-            values[block, place] = products[each, best]
-            products[each, best] = -np.inf
+        best, predictions = take_best(products, count)
+        columns[block], values[block] = best, np.where(best < 0, -np.inf, predictions)
 
     in_threads(fill, blocks(len(left), max(64, PREDICTIONS_AT_ONCE // len(right))))
     return rows, columns, values

@@ -4,7 +4,7 @@ import numpy as np
 import polars as pl
 
 from whoknows.history import History, Questions, rows_of
-from whoknows.measures.ranks import best_ranks
+from whoknows.measures.ranks import best_ranks, take_best
 from whoknows.models.model import Model
 from whoknows.models.postings import NEVER, microseconds, moments_of
 from whoknows.work import blocks, in_threads
@@ -71,22 +71,6 @@ def _candidates_answers(history: History, rows: np.ndarray, questions: Questions
 def block_size(people: int) -> int:
     """How many questions to score against everyone at once."""
     return int(np.clip(_BLOCK_CELLS // max(1, people), 16, 256))
-
-
-def take_best(scores: np.ndarray, count: int) -> tuple[np.ndarray, np.ndarray]:
-    """Per row, the best columns and their scores, which are struck out of `scores`.
-
-    Ties go to the first column. Where only -inf is left, the column is -1 and the score 0.
-    """
-    columns = np.full((len(scores), count), -1, np.int32)
-    best = np.zeros((len(scores), count), np.float32)
-    rows = np.arange(len(scores))
-    for place in range(min(count, scores.shape[1])):
-        leaders = scores.argmax(axis=1)
-        found = scores[rows, leaders] > -np.inf
-        columns[found, place], best[found, place] = leaders[found], scores[rows, leaders][found]
-        scores[rows, leaders] = -np.inf
-    return columns, best
 
 
 def reciprocal(ranks: pl.Series) -> np.ndarray:

@@ -3,7 +3,6 @@
 import re
 from collections.abc import Iterable, Mapping
 from datetime import UTC, datetime
-from pathlib import Path
 from typing import Any
 
 import polars as pl
@@ -11,7 +10,6 @@ from pydantic import Field, ValidationError, field_validator
 
 from whoknows.community import QUESTIONS, conform
 from whoknows.errors import WhoknowsError
-from whoknows.settings.files import SourceSettings
 from whoknows.settings.section import Section
 
 MAX_TOP = 100
@@ -73,14 +71,7 @@ class Question(Section):
         return time and time.replace(tzinfo=time.tzinfo or UTC).astimezone(UTC)
 
 
-def questions_from(
-    given: str | Path | pl.DataFrame | Iterable[Mapping[str, Any] | Question],
-    settings: SourceSettings,
-) -> pl.DataFrame:
-    if isinstance(given, str | Path):
-        from whoknows.sources.question_file import read_questions
-
-        return read_questions(Path(given), settings)
+def questions_from(given: pl.DataFrame | Iterable[Mapping[str, Any] | Question]) -> pl.DataFrame:
     rows = given.to_dicts() if isinstance(given, pl.DataFrame) else list(given)
     questions = [
         _checked(row, f"question {number}" if len(rows) > 1 else "the question").model_dump()

@@ -9,11 +9,12 @@ import polars as pl
 from whoknows.errors import TooLittleHistory
 from whoknows.history import History, Questions
 from whoknows.measures.intervals import estimate, lead_over, results
+from whoknows.measures.ranks import take_best
 from whoknows.routing.activity import Recent
 from whoknows.routing.evidence import ACTIVITY, HALF_YEAR, Evidence
 from whoknows.routing.knowledge import Knowledge
 from whoknows.routing.lessons import BLOCK, first_held_out, lessons_of
-from whoknows.routing.outcomes import block_size, outcomes, reciprocal, take_best
+from whoknows.routing.outcomes import block_size, outcomes, reciprocal
 from whoknows.routing.posts import Posts
 from whoknows.routing.ranker import Ranker
 from whoknows.routing.signals import Signals

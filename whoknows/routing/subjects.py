@@ -7,6 +7,7 @@ import polars as pl
 
 from whoknows.community import Community
 from whoknows.history import History
+from whoknows.measures.ranks import take_best
 from whoknows.text.encoder import Encoder
 from whoknows.text.words import TAG_MARK
 from whoknows.work import blocks
@@ -42,11 +43,12 @@ def topic_labels(community: Community, encoder: Encoder) -> pl.Series:
     spelling = encoder.tokeniser.spellings(fitted["title"].tail(30_000), fitted["body"].tail(2000))
 
     def label(columns: np.ndarray) -> str:
-        terms = encoder.vocabulary.terms.gather(columns)
+        terms = encoder.vocabulary.terms.gather(columns[columns >= 0])
         words = dict.fromkeys(spelling.get(term, term.removeprefix(TAG_MARK)) for term in terms)
         return ", ".join(list(words)[:LABEL_WORDS])
 
-    return pl.Series([label(row) for row in encoder.skills.topics.top_words(2 * LABEL_WORDS)])
+    top_words, _ = take_best(encoder.skills.topics.relevance(), 2 * LABEL_WORDS)
+    return pl.Series([label(row) for row in top_words])
 
 
 def window_start(asked: pl.Series, newest: datetime) -> datetime:

@@ -51,13 +51,9 @@ class Topics:
         in_threads(infer_group, _groups_of_like_length(words, topics), "Inferring topics")
         return gamma, scaled
 
-    def top_words(self, count: int) -> np.ndarray:
-        """Topics × count: columns of the vocabulary, most relevant first.
-
-        A word that all topics share counts for less (Sievert and Shirley, 2014).
-        """
-        relevance = self.weights / self.weights.mean(axis=1, keepdims=True) ** 0.4
-        return np.argsort(-relevance.T, axis=1, kind="stable")[:, :count]
+    def relevance(self) -> np.ndarray:
+        """Topics × words. One that all topics share counts for less (Sievert and Shirley, 2014)."""
+        return np.ascontiguousarray(self.weights.T / self.weights.mean(axis=1) ** 0.4)
 
 
 def exp_digamma(x: np.ndarray) -> np.ndarray:

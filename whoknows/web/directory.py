@@ -107,9 +107,7 @@ class Directory:
         latest = self.advisor.history.questions[-1:]
         for model in PUBLISHED:
             self.advisor.model(model).score(latest)
-        self.advisor.encoder.encode(
-            questions_from([{"title": "warm"}], self.advisor.settings.source)
-        )
+        self.advisor.encoder.encode(questions_from([{"title": "warm"}]))
 
     def people(self, search: str, window: slice) -> Listing[Person]:
         """Those whose name holds every word, or whose id it is. Exact first, then the active."""

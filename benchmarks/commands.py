@@ -3,6 +3,7 @@
 import json
 import os
 import re
+import shutil
 import socket
 import sys
 import tempfile
@@ -16,7 +17,10 @@ import whoknows
 from benchmarks import web
 from benchmarks.harness import WHOKNOWS, Row, Usage, best_seconds, real, run_process
 from benchmarks.topics import plain_pass
+from tests.communities import encode, gather
 from whoknows.flows.server import prefect_server
+from whoknows.settings import Settings
+from whoknows.sources.files import read_files
 
 NINE = "download", "parse", "tokenise", "tfidf", "lda", "split", "graph", "train", "evaluate"
 WITH_THEM = "index", "skills", "encode", "refit"
@@ -26,7 +30,13 @@ QUESTION = "Why does light bend near a star?"
 
 
 def fastest(command: list[object], repeats: int = 5) -> Usage:
-    return min((run_process(command) for _ in range(repeats)), key=lambda usage: usage.seconds)
+    return by_turns([command], repeats)[0]
+
+
+def by_turns(commands: list[list[object]], repeats: int) -> list[Usage]:
+    """Each one's best. A shared machine's speed drifts, so rivals must run close together."""
+    rounds = [[run_process(command) for command in commands] for _ in range(repeats)]
+    return [min(runs, key=lambda usage: usage.seconds) for runs in zip(*rounds, strict=True)]
 
 
 def with_another_day(archive: Path, folder: Path) -> Path:
@@ -51,17 +61,25 @@ def with_another_day(archive: Path, folder: Path) -> Path:
     return folder / archive.name
 
 
-def use(source: Path, folder: Path) -> dict[str, Usage]:
-    """Each command in the order a user would come to it."""
-    workspace = folder / "workspace"
+def use(source: Path, folder: Path) -> tuple[dict[str, Usage], dict[str, float]]:
+    """Each command, and the seconds of the rivals that were timed beside some."""
+    workspace, newer = folder / "workspace", with_another_day(source, folder)
+    words = encode(gather(read_files(source, Settings().source)))[0].questions.words
 
-    def command(*arguments: object) -> list[object]:
+    def command(*arguments: object, workspace: Path = workspace) -> list[object]:
         return [*WHOKNOWS, *arguments, "--workspace", workspace, "--json"]
 
     used = {"inspect": fastest(command("inspect", source), 2)}
+    before = plain_pass(words)[0]
     used["run, cold"] = run_process(command("run", source))
-    used["run, cached"] = fastest(command("run", source))
-    used["ask"] = fastest(command("ask", QUESTION), 9)
+    plain = (before + plain_pass(words)[0]) / 2
+    shutil.copytree(workspace, copy := folder / "refreshed")
+    used["refresh, one new day"] = run_process(command("refresh", newer, workspace=copy))
+    studied = command("study", source, "--output", folder / "report", workspace=folder / "study")
+    used["study, cold"] = run_process(studied)
+    python = [sys.executable, "-c"]
+    used["run, cached"], empty = by_turns([command("run", source), [*python, EMPTY_FLOW]], 5)
+    used["ask"], libraries = by_turns([command("ask", QUESTION), [*python, LIBRARIES]], 9)
     advisor = whoknows.load(workspace)
     questions = advisor.catalogue.questions.select("id", "title", "tags", "asker_id", "created")
     questions.sample(5000, with_replacement=True, seed=0).write_ndjson(folder / "questions.jsonl")
@@ -75,10 +93,7 @@ def use(source: Path, folder: Path) -> dict[str, Usage]:
         ("suggest", partial(advisor.suggest, person)),
     ):
         used[f"{name}, from Python, loaded"] = Usage(best_seconds(call, 9), 0, "")
-    used["refresh, one new day"] = run_process(command("refresh", with_another_day(source, folder)))
-    studied = [*WHOKNOWS, "study", source, "--workspace", folder / "study", "--json"]
-    used["study, cold"] = run_process([*studied, "--output", folder / "report"])
-    return used
+    return used, {"plain": plain, "empty": empty.seconds, "libraries": libraries.seconds}
 
 
 def ratio(what: str, ours: float, theirs: float, most: float) -> Row:
@@ -86,11 +101,7 @@ def ratio(what: str, ours: float, theirs: float, most: float) -> Row:
     return Row(what, measured, f"at most {most:g}×", ours <= most * theirs)
 
 
-def targets(used: dict[str, Usage], workspace: Path) -> list[Row]:
-    plain = plain_pass(whoknows.load(workspace).history.questions.words)[0]
-    empty, libraries = (
-        fastest([sys.executable, "-c", code], 9).seconds for code in (EMPTY_FLOW, LIBRARIES)
-    )
+def targets(used: dict[str, Usage], plain: float, empty: float, libraries: float) -> list[Row]:
     cold = used["run, cold"]
     by_stage = json.loads(cold.output)["seconds"]
     nine = cold.seconds - sum(by_stage[stage] for stage in by_stage.keys() - {*NINE, *WITH_THEM})
@@ -115,9 +126,9 @@ def measure() -> list[Row]:
         port = spare.getsockname()[1]
     with tempfile.TemporaryDirectory() as name, prefect_server(Path(name), port) as address:
         os.environ.setdefault("PREFECT_API_URL", f"{address}/api")
-        beer, physics = use(small, Path(name, "beer")), use(large, Path(name, "physics"))
-        workspace = Path(name, "physics", "workspace")
-        rows = targets(physics, workspace) + web.measure(workspace)
+        beer, _ = use(small, Path(name, "beer"))
+        physics, rivals = use(large, Path(name, "physics"))
+        rows = targets(physics, **rivals) + web.measure(Path(name, "physics", "workspace"))
     rows.append(Row("`--help`", f"{fastest([*WHOKNOWS, '--help']).seconds:.3f} s"))
     return rows + [
         Row(f"{what}: beer / physics", f"{beer[what].seconds:.3g} / {physics[what].seconds:.3g} s")

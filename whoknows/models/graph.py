@@ -63,7 +63,7 @@ def _places(
     profiles: sparse.csr_array, settings: GraphSettings, generator: np.random.Generator
 ) -> np.ndarray:
     """U. With as many dimensions as workers, UUᵀ would be the identity, so it gets half."""
-    from scipy.sparse.linalg import svds  # slow to import, and serving does without it
+    from scipy.sparse.linalg import LinearOperator, svds  # slow, and serving does without it
 
     if settings.unit_rows:
         profiles = unit_rows(profiles)
@@ -76,7 +76,12 @@ def _places(
         vectors, values = vectors[:, :rank], values[:rank]
     else:
         start = generator.standard_normal(min(workers, features))
-        vectors, values, _ = svds(profiles.astype(float), rank, tol=1e-2, v0=start)
+        cells = profiles.data.astype(float), profiles.indices, profiles.indptr
+        profiles = sparse.csr_array(cells, shape=profiles.shape)
+        # Given the matrix itself, svds would copy it to transpose it.
+        times, back = profiles.dot, profiles.T.dot
+        operator = LinearOperator(profiles.shape, times, back, times, float, back)
+        vectors, values, _ = svds(operator, rank, tol=1e-2, v0=start)
     vectors = vectors[:, values > NEGLIGIBLE * values.max()]
     if settings.unit_rows:
         lengths = np.linalg.norm(vectors, axis=1, keepdims=True)

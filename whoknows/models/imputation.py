@@ -31,7 +31,8 @@ class Guesses:
         if by_confidence:
             weights = predictions.clip(0) / predictions[:, :1].clip(np.finfo(np.float32).tiny)
         kept = weights > 0
-        return sparse.csr_array((weights[kept], (jobs[kept], workers[kept])), shape=self.shape)
+        cells = jobs[kept].astype(np.int32), workers[kept].astype(np.int32)
+        return sparse.csr_array((weights[kept], cells), shape=self.shape)
 
 
 def guess(jobs: Jobs, expertise: np.ndarray, count: int, per_worker: bool, seed: int) -> Guesses:

@@ -1,7 +1,8 @@
 """What expertise is learnt from: the paper's X, Y and F."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 
 import numpy as np
 import polars as pl
@@ -24,7 +25,8 @@ class Jobs:
     responses: sparse.csr_array  # Y: jobs × workers; a stored 0 is a response that scored 0
     features: sparse.csr_array  # F: jobs × features
     centred: bool  # whether each worker has an intercept
-    written: sparse.csr_array | None = None  # workers × features: their own answers, summed
+    # Workers × features: their own answers, summed. It is large, so it is made only to be added.
+    written: Callable[[], sparse.csr_array] | None = None
 
     @classmethod
     def of(cls, history: History, settings: Settings) -> "Jobs":
@@ -41,9 +43,10 @@ class Jobs:
         questions, rows = np.unique(cells["question"].to_numpy(), return_inverse=True)
         columns = answerers(history).searchsorted(cells["person"].to_numpy())
         values = cells["value"].to_numpy().astype(np.float32)
-        responses = sparse.csr_array((values, (rows, columns))).sorted_indices()
+        places = rows.astype(np.int32), columns.astype(np.int32)  # or every product gets int64
+        responses = sparse.csr_array((values, places)).sorted_indices()
         features = tfidf(history.questions.words[questions], history.idf)
-        written = _written(history) if settings.graph.answer_words else None
+        written = partial(_written, history) if settings.graph.answer_words else None
         skills = history.questions.skills[questions]
         return cls(skills, responses, features, settings.iglms.centre, written)
 
@@ -57,7 +60,7 @@ class Jobs:
     def profiles(self) -> sparse.csr_array:
         """D: for each worker, the summed features of their jobs and of what they wrote."""
         profiles = self.answered.T.tocsr() @ self.features
-        return profiles if self.written is None else profiles + self.written
+        return profiles if self.written is None else profiles + self.written()
 
     @cached_property
     def problem(self) -> Problem:

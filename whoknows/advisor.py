@@ -14,6 +14,7 @@ import polars as pl
 
 from whoknows.errors import WhoknowsError
 from whoknows.history import History, Questions, rows_of
+from whoknows.measures.ranks import take_best
 from whoknows.models.model import Model
 from whoknows.registry import model_class
 from whoknows.routing.catalogue import Catalogue
@@ -253,9 +254,9 @@ class Advisor:
         people, best = [], []
         for block, scores in self.scores(model, questions):
             eligible = allowed & (np.arange(len(allowed)) != askers[block, None])
-            order = np.argsort(np.where(eligible, -scores, np.inf), kind="stable")[:, :count]
-            people.append(np.where(np.take_along_axis(eligible, order, 1), order, -1))
-            best.append(np.take_along_axis(scores, order, 1))
+            leaders, their_scores = take_best(np.where(eligible, scores, -np.inf), count)
+            people.append(leaders)
+            best.append(their_scores)
         return np.concatenate(people), np.concatenate(best)
 
     def _vectors(self, questions: Questions) -> Iterator[np.ndarray | None]:

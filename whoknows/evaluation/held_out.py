@@ -32,15 +32,11 @@ class Run(NamedTuple):
 
 
 PROFILES = get_args(Profile)
-LANGUAGE_MODELS: dict[str, type[QueryLikelihood]] = {
-    "ql": QueryLikelihood,
-    "rm": RelevanceModel,
-    "cbdm": ClusterModel,
-}
+REFINEMENTS: dict[str, type[QueryLikelihood]] = {"rm": RelevanceModel, "cbdm": ClusterModel}
 CENTRALITIES = {"pagerank": PageRank, "hits": Hits}
 RANDOM = Run("random")
 RUNS = [
-    *(Run(model, profile) for model in (*LANGUAGE_MODELS, "bm25") for profile in PROFILES),
+    *(Run(model, profile) for model in ("ql", *REFINEMENTS, "bm25") for profile in PROFILES),
     *map(Run, CENTRALITIES),
     RANDOM,
 ]
@@ -124,9 +120,11 @@ def _fitted(
         return
     retrieval = settings.retrieval.model_copy(update={"profile": profile})
     settings = settings.model_copy(update={"retrieval": retrieval})
-    plain = QueryLikelihood.tune(validation, settings).retrieval.smoothing
-    for name, model in LANGUAGE_MODELS.items():
-        yield Run(name, profile), model.fit(training, model.tune(validation, settings, plain))
+    plain = QueryLikelihood.tune(validation, settings)
+    yield Run("ql", profile), QueryLikelihood.fit(training, plain)
+    for name, model in REFINEMENTS.items():
+        tuned = model.tune(validation, settings, plain.retrieval.smoothing)
+        yield Run(name, profile), model.fit(training, tuned)
     yield Run("bm25", profile), Bm25.fit(training, settings)
 
 

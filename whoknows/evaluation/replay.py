@@ -48,10 +48,8 @@ def replay_fitted(
     model: Model, history: History, cut: datetime, settings: Settings, label: str | None = None
 ) -> Ranks:
     """Replay a model that was fitted before the cut and has observed the whole history."""
-    rows, first = (
-        _replayed_rows(history, cut, settings),
-        _test_rows(history, cut)[:FROZEN_QUESTIONS],
-    )
+    rows = _replayed_rows(history, cut, settings)
+    first = _test_rows(history, cut)[:FROZEN_QUESTIONS]
     questions = history.questions
     return Ranks(
         outcomes(model, history, rows, questions[rows].known_at(pl.col("created")), label),

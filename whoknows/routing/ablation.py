@@ -33,10 +33,8 @@ def gains_by_group(
         questions = history.questions[rows[block]].known_at(pl.col("created"))
         signals = Signals.of(evidence, knowledge, questions, settings.router.shortlist)
         right = who_answered(answered, rows[block], signals.people)
-        listed, reciprocals = (
-            np.flatnonzero(right.any(axis=1)),
-            np.zeros((len(rankers), len(right))),
-        )
+        listed = np.flatnonzero(right.any(axis=1))
+        reciprocals = np.zeros((len(rankers), len(right)))
         signals, right = signals[listed], right[listed]
         for row, ranker in zip(reciprocals, rankers, strict=True):
             row[listed] = 1 / best_ranks(ranker.merits(signals), right)

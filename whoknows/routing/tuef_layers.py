@@ -10,7 +10,6 @@ from scipy import sparse
 from scipy.sparse import csgraph
 from scipy.spatial.distance import cdist
 
-from whoknows.history import rows_of
 from whoknows.models.clusters import cluster, membership
 from whoknows.models.competition import Hits, PageRank
 from whoknows.models.postings import row_numbers
@@ -26,16 +25,6 @@ CENTRALITIES = ("betweenness", "closeness", "pagerank", "eigenvector", "degree",
 GRAPH_FEATURES = ("content visits", "network visits", "layers", *CENTRALITIES)
 SUMMED = 3  # so many of them add up over a question's layers; the rest take their largest value
 PER_SOURCE = 15  # people whom each way of finding them adds to a shortlist
-
-
-def tag_matrix(tags: pl.Series, known: pl.Series) -> sparse.csr_array:
-    """Questions × known tags."""
-    starts = np.append(0, tags.list.len().to_numpy().cumsum(dtype=np.int64))
-    questions = np.repeat(np.arange(len(tags), dtype=np.int32), np.diff(starts))
-    columns = rows_of(tags.explode().drop_nulls(), known)
-    cells = questions[columns >= 0], columns[columns >= 0]
-    ones = np.ones(len(cells[0]), np.float32)
-    return sparse.csr_array((ones, cells), shape=(len(tags), len(known)))
 
 
 def tag_groups(tagged: sparse.csr_array, seed: int) -> sparse.csr_array:

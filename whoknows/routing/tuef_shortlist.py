@@ -12,6 +12,7 @@ from scipy import sparse
 from whoknows.history import History, Questions, rows_of
 from whoknows.models.postings import microseconds, moments_of
 from whoknows.models.profiles import Profiles
+from whoknows.routing.features import tag_features, tag_names
 from whoknows.routing.tuef_layers import (
     GRAPH_FEATURES,
     PER_SOURCE,
@@ -19,7 +20,6 @@ from whoknows.routing.tuef_layers import (
     Layer,
     leaders,
     tag_groups,
-    tag_matrix,
 )
 from whoknows.routing.tuef_search import Search
 
@@ -49,8 +49,8 @@ class Network:
     @classmethod
     def fit(cls, history: History, seed: int) -> Self:
         dated = "accepted" in history.votes["kind"]
-        tags = history.questions.table["tags"].explode().drop_nulls().unique().sort()
-        tagged = tag_matrix(history.questions.table["tags"], tags)
+        tags = tag_names(history.questions)
+        tagged = tag_features(history.questions, tags)
         groups = tag_groups(tagged, seed)
         knowledge = _ledger(_wins(history, dated), tagged, len(history.people)).counts()
         groups = groups[np.flatnonzero(groups @ knowledge.sum(axis=0))]
@@ -82,7 +82,7 @@ class Shortlister:
     def fit(cls, history: History, seed: int) -> Self:
         network = Network.fit(history, seed)
         threads = history.answers["question"].to_numpy()
-        tagged = tag_matrix(history.questions.table["tags"], network.tags)
+        tagged = tag_features(history.questions, network.tags)
         by_text, by_tags = Search.fit(history.questions.words[threads]), Search.fit(tagged[threads])
         return cls._index(history, network, by_text, by_tags)
 
@@ -92,7 +92,7 @@ class Shortlister:
     @classmethod
     def _index(cls, history: History, network: Network, by_text: Search, by_tags: Search) -> Self:
         threads = history.answers["question"].to_numpy()
-        tagged = tag_matrix(history.questions.table["tags"], network.tags)
+        tagged = tag_features(history.questions, network.tags)
         columns, people = network.columns(tagged), len(history.people)
         return cls(
             network,
@@ -109,7 +109,7 @@ class Shortlister:
         """For each question, its shortlist and everyone's count of answers at the time."""
         moments = moments_of(questions)
         known = np.searchsorted(self.answered_at, moments)
-        tagged = tag_matrix(questions.table["tags"], self.network.tags)
+        tagged = tag_features(questions, self.network.tags)
         columns = self.network.columns(tagged).toarray().astype(np.float64)
         overall = np.zeros_like(columns)
         overall[:, -1] = 1

@@ -18,7 +18,7 @@ from whoknows.evaluation.worker_auc import evaluate, first_graph, train
 from whoknows.history import History
 from whoknows.measures.intervals import lead_over
 from whoknows.measures.splits import split_thirds
-from whoknows.models.expertise import Glms, Iglms
+from whoknows.models.iglms.expertise import Glms, Iglms
 from whoknows.settings import Settings
 from whoknows.text.embeddings import embed
 

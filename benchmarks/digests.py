@@ -13,15 +13,15 @@ import polars as pl
 from benchmarks.harness import Row, real, table
 from whoknows.digest.assignment import Limits, assign, shortlist
 from whoknows.digest.planning import PLAN, plan
-from whoknows.digest.preferences import Preferences
 from whoknows.digest.roster import Roster
 from whoknows.digest.situation import Chances, Situation
 from whoknows.evaluation.replay import cut_of
 from whoknows.flows.reading import encode, read_posts
 from whoknows.flows.run import Run
 from whoknows.measures.intervals import estimate
-from whoknows.routing.catalogue import Catalogue
-from whoknows.routing.router import Router
+from whoknows.models.router.model import Router
+from whoknows.serving.catalogue import Catalogue
+from whoknows.serving.preferences import Preferences
 from whoknows.settings import Settings
 from whoknows.settings.digest import DigestSettings
 from whoknows.storage.asked import ASKS

@@ -7,8 +7,8 @@ from scipy import sparse
 
 from benchmarks.harness import real
 from tests.communities import encode, gather
-from whoknows.models.graph import build_graph
-from whoknows.models.jobs import Jobs
+from whoknows.models.iglms.graph import build_graph
+from whoknows.models.iglms.problem import Jobs
 from whoknows.settings import Settings
 from whoknows.sources.files import read_files
 

@@ -13,7 +13,7 @@ from lxml import etree
 from benchmarks.harness import Row, best_seconds, real, run_process, table
 from whoknows.community import ANSWERS, QUESTIONS, conform
 from whoknows.settings.files import SourceSettings
-from whoknows.sources.dump import ATTRIBUTES
+from whoknows.sources.dumps.reader import ATTRIBUTES
 from whoknows.sources.files import read_files
 from whoknows.storage.tables import read_tables, write_tables
 

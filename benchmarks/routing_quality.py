@@ -16,7 +16,7 @@ from whoknows.flows.reading import read_tables
 from whoknows.flows.run import Run
 from whoknows.history import History, Questions
 from whoknows.measures.intervals import lead_over
-from whoknows.routing.router import Router
+from whoknows.models.router.model import Router
 from whoknows.settings import Settings
 from whoknows.storage.workspace import Workspace
 from whoknows.tasks.sources import Origin

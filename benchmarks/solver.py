@@ -14,12 +14,12 @@ from benchmarks import fused_problems
 from benchmarks.fused_problems import PAPER_WORKERS, Fused
 from benchmarks.harness import Row, best_seconds, table
 from benchmarks.plain_solver import algorithm_1, fusion_gradient, incidence
-from whoknows.models.descent import accelerated_descent, gradient_step
-from whoknows.models.fusion import fuse, prepare
-from whoknows.models.lanes import WIDTH, add, add_product, load, store
-from whoknows.models.least_squares import Problem, products
-from whoknows.models.objective import Objective
-from whoknows.models.solver import MAX_STEPS, fused_regression
+from whoknows.solver.descent import accelerated_descent, gradient_step
+from whoknows.solver.fusion import fuse, prepare
+from whoknows.solver.least_squares import Problem, products
+from whoknows.solver.objective import Objective
+from whoknows.solver.regression import MAX_STEPS, fused_regression
+from whoknows.solver.simd import WIDTH, add, add_product, load, store
 from whoknows.work import cores, in_threads, one_blas_thread
 
 TOLERANCE = 1e-4

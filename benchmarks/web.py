@@ -20,7 +20,7 @@ from pathlib import Path
 from typing import Any
 
 from benchmarks.harness import WHOKNOWS, Row, real, run_process, table
-from whoknows.advisor import Advisor, load
+from whoknows.serving.advisor import Advisor, load
 from whoknows.storage.releases import changing_releases
 from whoknows.storage.workspace import Home
 

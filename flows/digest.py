@@ -5,10 +5,10 @@ from typing import Any
 
 from prefect import flow
 
-from whoknows.advisor import load
-from whoknows.digesting import share_out
+from whoknows.digest.sharing import share_out
 from whoknows.flows import watch
 from whoknows.flows.run import in_prefect
+from whoknows.serving.advisor import load
 from whoknows.settings import Settings
 
 log = logging.getLogger(__name__)

@@ -11,7 +11,7 @@ from whoknows.errors import WhoknowsError, did_you_mean
 from whoknows.flows import watch
 from whoknows.flows.reading import Encoded, encode, read_posts
 from whoknows.flows.run import Run, now, working_in
-from whoknows.registry import settings_read_by
+from whoknows.models.registry import settings_read_by
 from whoknows.settings import Settings
 from whoknows.storage.artifacts import Artifact, digest_of
 from whoknows.storage.releases import Release

@@ -10,7 +10,7 @@ from whoknows.errors import WhoknowsError
 from whoknows.flows import watch
 from whoknows.flows.reading import read_tables
 from whoknows.flows.run import Run, now, working_in
-from whoknows.registry import PUBLISHED
+from whoknows.models.registry import PUBLISHED
 from whoknows.settings import Settings
 from whoknows.storage.artifacts import Artifact
 from whoknows.storage.releases import Release, is_readable, read_releases

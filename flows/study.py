@@ -13,7 +13,7 @@ from whoknows.flows import watch
 from whoknows.flows.pipeline import replay_model, worker_auc
 from whoknows.flows.reading import encode, read_posts
 from whoknows.flows.run import Run, in_prefect, working_in
-from whoknows.registry import MODELS, settings_read_by
+from whoknows.models.registry import MODELS, settings_read_by
 from whoknows.report.findings import SHOWN_SETTINGS
 from whoknows.settings import Settings
 from whoknows.storage.artifacts import Artifact

@@ -23,8 +23,8 @@ from whoknows.community import SCHEMAS, TIME
 from whoknows.errors import WhoknowsError
 from whoknows.settings.live import LiveSettings
 from whoknows.sources.batch import Batch
-from whoknows.sources.live import Mark, ThreadBatch, batches
-from whoknows.sources.service import Service
+from whoknows.sources.services.live import Mark, ThreadBatch, batches
+from whoknows.sources.services.service import Service
 from whoknows.storage.files import checksum, locked
 from whoknows.work import progress
 
@@ -160,7 +160,7 @@ def _load(database: sqlite3.Connection, thread_id: str) -> Any:
 def _as_batch(threads: list[dict[str, Any]]) -> Batch:
     tables: dict[str, Any] = {}
     for name, schema in SCHEMAS.items():
-        rows = [row for thread in threads for row in thread[name]]
+        rows = [row for thread in threads for row in thread.get(name, ())]
         as_stored = {column: pl.Int64 if kind == TIME else kind for column, kind in schema.items()}
         tables[name] = pl.DataFrame(rows, as_stored).cast(schema)
     skipped = Counter[str]()

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import polars as pl
 
-from whoknows.community import SCHEMAS, Community, conform
+from whoknows.community import SCHEMAS, Community, Kind, conform
 from whoknows.errors import WhoknowsError
 from whoknows.sources.batch import Batch
 from whoknows.sources.posts import REPLACED
@@ -18,7 +18,9 @@ from whoknows.sources.spill import Spill
 KEYS = {
     "questions": ["id", "asker_id", "created"],
     "answers": ["id", "question_id", "author_id", "created"],
+    "comments": ["id", "question_id", "author_id", "created"],
 }
+EXAMPLES_SHOWN = 3
 IS_LATEST = pl.col("id").is_last_distinct()
 
 
@@ -29,9 +31,12 @@ class Summary:
     questions: int
     answers: int
     answerers: int
+    comments: int
+    kind: Kind
     first: str  # the times of the oldest and the newest post
     last: str
     skipped: dict[str, int]  # rows left out, by reason
+    examples: dict[str, list[str]]  # the first few of those, by line or id
     notes: list[str]
 
 
@@ -39,11 +44,16 @@ def write_tables(batches: Iterable[Batch], folder: Path) -> Summary:
     """Leave one Parquet file per table in the folder, with the rows in the order they came."""
     skipped: Counter[str] = Counter()
     notes: dict[str, None] = {}
+    examples: dict[str, list[str]] = {}
+    kind: Kind = "forum"
     folder.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory(prefix=".spill-", dir=folder) as scratch:
         spills = {name: Spill(Path(scratch, name), schema) for name, schema in SCHEMAS.items()}
         for batch in batches:
             skipped.update(batch.skipped)
+            kind = batch.kind or kind
+            for reason, places in batch.examples.items():
+                examples[reason] = [*examples.get(reason, ()), *places][:EXAMPLES_SHOWN]
             notes.update(dict.fromkeys(batch.notes))
             for name, spill in spills.items():
                 spill.append(conform(getattr(batch, name), SCHEMAS[name]))
@@ -58,9 +68,12 @@ def write_tables(batches: Iterable[Batch], folder: Path) -> Summary:
         questions=len(kept["questions"]),
         answers=len(kept["answers"]),
         answerers=kept["answers"]["author_id"].drop_nulls().n_unique(),
+        comments=len(kept["comments"]),
+        kind=kind,
         first=first.isoformat(timespec="seconds"),
         last=last.isoformat(timespec="seconds"),
         skipped=dict(sorted((+skipped).items())),
+        examples=examples,
         notes=list(notes),
     )
 
@@ -78,6 +91,7 @@ def read_tables(folder: Path, bodies: bool = True) -> Community:
         answers=read("answers", "created", "id"),
         people=read("people", "id"),
         votes=read("votes", "at", "post_id", "kind"),
+        comments=read("comments", "created", "id"),
     )
 
 
@@ -97,10 +111,14 @@ def _kept_rows(spills: dict[str, Spill], skipped: Counter[str]) -> dict[str, pl.
     questions, all_answers = latest("questions"), latest("answers")
     answers = all_answers.filter(pl.col("question_id").is_in(questions["id"].implode()))
     skipped["answer without its question"] += len(all_answers) - len(answers)
-    owners = pl.concat([questions["asker_id"], answers["author_id"]]).unique()
+    comments = latest("comments").filter(pl.col("question_id").is_in(questions["id"].implode()))
+    owners = pl.concat(
+        [questions["asker_id"], answers["author_id"], comments["author_id"]]
+    ).unique()
     return {
         "questions": questions,
         "answers": answers,
+        "comments": comments,
         "people": among("people", "id", owners).filter(IS_LATEST),
         "votes": among("votes", "post_id", answers["id"]),
     }

@@ -11,7 +11,7 @@ if TYPE_CHECKING:
 
     from whoknows.evaluation.worker_auc import Trained
     from whoknows.measures.splits import Split
-    from whoknows.models.graph import Graph
+    from whoknows.models.iglms.graph import Graph
     from whoknows.models.model import Model
 
 FITTING = ("graph", "iglms", "seed")

@@ -45,8 +45,8 @@ def findings(
     """The checksum is here to be part of the key: an opt-out must reach the next report."""
     import polars as pl
 
-    from whoknows.digest.preferences import read_preferences
     from whoknows.report.findings import Findings, named_subjects
+    from whoknows.serving.preferences import read_preferences
 
     loaded = {title: artifact.load() for title, artifact in frames.items()}
     parts = [artifact.load() for artifact in sets]

@@ -14,7 +14,7 @@ if TYPE_CHECKING:
 
     from whoknows.evaluation.replay import Ranks
     from whoknows.models.model import Model
-    from whoknows.routing.catalogue import Catalogue
+    from whoknows.serving.catalogue import Catalogue
 
 
 @dataclass(frozen=True)
@@ -53,7 +53,7 @@ def replay(
 
 @stage(version=1, reads=("seed",))
 def fit(model: str, history: Artifact, *, settings: Settings) -> "Model":
-    from whoknows.registry import model_class
+    from whoknows.models.registry import model_class
 
     return model_class(model).fit(history.load(), settings)
 
@@ -65,6 +65,6 @@ def observe(model: Artifact, history: Artifact) -> "Model":
 
 @stage(version=1)
 def catalogue(tables: Artifact, history: Artifact, encoder: Artifact) -> "Catalogue":
-    from whoknows.routing.catalogue import build_catalogue
+    from whoknows.serving.catalogue import build_catalogue
 
     return build_catalogue(tables.community(), history.load(), encoder.load())

@@ -10,7 +10,7 @@ from whoknows.errors import TooLittleHistory
 from whoknows.settings import Settings
 from whoknows.sources.locate import Local, Remote, locate
 from whoknows.sources.names import source_files
-from whoknows.sources.service import Service
+from whoknows.sources.services.service import Service
 from whoknows.storage.artifacts import Artifact
 from whoknows.storage.files import checksum, locked
 from whoknows.storage.workspace import DEMO, Home, Workspace, safe_name
@@ -52,7 +52,7 @@ class Origin:
             case Local(path=path):
                 return {"files": _fingerprint(path)}
             case Remote():
-                from whoknows.sources.download import download
+                from whoknows.sources.download.fetch import download
 
                 with locked(self.home.downloads / ".lock"):
                     path = download(self.source, self.home.downloads, self.settings.live)

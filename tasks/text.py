@@ -21,11 +21,11 @@ def tokenise(tables: Artifact, shard: int = 0, shards: int = 1, *, settings: Set
     from whoknows.text import words
 
     community = tables.community()
-    questions, answers = (
+    questions, answers, comments = (
         posts[len(posts) * shard // shards : len(posts) * (shard + 1) // shards]
-        for posts in (community.questions, community.answers)
+        for posts in (community.questions, community.answers, community.comments)
     )
-    part = replace(community, questions=questions, answers=answers)
+    part = replace(community, questions=questions, answers=answers, comments=comments)
     return words.tokenise(part, words.Tokeniser.of(settings.text))
 
 

@@ -15,7 +15,7 @@ from whoknows.text.words import Tokeniser, tokenise
 def gather(batches):
     batches = list(batches)
     tables = {name: pl.concat([getattr(batch, name) for batch in batches]) for name in SCHEMAS}
-    for posts in ("questions", "answers"):
+    for posts in ("questions", "answers", "comments"):
         tables[posts] = tables[posts].sort("created", "id")
     return Community(**tables)
 
@@ -39,9 +39,9 @@ def before(community, moment):
     """The community as a dump made at that moment would have it."""
     questions = community.questions.filter(pl.col("created") < moment)
     answers = community.answers.filter(pl.col("created") < moment)
-    return Community(
-        questions, answers, community.people, community.votes.filter(pl.col("at") < moment)
-    )
+    comments = community.comments.filter(pl.col("created") < moment)
+    votes = community.votes.filter(pl.col("at") < moment)
+    return Community(questions, answers, community.people, votes, comments)
 
 
 def write_source(community, folder):

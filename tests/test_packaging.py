@@ -2,21 +2,14 @@ import os
 import shutil
 import subprocess
 import sys
-import tomllib
 import zipfile
 from pathlib import Path
 
-import setuptools
 import yaml
 
 from whoknows import cli
 
 ROOT = Path(__file__).parents[1]
-
-
-def test_every_package_is_listed():
-    listed = tomllib.loads((ROOT / "pyproject.toml").read_text())["tool"]["setuptools"]["packages"]
-    assert set(listed) == set(setuptools.find_packages(ROOT, include=["whoknows*"]))
 
 
 def test_the_wheel_runs_the_job_outside_the_checkout(source, tmp_path):

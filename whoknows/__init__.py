@@ -21,18 +21,18 @@ _ENVIRONMENT = {
 os.environ.update({name: value for name, value in _ENVIRONMENT.items() if name not in os.environ})
 
 if TYPE_CHECKING:
-    from whoknows.advisor import load
     from whoknows.errors import WhoknowsError
-    from whoknows.models.iglms import IGLMS
-    from whoknows.models.solver import fused_regression
+    from whoknows.models.iglms.estimator import IGLMS
+    from whoknows.serving.advisor import load
+    from whoknows.solver.regression import fused_regression
 
 __all__ = ["IGLMS", "WhoknowsError", "fused_regression", "load"]
 
 _HOMES = {
-    "IGLMS": "whoknows.models.iglms",
+    "IGLMS": "whoknows.models.iglms.estimator",
     "WhoknowsError": "whoknows.errors",
-    "fused_regression": "whoknows.models.solver",
-    "load": "whoknows.advisor",
+    "fused_regression": "whoknows.solver.regression",
+    "load": "whoknows.serving.advisor",
 }
 
 

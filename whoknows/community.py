@@ -1,6 +1,7 @@
 """The tables that every source produces. Ids are strings, times are UTC, unknowns are null."""
 
 from dataclasses import dataclass, field
+from typing import Literal
 
 import polars as pl
 
@@ -16,6 +17,8 @@ QUESTIONS = pl.Schema(
         "title": pl.String(),  # plain text
         "body": pl.String(),  # HTML, Markdown or plain text
         "tags": pl.List(pl.String),
+        "category": pl.String(),  # the board, channel or queue; it may be among the tags too
+        "pinned": pl.Boolean(),
         "score": pl.Int64(),
         "accepted_answer_id": pl.String(),
         "closed": pl.Boolean(),
@@ -34,18 +37,44 @@ ANSWERS = pl.Schema(
         "by_bot": pl.Boolean(),  # such a reply leaves its question open, unless it is accepted
     }
 )
-PEOPLE = pl.Schema({"id": pl.String(), "name": pl.String(), "url": pl.String()})
+# Whatever else is written in a thread: comments on its posts, and the asker's follow-ups.
+COMMENTS = pl.Schema(
+    {
+        "id": pl.String(),
+        "question_id": pl.String(),
+        "author_id": pl.String(),
+        "created": TIME,
+        "body": pl.String(),
+    }
+)
+PEOPLE = pl.Schema(
+    {
+        "id": pl.String(),
+        "name": pl.String(),
+        "handle": pl.String(),  # what follows the @ in a mention
+        "url": pl.String(),
+    }
+)
 # Votes on answers. One dated only by its day counts from the next midnight.
 VOTES = pl.Schema({"post_id": pl.String(), "kind": VOTE_KIND, "at": TIME})
 
-SCHEMAS = {"questions": QUESTIONS, "answers": ANSWERS, "people": PEOPLE, "votes": VOTES}
+SCHEMAS = {
+    "questions": QUESTIONS,
+    "answers": ANSWERS,
+    "people": PEOPLE,
+    "votes": VOTES,
+    "comments": COMMENTS,
+}
+
+# On a forum, volunteers answer. On a tracker or a help desk, answering is someone's job.
+Kind = Literal["forum", "tracker"]
 
 
 @dataclass(frozen=True)
 class Community:
     """A community's history. Posts are ordered by `created`, then `id`.
 
-    Ids are unique within a table and every answer's question is present. A post by a deleted or
+    Ids are unique within a table and every reply's question is present. A post by a deleted or
     system user has a null owner; deleted, hidden and planted posts are absent.
     """
 
@@ -53,6 +82,7 @@ class Community:
     answers: pl.DataFrame = field(default_factory=ANSWERS.to_frame)
     people: pl.DataFrame = field(default_factory=PEOPLE.to_frame)
     votes: pl.DataFrame = field(default_factory=VOTES.to_frame)
+    comments: pl.DataFrame = field(default_factory=COMMENTS.to_frame)
 
 
 def conform(frame: pl.DataFrame, schema: pl.Schema) -> pl.DataFrame:

@@ -12,7 +12,7 @@ import pytest
 import whoknows
 from tests.digest.services import DISCORD
 from tests.servers.base import Answer
-from whoknows.digesting import PATIENCE, share_out
+from whoknows.digest.sharing import PATIENCE, share_out
 from whoknows.errors import WhoknowsError
 from whoknows.settings import Settings
 from whoknows.settings.digest import DigestSettings

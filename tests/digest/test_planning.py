@@ -7,10 +7,10 @@ import pytest
 
 from whoknows.digest.outcomes import follow_up, lateness, outlook
 from whoknows.digest.planning import plan
-from whoknows.digest.preferences import Preferences
 from whoknows.digest.roster import Roster
 from whoknows.digest.situation import Situation
-from whoknows.routing.catalogue import build_catalogue
+from whoknows.serving.catalogue import build_catalogue
+from whoknows.serving.preferences import Preferences
 from whoknows.settings.digest import DigestSettings
 from whoknows.storage.asked import ASKS
 

@@ -4,10 +4,10 @@ from datetime import date
 import polars as pl
 import pytest
 
-from whoknows.digest.preferences import read_preferences
 from whoknows.digest.roster import Roster
 from whoknows.digest.tastes import Tastes
 from whoknows.errors import WhoknowsError
+from whoknows.serving.preferences import read_preferences
 
 PEOPLE = pl.DataFrame({"id": list("12345"), "name": ["Ada L.", "Zoë Groß", "Sam", "sam", None]})
 

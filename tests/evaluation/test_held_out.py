@@ -10,8 +10,8 @@ from whoknows.evaluation import held_out
 from whoknows.evaluation.held_out import PROFILES, held_out_mrr
 from whoknows.evaluation.held_out_peers import chance, with_peers
 from whoknows.evaluation.held_out_sets import data_set, held_out_statistics, hold_out
-from whoknows.models.language import QueryLikelihood
-from whoknows.models.profiles import Profiles
+from whoknows.models.retrieval.language import QueryLikelihood
+from whoknows.models.retrieval.profiles import Profiles
 from whoknows.settings import Settings
 
 SET = Settings(retrieval={"smoothing": 100, "feedback_weight": 0.5, "cluster_weight": 0.1})

@@ -18,8 +18,8 @@ from whoknows.evaluation.replay import (
     summarise,
 )
 from whoknows.measures.intervals import lead_over
-from whoknows.routing import training
-from whoknows.routing.signals import GROUPS
+from whoknows.models.router import training
+from whoknows.models.router.signals import GROUPS
 from whoknows.settings import Settings
 
 SETTINGS = Settings(lda={"topics": 16}, router={"shortlist": 20})

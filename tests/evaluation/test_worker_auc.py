@@ -9,7 +9,7 @@ from whoknows.evaluation.worker_auc import evaluate, first_graph, refit, train
 from whoknows.evaluation.xie import STUDY
 from whoknows.evaluation.xie_bench import Bench
 from whoknows.measures.splits import split_thirds
-from whoknows.models.jobs import Jobs
+from whoknows.models.iglms.problem import Jobs
 from whoknows.settings import Settings
 from whoknows.text.tfidf import tfidf
 

@@ -9,7 +9,7 @@ import pytest
 from whoknows.community import QUESTIONS, conform
 from whoknows.evaluation.worker_auc import evaluate
 from whoknows.measures.splits import split_thirds
-from whoknows.registry import MODELS, model_class, settings_read_by
+from whoknows.models.registry import MODELS, model_class, settings_read_by
 from whoknows.settings import Settings
 from whoknows.storage import codec
 

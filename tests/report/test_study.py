@@ -9,7 +9,7 @@ from lxml import html
 from tests.communities import before, write_source
 from whoknows.flows.launch import launch
 from whoknows.flows.study import study
-from whoknows.registry import MODELS
+from whoknows.models.registry import MODELS
 from whoknows.report import claims
 from whoknows.settings import Settings
 

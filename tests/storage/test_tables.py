@@ -60,6 +60,9 @@ def test_the_tables_keep_the_invariants_of_a_community(tmp_path):
             "replaced by a later row with its id": 1,
         },
         "notes": ["Old data."],
+        "comments": 0,
+        "examples": {},
+        "kind": "forum",
     }
 
 

@@ -22,7 +22,7 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def main(options: Namespace) -> None:
-    from whoknows.advisor import ROUTER, load
+    from whoknows.serving.advisor import ROUTER, load
 
     advisor = load(options.workspace, options.community)
     routing = advisor.ask(

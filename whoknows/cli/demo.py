@@ -16,7 +16,7 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def main(options: Namespace) -> None:
-    from whoknows.advisor import load
+    from whoknows.serving.advisor import load
     from whoknows.storage.workspace import DEMO
 
     outcome = train(Namespace(**vars(options), source=DEMO, community=DEMO, force=[]))

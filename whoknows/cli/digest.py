@@ -17,8 +17,8 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def main(options: Namespace) -> None:
-    from whoknows.advisor import load
-    from whoknows.digesting import share_out
+    from whoknows.digest.sharing import share_out
+    from whoknows.serving.advisor import load
 
     settings = settings_of(options).digest
     advisor = load(options.workspace, options.community)

@@ -7,8 +7,8 @@ from whoknows.report.formats import as_json, chance
 from whoknows.report.headlines import as_text, headlines
 
 if TYPE_CHECKING:
-    from whoknows.advisor import Advisor, Routing
-    from whoknows.routing.reasons import Expert
+    from whoknows.serving.advisor import Advisor, Routing
+    from whoknows.serving.reasons import Expert
 
 
 def printable(text: str) -> str:

@@ -20,7 +20,7 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def main(options: Namespace) -> None:
-    from whoknows.advisor import load
+    from whoknows.serving.advisor import load
     from whoknows.sources.question_file import read_questions
 
     advisor = load(options.workspace, options.community)

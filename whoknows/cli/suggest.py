@@ -15,7 +15,7 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def main(options: Namespace) -> None:
-    from whoknows.advisor import load
+    from whoknows.serving.advisor import load
 
     person, days = " ".join(options.person), settings_of(options).digest.open_days
     advisor = load(options.workspace, options.community)

@@ -4,10 +4,10 @@ import os
 from pathlib import Path
 from string import Template
 
-from whoknows.digest.preferences import Preferences
 from whoknows.digest.roster import Roster
 from whoknows.digest.sending import Channel
 from whoknows.errors import WhoknowsError
+from whoknows.serving.preferences import Preferences
 
 
 class AddressBook:

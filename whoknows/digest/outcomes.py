@@ -6,7 +6,7 @@ import numpy as np
 import polars as pl
 
 from whoknows.history import rows_of
-from whoknows.routing.catalogue import Catalogue
+from whoknows.serving.catalogue import Catalogue
 
 SETTLED = timedelta(days=30)  # a question this old has had its chance of an answer
 WAITS = np.array([0, 1, 2, 4, 8, 16, 32, 64, 128, 256])  # hours

@@ -6,8 +6,8 @@ from datetime import date
 import numpy as np
 import polars as pl
 
-from whoknows.digest.preferences import Person, Preferences, folded
 from whoknows.errors import WhoknowsError
+from whoknows.serving.preferences import Person, Preferences, folded
 
 
 @dataclass(frozen=True)

@@ -13,7 +13,7 @@ from whoknows.digest.roster import Roster
 from whoknows.digest.tastes import Tastes
 from whoknows.errors import WhoknowsError
 from whoknows.history import rows_of
-from whoknows.routing.catalogue import Catalogue
+from whoknows.serving.catalogue import Catalogue
 from whoknows.settings.digest import DigestSettings
 
 # Rows of the catalogue's questions -> blocks of their chances for all of its people.

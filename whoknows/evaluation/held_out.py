@@ -12,11 +12,16 @@ from whoknows.evaluation.held_out_peers import chance, with_peers
 from whoknows.evaluation.held_out_sets import data_set, hold_out
 from whoknows.history import History
 from whoknows.measures.intervals import estimate, lead_over, results
-from whoknows.models.bm25 import Bm25
-from whoknows.models.competition import Hits, PageRank, competition_graph
-from whoknows.models.language import TRIAL_QUESTIONS, ClusterModel, QueryLikelihood, RelevanceModel
+from whoknows.models.baselines.competition import Hits, PageRank, competition_graph
 from whoknows.models.model import Model
-from whoknows.models.trial import Trial
+from whoknows.models.retrieval.bm25 import Bm25
+from whoknows.models.retrieval.holdout import Trial
+from whoknows.models.retrieval.language import (
+    TRIAL_QUESTIONS,
+    ClusterModel,
+    QueryLikelihood,
+    RelevanceModel,
+)
 from whoknows.settings import Settings
 from whoknows.settings.retrieval import Profile
 from whoknows.work import in_threads

@@ -5,9 +5,9 @@ from scipy import sparse
 from scipy.cluster import hierarchy
 from scipy.spatial.distance import squareform
 
-from whoknows.models.clusters import centres_of, membership, nearest
-from whoknows.models.profiles import Profiles
-from whoknows.models.trial import Trial
+from whoknows.models.retrieval.holdout import Trial
+from whoknows.models.retrieval.profiles import Profiles
+from whoknows.text.clusters import centres_of, membership, nearest
 from whoknows.text.tfidf import tfidf
 
 PEERS = 10  # in a cluster, on average

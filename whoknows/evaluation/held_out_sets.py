@@ -5,10 +5,10 @@ from dataclasses import replace
 import numpy as np
 import polars as pl
 
+from whoknows.asof.postings import NEVER
 from whoknows.errors import TooLittleHistory
 from whoknows.history import History
-from whoknows.models.postings import NEVER
-from whoknows.models.trial import Trial
+from whoknows.models.retrieval.holdout import Trial
 from whoknows.settings import Settings
 
 MIN_ANSWERS = (2, 5, 20, 50, 100)

@@ -10,8 +10,8 @@ from whoknows.errors import TooLittleHistory
 from whoknows.history import History
 from whoknows.measures.intervals import estimate, lead_over, results
 from whoknows.models.model import Model
-from whoknows.registry import model_class
-from whoknows.routing.outcomes import FEW_ANSWERS, outcomes, reciprocal, scored_rows
+from whoknows.models.registry import model_class
+from whoknows.models.router.outcomes import FEW_ANSWERS, outcomes, reciprocal, scored_rows
 from whoknows.settings import Settings
 
 SAMPLE = 10_000  # enough for MRR to about ±0.007, however large the community
@@ -88,7 +88,7 @@ def summarise(
 
 def signal_worth(history: History, cut: datetime, settings: Settings) -> pl.DataFrame:
     """The MRR that each group of signals adds: the router's lead over one fitted without it."""
-    from whoknows.routing.ablation import gains_by_group
+    from whoknows.models.router.ablation import gains_by_group
 
     asked = _replayed_rows(history, cut, settings)
     scored = scored_rows(history, asked, history.questions[asked].known_at(pl.col("created")))

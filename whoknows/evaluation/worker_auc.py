@@ -11,12 +11,12 @@ from whoknows.history import History
 from whoknows.measures.auc import Cases
 from whoknows.measures.intervals import estimate, lead_over, results
 from whoknows.measures.splits import Split
-from whoknows.models.expertise import ExpertiseModel, Glms, Iglms, Lda, Lr, RegLms
-from whoknows.models.graph import Graph
-from whoknows.models.jobs import Jobs, answerers
+from whoknows.models.iglms.expertise import ExpertiseModel, Glms, Iglms, Lda, Lr, RegLms
+from whoknows.models.iglms.graph import Graph
+from whoknows.models.iglms.problem import Jobs, answerers
+from whoknows.models.iglms.rounds import graph_of, with_values
+from whoknows.models.iglms.tuning import Validation, tune_glms, tune_iglms, tune_lr, tune_reglms
 from whoknows.models.model import Model
-from whoknows.models.rounds import graph_of, with_values
-from whoknows.models.tuning import Validation, tune_glms, tune_iglms, tune_lr, tune_reglms
 from whoknows.settings import Settings
 
 PROTOCOL = "worker-auc"

@@ -16,9 +16,9 @@ from scipy.sparse.csgraph import connected_components
 from whoknows.evaluation.xie_bench import PARTS, Bench, frame
 from whoknows.evaluation.xie_variants import departures, imputation_variants, richer_skills
 from whoknows.measures.intervals import lead_over
-from whoknows.models.competition import competition_graph
-from whoknows.models.rounds import graph_of, guesses_of, next_round, with_values
-from whoknows.models.tuning import GRIDS, fits_by_strength
+from whoknows.models.baselines.competition import competition_graph
+from whoknows.models.iglms.rounds import graph_of, guesses_of, next_round, with_values
+from whoknows.models.iglms.tuning import GRIDS, fits_by_strength
 
 ROUNDS = 5
 EDGE_SHARES = 0.02, 0.05, 0.1, 0.15, 0.2, 0.25, 0.35

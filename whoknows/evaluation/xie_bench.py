@@ -12,8 +12,8 @@ from whoknows.history import History, Questions
 from whoknows.measures.auc import Cases
 from whoknows.measures.intervals import RESULTS
 from whoknows.measures.splits import Split
-from whoknows.models.rounds import Round, graph_of, with_values
-from whoknows.models.tuning import Validation, tune_glms
+from whoknows.models.iglms.rounds import Round, graph_of, with_values
+from whoknows.models.iglms.tuning import Validation, tune_glms
 from whoknows.settings import Settings
 
 PARTS = "validation", "test"

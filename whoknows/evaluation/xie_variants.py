@@ -8,9 +8,9 @@ import numpy as np
 import polars as pl
 
 from whoknows.evaluation.xie_bench import PARTS, Bench, frame
-from whoknows.models.iglms import AS_PRINTED
-from whoknows.models.rounds import with_values
-from whoknows.models.tuning import tune_iglms
+from whoknows.models.iglms.estimator import AS_PRINTED
+from whoknows.models.iglms.rounds import with_values
+from whoknows.models.iglms.tuning import tune_iglms
 from whoknows.text.counts import Counts
 from whoknows.text.skills import Projection
 

@@ -9,7 +9,7 @@ from matplotlib.figure import Figure
 from whoknows.evaluation.replay import FEW, FROZEN
 from whoknows.report import figures
 from whoknows.report.findings import Findings
-from whoknows.routing.subjects import worth_plotting
+from whoknows.serving.subjects import worth_plotting
 
 AUC, MRR, CHANGE = "AUC per person", "MRR", "Change in AUC, paired"
 

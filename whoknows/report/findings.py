@@ -7,7 +7,7 @@ import numpy as np
 import polars as pl
 
 from whoknows.measures.intervals import RESULTS, lead_over
-from whoknows.routing.catalogue import Catalogue
+from whoknows.serving.catalogue import Catalogue
 from whoknows.settings import Settings
 
 Row = dict[str, Any]

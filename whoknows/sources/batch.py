@@ -6,7 +6,7 @@ from typing import Any
 
 import polars as pl
 
-from whoknows.community import ANSWERS, PEOPLE, QUESTIONS, VOTES
+from whoknows.community import ANSWERS, COMMENTS, PEOPLE, QUESTIONS, VOTES, Kind
 
 Cursor = dict[str, Any]  # plain JSON, and never a secret
 
@@ -19,5 +19,8 @@ class Batch:
     answers: pl.DataFrame = field(default_factory=ANSWERS.to_frame)
     people: pl.DataFrame = field(default_factory=PEOPLE.to_frame)
     votes: pl.DataFrame = field(default_factory=VOTES.to_frame)
+    comments: pl.DataFrame = field(default_factory=COMMENTS.to_frame)
     skipped: Counter[str] = field(default_factory=Counter)  # rows left out, by reason
+    examples: dict[str, list[str]] = field(default_factory=dict)  # the first few: `line 7`, `id 12`
+    kind: Kind | None = None  # a source that never says is a forum
     notes: tuple[str, ...] = ()  # what the user should know about the source

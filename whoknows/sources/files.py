@@ -11,11 +11,11 @@ from whoknows.community import PEOPLE, conform
 from whoknows.errors import WhoknowsError
 from whoknows.settings.files import SourceSettings
 from whoknows.sources.batch import Batch
-from whoknows.sources.dump import Dump
+from whoknows.sources.dumps.reader import Dump
+from whoknows.sources.exports.export import export_batches
+from whoknows.sources.exports.reading import Tables
 from whoknows.sources.members import members
 from whoknows.sources.names import file_format
-from whoknows.sources.tables.export import export_batches
-from whoknows.sources.tables.reading import Tables
 
 _NOT_IN_A_PATH = {character: f"%{ord(character):02X}" for character in '%/\\?#"<> '}
 

@@ -13,7 +13,7 @@ import httpx
 import tenacity
 
 from whoknows.errors import WhoknowsError
-from whoknows.sources.service import (
+from whoknows.sources.services.service import (
     Access,
     Outcome,
     Reply,

@@ -10,8 +10,9 @@ from urllib.parse import SplitResult, unquote, urlsplit
 from whoknows.errors import WhoknowsError, did_you_mean
 from whoknows.settings import Settings
 from whoknows.settings.live import LiveSettings, carries_secret
-from whoknows.sources import discourse, github, names, sites, stackexchange, teams
-from whoknows.sources.service import Service, folder_name
+from whoknows.sources import names, sites
+from whoknows.sources.services import discourse, github, stackexchange, teams
+from whoknows.sources.services.service import Service, folder_name
 
 # Tried in this order. Each module has SECRET, `recognise`, `describe`, `access` and `Reader`.
 SERVICES: dict[str, ModuleType] = {

@@ -8,10 +8,10 @@ import polars as pl
 from whoknows.community import QUESTIONS, conform
 from whoknows.errors import WhoknowsError
 from whoknows.settings.files import SourceSettings
+from whoknows.sources.exports.fields import fields_of, typed
+from whoknows.sources.exports.reading import Tables
+from whoknows.sources.exports.table import Table, with_bodies
 from whoknows.sources.members import members
-from whoknows.sources.tables.fields import fields_of, typed
-from whoknows.sources.tables.reading import Tables
-from whoknows.sources.tables.table import Table, with_bodies
 
 
 def read_questions(path: Path, settings: SourceSettings) -> pl.DataFrame:

@@ -118,10 +118,11 @@ class Tokens:
     bodies: Counts
     tags: Counts
     answers: Counts
+    comments: Counts
 
     @classmethod
     def join(cls, shards: list["Tokens"]) -> "Tokens":
-        fields = "titles", "bodies", "tags", "answers"
+        fields = "titles", "bodies", "tags", "answers", "comments"
         stacked = (Counts.stack([getattr(shard, name) for shard in shards]) for name in fields)
         return cls(shards[0].tokeniser, *stacked)
 
@@ -135,4 +136,5 @@ def tokenise(community: Community, tokeniser: Tokeniser) -> Tokens:
         bodies=tokeniser.count(questions["body"], markup=True),
         tags=Counts.of(questions["tags"].list.eval(marked).list.unique()),
         answers=tokeniser.count(community.answers["body"], markup=True),
+        comments=tokeniser.count(community.comments["body"], markup=True),
     )

@@ -5,10 +5,10 @@ from typing import Annotated, Any
 from fastapi import APIRouter, Depends, HTTPException, Query, Request, Response
 from fastapi.security import HTTPBearer
 
-from whoknows.advisor import Advisor, Routing
 from whoknows.errors import WhoknowsError
 from whoknows.report.formats import as_json
-from whoknows.routing.requests import Question
+from whoknows.serving.advisor import Advisor, Routing
+from whoknows.serving.requests import Question
 from whoknows.web.directory import (
     Directory,
     Gap,

@@ -8,7 +8,7 @@ from typing import Any
 import polars as pl
 
 from whoknows.report.headlines import Table
-from whoknows.routing.subjects import worth_plotting
+from whoknows.serving.subjects import worth_plotting
 
 _DRAWING = threading.Lock()  # matplotlib is not thread-safe
 WIDE, NARROW = 8.6, 4.0  # inches

@@ -8,12 +8,12 @@ from typing import Any, Generic, Literal, TypeVar
 import numpy as np
 import polars as pl
 
-from whoknows.advisor import Advisor, Suggestion
-from whoknows.digest.preferences import folded
 from whoknows.errors import WhoknowsError
-from whoknows.registry import PUBLISHED
-from whoknows.routing.reasons import LEAST_LIKENESS, Expert
-from whoknows.routing.requests import questions_from
+from whoknows.models.registry import PUBLISHED
+from whoknows.serving.advisor import Advisor, Suggestion
+from whoknows.serving.preferences import folded
+from whoknows.serving.reasons import LEAST_LIKENESS, Expert
+from whoknows.serving.requests import questions_from
 from whoknows.web.charts import Charts
 
 SIMILAR_PEOPLE = 6

@@ -4,7 +4,7 @@ from typing import Annotated
 
 from fastapi import Depends, Query, Request
 
-from whoknows.routing.requests import MAX_TOP
+from whoknows.serving.requests import MAX_TOP
 from whoknows.settings.digest import CENTURY
 from whoknows.web.directory import Directory
 

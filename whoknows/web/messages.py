@@ -5,9 +5,9 @@ from typing import Literal
 
 from pydantic import Field
 
-from whoknows.advisor import Routing, Suggestion
-from whoknows.routing.reasons import Expert
-from whoknows.routing.requests import MAX_TOP, Question
+from whoknows.serving.advisor import Routing, Suggestion
+from whoknows.serving.reasons import Expert
+from whoknows.serving.requests import MAX_TOP, Question
 from whoknows.settings.section import Section
 
 MOST_QUESTIONS = 1000

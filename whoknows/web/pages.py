@@ -5,7 +5,7 @@ from typing import Annotated
 from fastapi import APIRouter, Form, Query, Request, Response
 from pydantic import BaseModel
 
-from whoknows.routing.requests import BadRequest
+from whoknows.serving.requests import BadRequest
 from whoknows.settings.digest import CENTURY
 from whoknows.web.directory import Directory, Gap, Kind
 from whoknows.web.inputs import Current, Days, Offset, Search, UserId

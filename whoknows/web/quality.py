@@ -4,9 +4,9 @@ from dataclasses import dataclass
 from datetime import timedelta
 from typing import Any, Literal
 
-from whoknows.advisor import ROUTER
 from whoknows.measures.intervals import lead_over
 from whoknows.report.headlines import FEW_CASES, Table, headlines
+from whoknows.serving.advisor import ROUTER
 from whoknows.storage.releases import Release, read_releases
 from whoknows.web.directory import Directory
 

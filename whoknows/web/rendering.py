@@ -11,7 +11,7 @@ from fastapi.responses import HTMLResponse, JSONResponse
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from whoknows.report.formats import chance
-from whoknows.routing.catalogue import LATELY
+from whoknows.serving.catalogue import LATELY
 
 _UNITS = {"year": 365.25 * 86_400, "month": 30.44 * 86_400, "day": 86_400, "hour": 3600}
 

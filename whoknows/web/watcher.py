@@ -5,8 +5,8 @@ import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from whoknows.advisor import Advisor
 from whoknows.errors import WhoknowsError
+from whoknows.serving.advisor import Advisor
 from whoknows.storage.workspace import Home, Workspace
 from whoknows.web.directory import Directory
 

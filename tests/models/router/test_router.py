@@ -1,0 +1,225 @@
+from dataclasses import replace
+from datetime import timedelta
+
+import numpy as np
+import polars as pl
+import pytest
+
+from tests.communities import before, encode
+from whoknows.community import TIME
+from whoknows.errors import TooLittleHistory
+from whoknows.evaluation.replay import cut_of, replay_model
+from whoknows.history import rows_of
+from whoknows.measures.intervals import lead_over
+from whoknows.models.router import facet
+from whoknows.models.router.evidence import Evidence
+from whoknows.models.router.examples import first_held_out, lessons_of
+from whoknows.models.router.model import Router
+from whoknows.models.router.posts import Posts
+from whoknows.settings import Settings
+
+SETTINGS = Settings(router={"shortlist": 20}, lda={"topics": 16})
+
+
+@pytest.fixture(scope="module")
+def cut(history):
+    return cut_of(history.questions.table["created"], SETTINGS)
+
+
+@pytest.fixture(scope="module")
+def fitted(history, cut):
+    return Router.fit(history.before(cut), SETTINGS)
+
+
+@pytest.fixture(scope="module")
+def router(fitted, history):
+    return fitted.observe(history)
+
+
+@pytest.fixture(scope="module")
+def later(history, cut):
+    return history.questions[len(history.before(cut).questions) :].known_at(pl.col("created"))
+
+
+def changed(questions, **columns):
+    return replace(questions, table=questions.table.with_columns(**columns))
+
+
+def test_it_beats_recent_on_its_own_validation(fitted):
+    assert fitted.note is None and fitted.ranker.trees
+    assert fitted.validation.filter(variant=lead_over("recent"))["low"].item() > 0
+
+
+def test_a_bare_title_reaches_the_planted_experts(router, encoder, community, planted):
+    asked = community.questions.tail(100)
+    bare = asked.with_columns(
+        pl.lit(None, asked.schema[name]).alias(name)
+        for name in ("asker_id", "created", "body", "tags")
+    )
+    people, _ = router.top(encoder.encode(bare), 1)
+    subjects = pl.Series([planted.subject_of(id_) for id_ in router.people.gather(people[:, 0])])
+    assert (subjects == asked["tags"].list.first()).mean() > 0.8
+
+
+def test_chances_are_calibrated_on_later_questions(router, history, later):
+    chances = router.score(later)
+    answered = history.answered()[-len(later) :].toarray()
+    for band in (chances > 0.25, (chances > 0.02) & (chances <= 0.25)):
+        assert chances[band].sum() == pytest.approx(answered[band].sum(), rel=0.25)
+
+
+@pytest.mark.parametrize("count", [5, 40, 200])
+def test_top_is_the_order_of_score_among_those_allowed(router, later, count):
+    allowed = np.arange(len(router.people)) % 3 > 0
+    people, chances = router.top(later, count, allowed)
+    askers = rows_of(later.table["asker_id"], router.people)
+    assert (askers >= 0).any()
+    for scores, asker, given, theirs in zip(
+        router.score(later), askers, people, chances, strict=True
+    ):
+        order = np.argsort(-scores, kind="stable")
+        expected = order[allowed[order] & (scores[order] > 0) & (order != asker)][:count]
+        assert given.tolist() == [*expected, *[-1] * (count - len(expected))]
+        assert theirs[: len(expected)].tolist() == scores[expected].tolist()
+
+
+def test_the_same_bits_alone_in_a_batch_and_from_a_second_fit(router, history, cut, later):
+    scores = router.score(later)
+    alone = [router.score(later[row : row + 1])[0] for row in range(0, len(later), 8)]
+    np.testing.assert_array_equal(alone, scores[::8])
+    again = Router.fit(history.before(cut), SETTINGS).observe(history)
+    np.testing.assert_array_equal(again.score(later), scores)
+
+
+def test_replay_from_a_moment_equals_serving_the_history_cut_there(fitted, router, cut, later):
+    served = fitted.score(later.known_at(pl.lit(None)))
+    replayed = router.score(later.known_at(cut))
+    np.testing.assert_array_equal(replayed[:, : len(fitted.people)], served)
+    assert not replayed[:, len(fitted.people) :].any()
+
+
+def test_an_old_dump_answers_as_it_did_two_weeks_after_its_end(router, later):
+    def scores(weeks):
+        created = pl.col("created") + timedelta(weeks=weeks)
+        return router.score(changed(later, created=created, known_at=pl.lit(None, TIME)))
+
+    np.testing.assert_array_equal(scores(52), scores(520))
+
+
+def test_a_stranger_is_a_newcomer_however_many_questions_have_no_asker(history):
+    asker = pl.when(pl.int_range(pl.len()) % 2 == 0).then("asker_id")
+    orphaned = replace(history, questions=changed(history.questions, asker_id=asker))
+    evidence = Evidence.of(Posts.of(orphaned))
+    question = changed(history.questions[-1:], asker_id=pl.lit("stranger"))
+    standing = evidence.features_of(question, evidence.timeline.moments(question))["standing"]
+    assert standing.indices.tolist() == [0]
+
+
+def lessons_from(history):
+    posts = Posts.of(history)
+    return lessons_of(posts, Evidence.of(posts), SETTINGS)[0]
+
+
+@pytest.mark.parametrize("row", [200, 700])
+def test_no_signal_of_a_lesson_has_seen_its_answers(history, row):
+    """Answers from some question on get other authors. Signals up to it must not move."""
+    late = (pl.col("created") >= history.questions.table["created"][row]) & (pl.col("person") < 30)
+    person = pl.when(late).then((pl.col("person") + 1) % 30).otherwise("person")
+    ours = lessons_from(history)
+    theirs = lessons_from(replace(history, answers=history.answers.with_columns(person=person)))
+    ours, theirs = ours[ours.rows <= row], theirs[theirs.rows <= row]
+    np.testing.assert_array_equal(ours.signals.values, theirs.signals.values)
+
+
+def test_an_answerer_whom_the_shortlist_missed_stays_off_it(history):
+    lessons = lessons_from(history)
+    assert not lessons[lessons.rows < first_held_out(history)].answered.any(axis=1).all()
+
+
+def test_a_facet_built_in_parts_is_the_same(history, router, later, monkeypatch):
+    monkeypatch.setattr(facet, "EVENTS_AT_ONCE", 2000)
+    np.testing.assert_array_equal(router.observe(history).score(later), router.score(later))
+
+
+def test_a_source_with_only_titles_and_answerers_still_routes(community):
+    questions = community.questions.with_columns(
+        pl.lit(None, community.questions.schema[name]).alias(name)
+        for name in ("asker_id", "body", "tags", "score", "accepted_answer_id")
+    )
+    answers = community.answers.with_columns(body=pl.lit(None, pl.String))
+    poor = replace(community, questions=questions, answers=answers, votes=community.votes.clear())
+    router = Router.fit(encode(poor, SETTINGS)[0], SETTINGS)
+    assert router.validation.filter(variant=lead_over("recent"))["low"].item() > 0
+
+
+@pytest.mark.parametrize("questions", [3, 40])
+def test_too_little_history_falls_back_and_says_so(community, questions):
+    small, _ = encode(before(community, community.questions["created"][questions]), SETTINGS)
+    router = Router.fit(small, SETTINGS)
+    people, chances = router.top(small.questions[-1:], 1)
+    assert "Too little history" in router.note
+    assert router.validation["high"].is_null().all()
+    assert people[0, 0] >= 0 and 0 < chances[0, 0] < 1
+
+
+def one_answerer(history):
+    answers = history.answers.with_columns(person=pl.lit(0, pl.Int32))
+    return replace(history, answers=answers, people=history.people[:1])
+
+
+def all_at_once(history):
+    moment = pl.lit(history.answers["created"].max())
+    return replace(
+        history,
+        questions=changed(history.questions, created=moment),
+        answers=history.answers.with_columns(created=moment),
+        votes=history.votes.clear(),
+    )
+
+
+def everyone_answers_themselves(history):
+    asker = pl.lit(history.people[0])
+    return replace(one_answerer(history), questions=changed(history.questions, asker_id=asker))
+
+
+@pytest.mark.parametrize("oddity", [one_answerer, all_at_once, everyone_answers_themselves])
+@pytest.mark.parametrize("questions", [110, 400])
+def test_odd_communities_still_get_someone(history, oddity, questions):
+    odd = oddity(history.before(history.questions.table["created"][questions]))
+    question = changed(odd.questions[-1:], asker_id=pl.lit("stranger"))
+    people, chances = Router.fit(odd, SETTINGS).top(question, 1)
+    assert people[0, 0] >= 0 and 0 < chances[0, 0] < 1
+
+
+def test_people_are_matched_by_id_when_posts_go(router, history, community, encoder):
+    kept = community.answers.filter(pl.col("author_id") != history.people[0])
+    fewer = replace(community, answers=kept)
+    newer = encoder.newer_history(fewer, history.questions)
+    observed = router.observe(newer)
+    assert observed.people.to_list() == history.people[1:].to_list()
+    np.testing.assert_array_equal(observed.knowledge.rows, router.knowledge.rows[1:])
+
+
+def test_a_history_without_answers_is_refused(history):
+    with pytest.raises(TooLittleHistory, match="nobody to route to"):
+        Router.fit(history.with_answers(np.zeros(history.answers.height, bool)), SETTINGS)
+
+
+def test_no_questions_give_no_rows(router, later):
+    assert router.score(later[:0]).shape == (0, len(router.people))
+    assert router.top(later[:0], 3)[0].shape == (0, 3)
+
+
+def test_embeddings_reach_the_ranker_and_follow_a_refresh(community, cut):
+    subjects = community.questions["tags"].list.first().rank("dense").to_numpy()
+    embeddings = np.eye(60, dtype=np.float32)[subjects]
+    # The words say nothing, so only the embeddings can tell who knows a question's subject.
+    mute = community.questions.with_columns(pl.col("title", "body").shuffle(seed=0), tags=None)
+    mute = replace(community, questions=mute.cast(community.questions.schema))
+
+    def mrr(settings, embeddings=None):
+        history = encode(mute, settings, cut, embeddings)[0]
+        return (1 / replay_model("router", history, cut, settings).replayed["rank"]).mean()
+
+    rich = Settings(**SETTINGS.model_dump() | {"skills": {"parts": ["embeddings"]}})
+    assert mrr(rich, embeddings) > 1.3 * mrr(SETTINGS)

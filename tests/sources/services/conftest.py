@@ -1,0 +1,1 @@
+from tests.servers.rig import clock, forum, repository, site  # noqa: F401

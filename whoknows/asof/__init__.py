@@ -1,0 +1,1 @@
+"""Counts and events, read as they stood at any moment."""

@@ -1,0 +1,151 @@
+"""Choosing, on validation answers, what the settings leave unset."""
+
+import math
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import cache
+
+import numpy as np
+
+from whoknows.history import History
+from whoknows.measures.auc import Cases
+from whoknows.measures.splits import Split
+from whoknows.models.iglms.baselines import logistic_regression, ridge_regression
+from whoknows.models.iglms.graph import Graph
+from whoknows.models.iglms.problem import Jobs, answerers
+from whoknows.models.iglms.rounds import (
+    Round,
+    fit_graph,
+    guesses_of,
+    next_round,
+    value_of,
+    with_values,
+)
+from whoknows.settings import Settings
+from whoknows.solver.fusion import prepare
+from whoknows.work import progress
+
+MOST_CASES = 5000, 4000  # people, and questions to set their own against
+MOST_ROUNDS = 3
+GRIDS: dict[str, Sequence[float]] = {
+    "strength": (0.2, 0.6, 2.0, 6.0, 20.0, 60.0, 200.0, 600.0),
+    "imputed": (5, 10, 15),
+    "imputed_value": (0.1, 0.2, 0.3),
+    "ridge": (0.01, 0.1, 1.0, 10.0, 100.0, 1000.0),
+    "logistic_ridge": (1.0, 10.0, 100.0, 1000.0, 10_000.0, 100_000.0),
+}
+
+
+@dataclass(frozen=True)
+class Validation:
+    """The training answers, and the validation cases that judge what is fitted to them."""
+
+    jobs: Jobs
+    workers: np.ndarray  # the people behind the jobs' columns
+    skills: np.ndarray  # of every question
+    cases: Cases
+
+    @classmethod
+    def of(cls, history: History, split: Split, settings: Settings) -> "Validation":
+        training = split.training(history)
+        workers = answerers(training)
+        cases = Cases.of(history.answered(), workers, split.validation, MOST_CASES, settings.seed)
+        return cls(Jobs.of(training, settings), workers, history.questions.skills, cases)
+
+    @property
+    def judged(self) -> np.ndarray:
+        """The workers who have a case."""
+        return self.workers.searchsorted(self.cases.people)
+
+    def auc(self, expertise: np.ndarray) -> float:
+        """The mean AUC of skills × workers."""
+        aucs = self.cases.linear_auc(self.skills, expertise[:, self.judged])
+        return float(aucs.mean()) if len(aucs) else 0.5
+
+    def choose(
+        self, settings: Settings, name: str, auc_with: Callable[[Settings], float]
+    ) -> Settings:
+        """Walk along a setting's grid from its usual value, for as long as the AUC rises."""
+        grid, usual = GRIDS[name], value_of(settings, name)
+        if getattr(settings.iglms, name) is not None or not len(self.cases.people):
+            return with_values(settings, **{name: usual})
+        best = start = grid.index(usual)
+        highest = auc_with(with_values(settings, **{name: usual}))
+        for way in (1, -1):
+            while (best - start) * way >= 0 and 0 <= best + way < len(grid):
+                auc = auc_with(with_values(settings, **{name: grid[best + way]}))
+                if auc <= highest:
+                    break
+                best, highest = best + way, auc
+        return with_values(settings, **{name: grid[best]})
+
+
+def tune_reglms(validation: Validation, settings: Settings) -> Settings:
+    def auc_with(tried: Settings) -> float:
+        return validation.auc(ridge_regression(validation.jobs, value_of(tried, "ridge")))
+
+    return validation.choose(settings, "ridge", auc_with)
+
+
+def tune_lr(validation: Validation, settings: Settings) -> Settings:
+    def auc_with(tried: Settings) -> float:
+        ridge = value_of(tried, "logistic_ridge")
+        expertise, _ = logistic_regression(validation.jobs, ridge, tried.seed, validation.judged)
+        return float(validation.cases.linear_auc(validation.skills, expertise).mean())
+
+    return validation.choose(settings, "logistic_ridge", auc_with)
+
+
+def fits_by_strength(jobs: Jobs, graph: Graph, settings: Settings) -> Callable[[float], Round]:
+    """Expertise shrinks about as the strength grows, so each fit starts from the nearest."""
+    tiled, fits = prepare(graph.edges), dict[float, Round]()
+
+    def fit(strength: float) -> Round:
+        if strength not in fits:
+            last = min(fits, key=lambda other: abs(math.log(other / strength)), default=None)
+            start = None if last is None else fits[last].expertise * ((1 + last) / (1 + strength))
+            fits[strength] = fit_graph(jobs, tiled, with_values(settings, strength=strength), start)
+        return fits[strength]
+
+    return fit
+
+
+def tune_glms(validation: Validation, graph: Graph, settings: Settings) -> tuple[Settings, Round]:
+    """The settings with λ chosen, and the fit that they give."""
+    fit = fits_by_strength(validation.jobs, graph, settings)
+
+    def auc_with(tried: Settings) -> float:
+        return validation.auc(fit(value_of(tried, "strength")).expertise)
+
+    chosen = validation.choose(settings, "strength", auc_with)
+    return chosen, fit(value_of(chosen, "strength"))
+
+
+def tune_iglms(validation: Validation, glms: Round, settings: Settings) -> tuple[Settings, Round]:
+    """Choose k and then τ on the first round, and then the round. Also gives that round's fit."""
+    jobs, fixed = validation.jobs, settings.iglms.rounds
+    if fixed == 0 or (fixed is None and not len(validation.cases.people)):
+        usual = {name: value_of(settings, name) for name in ("imputed", "imputed_value")}
+        return with_values(settings, rounds=0, **usual), glms
+    most = settings.iglms.imputed or max(GRIDS["imputed"])
+    guesses = guesses_of(jobs, glms, with_values(settings, imputed=most))
+
+    @cache
+    def first_round(count: float, value: float) -> tuple[Round, float]:
+        tried = with_values(settings, imputed=count, imputed_value=value)
+        fitted = next_round(jobs, glms, tried, guesses)
+        return fitted, validation.auc(fitted.expertise)
+
+    def first_of(tried: Settings) -> tuple[Round, float]:
+        return first_round(value_of(tried, "imputed"), value_of(tried, "imputed_value"))
+
+    for name in ("imputed", "imputed_value"):
+        settings = validation.choose(settings, name, lambda tried: first_of(tried)[1])
+    best, highest, rounds = glms, validation.auc(glms.expertise), 0
+    for number in progress(range(1, (fixed or MOST_ROUNDS) + 1), "Imputing"):
+        fitted = next_round(jobs, best, settings) if rounds else first_of(settings)[0]
+        auc = validation.auc(fitted.expertise)
+        if fixed is None and auc <= highest:
+            break
+        best, highest, rounds = fitted, auc, number
+    return with_values(settings, rounds=rounds), best

@@ -1,0 +1,42 @@
+"""Every model, by name. A model's module loads only when it is asked for."""
+
+import pkgutil
+from typing import TYPE_CHECKING
+
+from whoknows.errors import WhoknowsError, did_you_mean
+
+if TYPE_CHECKING:
+    from whoknows.models.model import Model
+
+_GRAPH = ("graph", "iglms")
+
+# Each model's class, then the groups of settings that it reads.
+MODELS = {
+    "router": ("whoknows.models.router.model:Router", "router", "skills", *_GRAPH),
+    "iglms": ("whoknows.models.iglms.expertise:Iglms", "split", *_GRAPH),
+    "glms": ("whoknows.models.iglms.expertise:Glms", "split", *_GRAPH),
+    "reglms": ("whoknows.models.iglms.expertise:RegLms", "split", *_GRAPH),
+    "lr": ("whoknows.models.iglms.expertise:Lr", "split", *_GRAPH),
+    "lda": ("whoknows.models.iglms.expertise:Lda", "split", *_GRAPH),
+    "ql": ("whoknows.models.retrieval.language:QueryLikelihood", "retrieval"),
+    "rm": ("whoknows.models.retrieval.language:RelevanceModel", "retrieval"),
+    "cbdm": ("whoknows.models.retrieval.language:ClusterModel", "retrieval"),
+    "bm25": ("whoknows.models.retrieval.bm25:Bm25", "retrieval"),
+    "tuef": ("whoknows.models.tuef.model:Tuef", "tuef"),
+    "most-answers": ("whoknows.models.baselines.activity:MostAnswers",),
+    "recent": ("whoknows.models.baselines.activity:Recent",),
+    "recent-in-tag": ("whoknows.models.baselines.activity:RecentInTag",),
+    "pagerank": ("whoknows.models.baselines.competition:PageRank",),
+    "hits": ("whoknows.models.baselines.competition:Hits",),
+}
+PUBLISHED = "router", "ql", "iglms"  # stored with a release; the others are fitted when asked for
+
+
+def model_class(name: str) -> "type[Model]":
+    if name not in MODELS:
+        raise WhoknowsError(f"There is no model {name!r}. {did_you_mean(name, MODELS)}")
+    return pkgutil.resolve_name(MODELS[name][0])
+
+
+def settings_read_by(name: str) -> tuple[str, ...]:
+    return MODELS[name][1:]

@@ -1,0 +1,1 @@
+"""Models that search the text of what people answered."""

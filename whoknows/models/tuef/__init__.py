@@ -1,0 +1,1 @@
+"""TUEF (Amendola, Passarella and Perego, ECIR 2024)."""

@@ -1,0 +1,1 @@
+"""A published model, as commands, pages and Python ask it."""

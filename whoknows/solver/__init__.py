@@ -1,0 +1,1 @@
+"""Graph-fused regression. It knows arrays and a graph, and nothing of posts."""

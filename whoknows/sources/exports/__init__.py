@@ -1,0 +1,1 @@
+"""Files that trackers, chats, forums and databases export."""

@@ -1,0 +1,1 @@
+"""Live services, read through their APIs."""

@@ -1,1 +1,0 @@
-"""Tables of posts, as helpdesks, forums and databases export them."""

@@ -46,7 +46,7 @@ def test_a_site_name_is_downloaded_once_and_its_posts_link_to_the_site(read, sou
         assert read("cooking", **options)[1] == {"Cached"} and host.sent == sent
 
 
-def test_a_file_at_a_url_is_read_again_when_it_changes_and_kept_through_an_outage(read, source):
+def test_a_file_at_a_url_is_read_again_when_it_changes_and_an_outage_shows(read, source):
     posts = (source / "Posts.xml").read_bytes()
     with Archive({"/dump.7z": packed(posts)}) as host:
         url = f"{host.url}/dump.7z"
@@ -54,7 +54,8 @@ def test_a_file_at_a_url_is_read_again_when_it_changes_and_kept_through_an_outag
         host.files["/dump.7z"] = packed(posts.replace(b"&lt;bread&gt;", b"&lt;baking&gt;"))
         assert ["baking"] in read(url)[0].questions["tags"].to_list()
         host.fault = lambda call: Answer(status=503)
-        assert read(url)[1] == {"Cached"}
+        with pytest.raises(WhoknowsError, match="HTTP 503"):
+            read(url)
 
 
 def test_a_forum_stays_cached_until_someone_posts(read, forum):  # noqa: F811

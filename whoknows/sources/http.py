@@ -13,13 +13,11 @@ import httpx
 import tenacity
 
 from whoknows.errors import WhoknowsError
+from whoknows.sources.failures import RateLimited, RetryCall, Unavailable, WrongAddress
 from whoknows.sources.services.service import (
     Access,
     Outcome,
     Reply,
-    Setback,
-    Unavailable,
-    WrongAddress,
     is_loopback,
 )
 
@@ -70,7 +68,7 @@ class Client:
         params: Mapping[str, Any] | None = None,
         json: Callable[[], Any] | None = None,
     ) -> Outcome:
-        """GET, or POST what `json` returns, until `read` raises no `Setback`."""
+        """GET, or POST what `json` returns, until `read` raises no `RetryCall`."""
 
         def attempt() -> Outcome:
             headers = {"Accept": "application/json"}
@@ -82,7 +80,7 @@ class Client:
     def persist(self, attempt: Callable[[], Outcome]) -> Outcome:
         """The retry policy."""
         retrying = tenacity.Retrying(
-            retry=tenacity.retry_if_exception_type(Setback),
+            retry=tenacity.retry_if_exception_type(RetryCall),
             stop=self._gives_up,
             wait=self._pause,
             sleep=clock.sleep,
@@ -90,9 +88,9 @@ class Client:
         )
         try:
             outcome = retrying(attempt)
-        except Setback as setback:
+        except RetryCall as failure:
             raise Unavailable(
-                f"Could not read from {self._origin.host}: {self._hide(setback)}. Check the "
+                f"Could not read from {self._origin.host}: {self._hide(failure)}. Check the "
                 "address and the network, then run again: what was fetched is kept."
             ) from None
         except WhoknowsError as error:
@@ -108,7 +106,7 @@ class Client:
         params: Mapping[str, Any] | None = None,
         json: Any = None,
     ) -> Iterator[httpx.Response]:
-        """One try, with the body still unread. What is worth another raises `Setback`."""
+        """One try, with the body still unread. What is worth another raises `RetryCall`."""
         try:
             request = self._http.build_request(
                 "GET" if json is None else "POST",
@@ -125,7 +123,7 @@ class Client:
         except (httpx.InvalidURL, httpx.UnsupportedProtocol):
             raise WhoknowsError(f"{self._origin.host} leads to a bad URL. Check it.") from None
         except httpx.RequestError as error:
-            raise Setback(f"the transfer broke ({type(error).__name__})") from None
+            raise RetryCall(f"the transfer broke ({type(error).__name__})") from None
 
     def wait(self, seconds: float, cause: str) -> None:
         """Sit out a pause that the host asks for."""
@@ -154,7 +152,7 @@ class Client:
         status = response.status_code
         if status in (408, 429) or status >= 500:
             wait = self._retry_after(response.headers.get("retry-after", ""))
-            raise Setback(f"HTTP {status}", 60 if wait is None and status == 429 else wait)
+            raise RetryCall(f"HTTP {status}", 60 if wait is None and status == 429 else wait)
         # These codings grow a thousandfold at most, so one chunk cannot fill the memory.
         coding = response.headers.get("content-encoding", "identity").lower()
         if coding not in ("identity", "gzip", "deflate"):
@@ -184,19 +182,19 @@ class Client:
         return b"".join(chunks)
 
     def _gives_up(self, state: tenacity.RetryCallState) -> bool:
-        is_wrong = isinstance(_setback(state), WrongAddress) and not self._has_answered
+        is_wrong = isinstance(_failure(state), WrongAddress) and not self._has_answered
         return state.attempt_number >= (ATTEMPTS_AT_A_WRONG_ADDRESS if is_wrong else ATTEMPTS)
 
     def _pause(self, state: tenacity.RetryCallState) -> float:
-        setback = _setback(state)
-        if setback.wait is None:
+        failure = _failure(state)
+        if failure.wait is None:
             return 2.0 ** (state.attempt_number - 1)
-        return self._allowed(setback.wait, self._hide(setback))
+        return self._allowed(failure.wait, self._hide(failure))
 
     def _allowed(self, seconds: float, cause: str) -> float:
         asked = f"{self._origin.host} wants a wait of {seconds:,.0f} seconds ({cause})"
         if seconds > self._max_wait:
-            raise Unavailable(
+            raise RateLimited(
                 f"{asked}. What was fetched is kept: run again after that to resume, or raise "
                 "live.max_wait_seconds."
             )
@@ -221,7 +219,7 @@ class Client:
         return True
 
 
-def _setback(state: tenacity.RetryCallState) -> Any:
+def _failure(state: tenacity.RetryCallState) -> Any:
     return state.outcome and state.outcome.exception()
 
 

@@ -11,6 +11,7 @@ from whoknows.errors import WhoknowsError
 from whoknows.settings import Settings
 from whoknows.sources import names
 from whoknows.sources.download.fetch import download
+from whoknows.sources.failures import Unavailable
 from whoknows.sources.locate import locate
 
 OLD, NEW = (random.Random(seed).randbytes(100_000) for seed in (0, 1))
@@ -143,12 +144,14 @@ def test_an_outage_does_not_stop_a_run_that_has_its_dump(host):
     assert host.get("beer") == path
 
 
-def test_an_outage_in_the_middle_of_a_newer_file_leaves_the_older_in_use(host):
-    host.get()
+def test_an_old_copy_of_a_url_hides_no_outage_and_is_not_lost(host):
+    path = host.get()
     host.files["/files/posts.csv"] = NEW
     host.cut_after = 40_000
     host.fail_after(1, DOWN)
-    assert host.get().read_bytes() == OLD
+    with pytest.raises(Unavailable):
+        host.get()
+    assert path.read_bytes() == OLD
     host.mend()
     assert host.get().read_bytes() == NEW
     assert host.calls[0].headers["Range"] == "bytes=39999-"

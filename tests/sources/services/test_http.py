@@ -7,6 +7,7 @@ from tests.servers.archive import Archive
 from tests.servers.base import Answer
 from whoknows.errors import WhoknowsError
 from whoknows.sources import http
+from whoknows.sources.failures import RateLimited, Unavailable
 from whoknows.sources.services.service import Access, Shape
 
 PUBLIC = Access()
@@ -39,9 +40,15 @@ def test_retries_with_growing_pauses_or_those_the_host_names(host, clock):
 
 def test_gives_up_in_the_end(host):
     host.fail_after(0, Answer(status=503))
-    with pytest.raises(WhoknowsError, match="HTTP 503"):
+    with pytest.raises(Unavailable, match="HTTP 503"):
         get(host)
     assert len(host.calls) == http.ATTEMPTS
+
+
+def test_a_long_wait_is_not_worth_another_run_soon(host):
+    host.fail_with(Answer(status=429, headers={"Retry-After": 9999}))
+    with pytest.raises(RateLimited, match="9,999 seconds"):
+        get(host)
 
 
 def test_keeps_its_pace(host, clock):

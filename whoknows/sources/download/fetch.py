@@ -10,9 +10,10 @@ from whoknows.errors import WhoknowsError, did_you_mean
 from whoknows.settings.live import LiveSettings
 from whoknows.sources import sites
 from whoknows.sources.download.transfer import Wanted, fetch, holds
+from whoknows.sources.failures import RateLimited, Unavailable
 from whoknows.sources.http import Client
 from whoknows.sources.locate import Remote, file_name
-from whoknows.sources.services.service import Access, Reply, Shape, Unavailable
+from whoknows.sources.services.service import Access, Reply, Shape
 
 log = logging.getLogger(__name__)
 
@@ -36,17 +37,24 @@ def download(remote: Remote, folder: Path, settings: LiveSettings) -> Path:
     # The names in a path tell the readers what it holds, so only the top folder's is made up.
     place = folder / xxhash.xxh3_64_hexdigest(origin.encode()) / remote.name
     with Client(origin, Access(), settings.max_wait_seconds) as client:
+        if remote.url:
+            return _fetch_all(client, [_at_url(client, remote.url, settings)], place)
         try:
-            if remote.url:
-                wanted = [_at_url(client, remote.url, settings)]
-            else:
-                wanted = _dump_of(client, str(remote.host), settings)
-            # The posts come last, so that a dump which has them is whole.
-            for file in reversed(wanted):
-                fetch(client, file, place / file_name(file.url))
-        except Unavailable as error:
-            return _kept_copy(place, remote, error)
-    return place / file_name(wanted[0].url)
+            return _fetch_all(client, _dump_of(client, str(remote.host), settings), place)
+        except (Unavailable, RateLimited) as error:
+            # Only a dump never changes: an old copy of any other file would hide an outage.
+            for posts, *_ in _layouts(str(remote.host)):
+                if holds(place / posts):
+                    log.warning("Using the copy that was downloaded earlier. %s", error)
+                    return place / posts
+            raise
+
+
+def _fetch_all(client: Client, files: list[Wanted], place: Path) -> Path:
+    """The posts are named first and come last, so that a dump which has them is whole."""
+    for file in reversed(files):
+        fetch(client, file, place / file_name(file.url))
+    return place / file_name(files[0].url)
 
 
 def _at_url(client: Client, url: str, settings: LiveSettings) -> Wanted:
@@ -101,13 +109,3 @@ def _files(client: Client, mirror: str, item: str) -> tuple[_File, ...]:
 def _wanted(url: str, file: _File) -> Wanted:
     checksum = ("sha1", file.sha1) if file.sha1 else ("md5", file.md5) if file.md5 else None
     return Wanted(url, file.size, checksum)
-
-
-def _kept_copy(place: Path, remote: Remote, error: Unavailable) -> Path:
-    """An outage need not stop a run that has the file already."""
-    layouts = [[file_name(remote.url)]] if remote.url else _layouts(str(remote.host))
-    for posts, *_ in layouts:
-        if holds(place / posts):
-            log.warning("Using the copy that was downloaded earlier. %s", error)
-            return place / posts
-    raise error

@@ -12,8 +12,9 @@ from filelock import FileLock
 from pydantic import ValidationError
 
 from whoknows.errors import WhoknowsError
+from whoknows.sources.failures import RetryCall, Unavailable
 from whoknows.sources.http import Client
-from whoknows.sources.services.service import Setback, Shape
+from whoknows.sources.services.service import Shape
 from whoknows.work import progress
 
 MAX_DOWNLOAD_BYTES = 200 << 30  # Stack Overflow's dump has 69 GB
@@ -72,7 +73,7 @@ class _Transfer:
                 if self._is_unchanged(response):
                     return True
                 receipt = self._receive(response)
-        except Setback:
+        except RetryCall:
             if self._have() > self._furthest and _receipt(self._part).resumable:
                 self._furthest = self._have()
                 return False
@@ -123,7 +124,7 @@ class _Transfer:
                 if size > (receipt.size or MAX_DOWNLOAD_BYTES):
                     return receipt  # `_check` refuses it
         if size < (receipt.size or 0):
-            raise Setback(f"it sent only {size:,} of {receipt.size:,} bytes")
+            raise RetryCall(f"it sent only {size:,} of {receipt.size:,} bytes")
         return receipt
 
     def _resumed_at(self, response: httpx.Response, receipt: _Receipt) -> int:
@@ -133,7 +134,7 @@ class _Transfer:
         if span and fits and is_same_file:
             return int(span[1])
         self._part.unlink(missing_ok=True)
-        raise Setback("it sent a part of another file")
+        raise RetryCall("it sent a part of another file")
 
     def _describe(self, response: httpx.Response) -> _Receipt:
         is_packed = self._is_packed(response)
@@ -185,7 +186,7 @@ class _Transfer:
                     fault = f"does not match its host's {algorithm} checksum"
         if fault:
             self._part.unlink()
-            raise WhoknowsError(f"{self._path.name} {fault}, and was thrown away. Run again.")
+            raise Unavailable(f"{self._path.name} {fault}, and was thrown away. Run again.")
 
     def _have(self) -> int:
         return self._part.stat().st_size if self._part.exists() else 0

@@ -7,6 +7,7 @@ from typing import Any
 from urllib.parse import SplitResult, unquote
 
 from whoknows.errors import WhoknowsError
+from whoknows.sources.failures import RetryCall
 from whoknows.sources.services import github_schema as schema
 from whoknows.sources.services.service import (
     Access,
@@ -17,7 +18,6 @@ from whoknows.sources.services.service import (
     Parsed,
     Reply,
     Service,
-    Setback,
     folder_name,
     is_loopback,
 )
@@ -182,16 +182,18 @@ class Reader:
             is_about_a_node = error.path[:1] == ("node",)
             if error.type in schema.REFUSALS and not is_about_a_node:
                 raise self._refusal(cause)
-            raise Setback(cause)  # data beside an error is partial, and must not be stored
+            raise RetryCall(cause)  # data beside an error is partial, and must not be stored
         return reply.parse(schema.Data[shape]).data  # type: ignore[valid-type]
 
     def _obey_rate_limit(self, reply: Reply, said: str) -> None:
         reset = reply.headers.get("x-ratelimit-reset", "")
         if reply.headers.get("x-ratelimit-remaining") == "0" and reset.isdecimal():
-            raise Setback("its hourly limit is reached", self._client.seconds_until(int(reset)) + 1)
+            raise RetryCall(
+                "its hourly limit is spent", self._client.seconds_until(int(reset)) + 1
+            )
         if re.search("rate.limit", said, re.I) or "retry-after" in reply.headers:
             after = reply.headers.get("retry-after", "")
-            raise Setback("it limits the rate of calls", int(after) if after.isdecimal() else 60)
+            raise RetryCall("it limits the rate of calls", int(after) if after.isdecimal() else 60)
 
     def _refusal(self, cause: str) -> WhoknowsError:
         return WhoknowsError(

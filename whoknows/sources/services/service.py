@@ -8,7 +8,7 @@ from urllib.parse import urlsplit
 
 from pydantic import BaseModel, ConfigDict, ValidationError
 
-from whoknows.errors import WhoknowsError
+from whoknows.sources.failures import Unavailable, WrongAddress
 from whoknows.sources.services.threads import Thread
 
 
@@ -45,22 +45,6 @@ class Access:
     headers: Mapping[str, str] = field(default_factory=dict, repr=False)
     params: Mapping[str, str] = field(default_factory=dict, repr=False)
     pace: float = 0  # least seconds between calls
-
-
-class Setback(Exception):
-    """A failure that is worth another try, after `wait` seconds if the host named a wait."""
-
-    def __init__(self, cause: str, wait: float | None = None) -> None:
-        super().__init__(cause)
-        self.wait = wait
-
-
-class WrongAddress(Setback):
-    """A setback that, from a host that has never answered well, points to a mistyped URL."""
-
-
-class Unavailable(WhoknowsError):
-    """A host keeps failing, or asks for too long a wait. A later run may succeed."""
 
 
 class Paging:

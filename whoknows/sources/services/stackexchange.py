@@ -12,6 +12,7 @@ from pydantic import AwareDatetime
 
 from whoknows.errors import WhoknowsError
 from whoknows.sources import sites
+from whoknows.sources.failures import RateLimited, RetryCall
 from whoknows.sources.services.service import (
     Access,
     Caller,
@@ -20,9 +21,7 @@ from whoknows.sources.services.service import (
     Paging,
     Reply,
     Service,
-    Setback,
     Shape,
-    Unavailable,
     folder_name,
 )
 from whoknows.sources.services.threads import Post, Row, Thread, assemble, left_out
@@ -192,7 +191,7 @@ class Reader:
         self, method: str, shape: type[_Wrapper[Item]], params: dict[str, Any]
     ) -> _Wrapper[Item]:
         if self._quota_spent:
-            raise Unavailable(
+            raise RateLimited(
                 "Today's quota of API calls is spent. What was fetched is kept: run again "
                 f"tomorrow to resume. {self.quota_advice}".strip()
             )
@@ -212,14 +211,14 @@ class Reader:
         if failure.error_id is None:
             wrapper = reply.parse(shape)
             if wrapper.has_more and not wrapper.items:
-                raise Setback("it promises more posts and sends none")
+                raise RetryCall("it promises more posts and sends none")
             return wrapper
         cause = f"{failure.error_name}: {html.unescape(failure.error_message)[:200]!r}"
         if failure.error_id == 502:
             named = re.search(r"(\d+) second", failure.error_message)
-            raise Setback(cause, float(named[1]) if named else failure.backoff or 60)
+            raise RetryCall(cause, float(named[1]) if named else failure.backoff or 60)
         if failure.error_id >= 500:
-            raise Setback(cause, failure.backoff)
+            raise RetryCall(cause, failure.backoff)
         raise WhoknowsError(f"The API refused the call with {cause}. {self.advice}")
 
     def _thread(self, question: _Question, answers: list[_Answer]) -> Thread:

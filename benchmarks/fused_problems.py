@@ -8,7 +8,7 @@ from scipy import sparse
 from benchmarks.harness import real
 from tests.communities import encode, gather
 from whoknows.models.iglms.graph import build_graph
-from whoknows.models.iglms.problem import Jobs
+from whoknows.models.iglms.training_set import TrainingSet
 from whoknows.settings import Settings
 from whoknows.sources.files import read_files
 
@@ -32,12 +32,12 @@ def community(file: str) -> Fused:
     """A real site's most active people, up to the paper's count, and a third of its questions."""
     settings = Settings()
     history, _ = encode(gather(read_files(real(file), settings.source)), settings)
-    jobs = Jobs.of(history, settings)
-    responses = jobs.responses[::3]
+    data = TrainingSet.of(history, settings)
+    responses = data.responses[::3]
     busiest = np.argsort(-responses.sum(axis=0), kind="stable")[:PAPER_WORKERS]
-    jobs = Jobs(jobs.skills[::3], responses[:, busiest], jobs.features[::3], centred=False)
-    edges = build_graph(jobs.profiles, settings.graph, settings.seed).edges
-    return _well_fused(jobs.skills, jobs.responses, edges + edges.T)
+    data = TrainingSet(data.skills[::3], responses[:, busiest], data.features[::3], centred=False)
+    edges = build_graph(data.profiles, settings.graph, settings.seed).edges
+    return _well_fused(data.skills, data.responses, edges + edges.T)
 
 
 def questions(workers: int, skills: int, share: float, jobs: int = 16_000) -> Fused:

@@ -9,7 +9,7 @@ from whoknows.evaluation.worker_auc import evaluate, first_graph, refit, train
 from whoknows.evaluation.xie import STUDY
 from whoknows.evaluation.xie_bench import Bench
 from whoknows.measures.splits import split_thirds
-from whoknows.models.iglms.problem import Jobs
+from whoknows.models.iglms.training_set import TrainingSet
 from whoknows.settings import Settings
 from whoknows.text.tfidf import tfidf
 
@@ -113,7 +113,8 @@ def test_the_lda_baseline_is_the_papers_sum_of_topic_shares(history, split, trai
 
 def test_a_profile_holds_the_persons_own_answers_unless_told_not_to(history):
     whole, bare = (
-        Jobs.of(history, Settings(graph={"answer_words": on})).profiles for on in (True, False)
+        TrainingSet.of(history, Settings(graph={"answer_words": on})).profiles
+        for on in (True, False)
     )
     theirs = np.flatnonzero(history.answers["person"] == 3)
     expected = tfidf(history.answer_words[theirs], history.idf).sum(axis=0)

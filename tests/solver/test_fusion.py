@@ -6,7 +6,7 @@ from scipy import sparse
 
 from benchmarks.plain_solver import fusion_gradient, fusion_value, incidence
 from tests.solver.signed_graphs import signed_graph
-from whoknows.solver.fusion import firmness, fuse, laplacian_times, prepare
+from whoknows.solver.fusion import curvature_shares, fuse, laplacian_times, prepare
 
 
 @given(
@@ -67,6 +67,8 @@ def test_firmness_falls_only_where_a_worker_is_clipped():
     expertise = np.zeros((50, 2))
     expertise[7, 1] = 100
     graph = prepare(signed_graph(50))
-    shares = firmness(graph.sampled_neighbours, graph.sampled_weights, expertise, expertise, 0.01)
+    shares = curvature_shares(
+        graph.sampled_neighbours, graph.sampled_weights, expertise, expertise, 0.01
+    )
     assert (shares[:, 0] == 1).all()
     assert 0 < shares[7, 1] < 0.01

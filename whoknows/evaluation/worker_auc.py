@@ -11,10 +11,11 @@ from whoknows.history import History
 from whoknows.measures.auc import Cases
 from whoknows.measures.intervals import estimate, lead_over, results
 from whoknows.measures.splits import Split
+from whoknows.models.iglms.defaults import with_values
 from whoknows.models.iglms.expertise import ExpertiseModel, Glms, Iglms, Lda, Lr, RegLms
 from whoknows.models.iglms.graph import Graph
-from whoknows.models.iglms.problem import Jobs, answerers
-from whoknows.models.iglms.rounds import graph_of, with_values
+from whoknows.models.iglms.rounds import graph_of
+from whoknows.models.iglms.training_set import TrainingSet, answerers
 from whoknows.models.iglms.tuning import Validation, tune_glms, tune_iglms, tune_lr, tune_reglms
 from whoknows.models.model import Model
 from whoknows.settings import Settings
@@ -38,20 +39,20 @@ class Trained:
 
 def first_graph(history: History, split: Split, settings: Settings) -> Graph:
     """The graph of the people with a training answer, before any imputation."""
-    return graph_of(Jobs.of(split.training(history), settings), settings)
+    return graph_of(TrainingSet.of(split.training(history), settings), settings)
 
 
 def train(history: History, split: Split, graph: Graph, settings: Settings) -> Trained:
     validation = Validation.of(history, split, settings)
-    training, jobs = split.training(history), validation.jobs
+    training, data = split.training(history), validation.data
     settings = tune_lr(validation, tune_reglms(validation, settings))
     settings, glms = tune_glms(validation, graph, settings)
     settings, iglms = tune_iglms(validation, glms, settings)
     models = {
-        "iglms": Iglms.of(training, jobs, iglms.expertise),
-        "glms": Glms.of(training, jobs, glms.expertise),
-        "reglms": RegLms.of(training, jobs, *RegLms.learn(jobs, settings)),
-        "lr": Lr.of(training, jobs, *Lr.learn(jobs, settings)),
+        "iglms": Iglms.of(training, data, iglms.expertise),
+        "glms": Glms.of(training, data, glms.expertise),
+        "reglms": RegLms.of(training, data, *RegLms.learn(data, settings)),
+        "lr": Lr.of(training, data, *Lr.learn(data, settings)),
         "lda": Lda.fit(training, settings),
     }
     tuned = (name for model in models.values() for name in model.tunes)

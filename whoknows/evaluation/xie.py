@@ -14,11 +14,13 @@ import polars as pl
 from scipy.sparse.csgraph import connected_components
 
 from whoknows.evaluation.xie_bench import PARTS, Bench, frame
-from whoknows.evaluation.xie_variants import departures, imputation_variants, richer_skills
+from whoknows.evaluation.xie_variants import departures, richer_skills
 from whoknows.measures.intervals import lead_over
 from whoknows.models.baselines.competition import competition_graph
-from whoknows.models.iglms.rounds import graph_of, guesses_of, next_round, with_values
-from whoknows.models.iglms.tuning import GRIDS, fits_by_strength
+from whoknows.models.iglms.defaults import GRIDS, with_values
+from whoknows.models.iglms.imputation import likeliest_workers
+from whoknows.models.iglms.rounds import graph_of, next_round
+from whoknows.models.iglms.tuning import fits_by_strength
 
 ROUNDS = 5
 EDGE_SHARES = 0.02, 0.05, 0.1, 0.15, 0.2, 0.25, 0.35
@@ -66,13 +68,13 @@ def sensitivity(bench: Bench) -> pl.DataFrame:
     Rows of `auc-change` set a larger k against the smallest, at the same τ, on the test part.
     """
     bench = bench.settled()
-    jobs, rows = bench.validation.jobs, []
+    data, rows = bench.validation.data, []
     fewest: dict[float, np.ndarray] = {}
-    most = with_values(bench.settings, imputed=max(GRIDS["imputed"]))
-    guesses = guesses_of(jobs, bench.glms, most)
+    most = int(max(GRIDS["imputed"]))
+    likeliest = likeliest_workers(data, bench.glms.expertise, most, bench.settings.seed)
     for count, value in product(GRIDS["imputed"], GRIDS["imputed_value"]):
         values: dict[str, Any] = {"imputed": count, "imputed_value": value}
-        fitted = next_round(jobs, bench.glms, with_values(bench.settings, **values), guesses)
+        fitted = next_round(data, bench.glms, with_values(bench.settings, **values), likeliest)
         test, validation = (bench.aucs(fitted.expertise, part) for part in ("test", "validation"))
         rows.append(bench.row("iglms", validation, "validation", **values))
         if value in fewest:
@@ -84,8 +86,8 @@ def sensitivity(bench: Bench) -> pl.DataFrame:
 
 def validation_against_test(bench: Bench) -> pl.DataFrame:
     """Figure 4: GLMS's AUC on both parts for each `strength` (λ). `sensitivity` has more pairs."""
-    jobs, settings, rows = bench.validation.jobs, bench.settings, []
-    fit = fits_by_strength(jobs, graph_of(jobs, settings), settings)
+    data, settings, rows = bench.validation.data, bench.settings, []
+    fit = fits_by_strength(data, graph_of(data, settings), settings)
     for strength in GRIDS["strength"]:
         rows += bench.rows("glms", fit(strength).expertise, strength=strength)
     return frame(rows, strength=pl.Float64)
@@ -98,7 +100,7 @@ def by_round(bench: Bench) -> pl.DataFrame:
     first = {part: bench.aucs(fitted.expertise, part) for part in PARTS}
     rows = [bench.row("iglms", first[part], part, round=0) for part in PARTS]
     for number in range(1, ROUNDS):
-        fitted = next_round(bench.validation.jobs, fitted, bench.settings)
+        fitted = next_round(bench.validation.data, fitted, bench.settings)
         for part in PARTS:
             aucs = bench.aucs(fitted.expertise, part)
             rows += bench.compared("iglms", aucs, first[part], part, round=number)
@@ -151,7 +153,6 @@ STUDY: dict[str, Callable[[Bench], pl.DataFrame]] = {
         by_round,
         edges_kept,
         departures,
-        imputation_variants,
         by_activity,
         richer_skills,
     )

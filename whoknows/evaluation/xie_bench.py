@@ -12,7 +12,8 @@ from whoknows.history import History, Questions
 from whoknows.measures.auc import Cases
 from whoknows.measures.intervals import RESULTS
 from whoknows.measures.splits import Split
-from whoknows.models.iglms.rounds import Round, graph_of, with_values
+from whoknows.models.iglms.defaults import with_graph, with_values
+from whoknows.models.iglms.rounds import Round, graph_of
 from whoknows.models.iglms.tuning import Validation, tune_glms
 from whoknows.settings import Settings
 
@@ -41,7 +42,7 @@ class Bench:
     @cached_property
     def glms(self) -> Round:
         """The fit before any imputation. If λ is unset, it is chosen on validation."""
-        graph = graph_of(self.validation.jobs, self.settings)
+        graph = graph_of(self.validation.data, self.settings)
         return tune_glms(self.validation, graph, self.settings)[1]
 
     def settled(self) -> "Bench":
@@ -53,8 +54,7 @@ class Bench:
     ) -> "Bench":
         """The same bench with other skills, or other settings of the groups `graph` and `iglms`."""
         history = replace(self.history, questions=questions or self.history.questions)
-        groups = {"graph": self.settings.graph.model_copy(update=graph)}
-        settings = with_values(self.settings, **iglms).model_copy(update=groups)
+        settings = with_graph(with_values(self.settings, **iglms), **(graph or {}))
         return replace(self, history=history, settings=settings)
 
     def trained_aucs(self, model: str) -> np.ndarray:

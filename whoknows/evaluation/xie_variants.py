@@ -7,20 +7,15 @@ from functools import partial
 import numpy as np
 import polars as pl
 
-from whoknows.evaluation.xie_bench import PARTS, Bench, frame
-from whoknows.models.iglms.estimator import AS_PRINTED
-from whoknows.models.iglms.rounds import with_values
-from whoknows.models.iglms.tuning import tune_iglms
+from whoknows.evaluation.xie_bench import Bench, frame
+from whoknows.models.iglms.defaults import PAPER_GRAPH, PAPER_IGLMS
 from whoknows.text.counts import Counts
 from whoknows.text.skills import Projection
-
-RULES = "question", "person", "confidence", "damped"
 
 
 def departures(bench: Bench) -> pl.DataFrame:
     """GLMS with the departure in `variant` switched off. A negative change means that it helps."""
     shares, switch = bench.history.questions.with_shares(), partial(partial, bench.changed)
-    printed_graph = {"unit_rows": False, "answer_words": False}
     variants = {
         "unscaled profiles": switch(graph={"unit_rows": False}),
         "profiles without answers": switch(graph={"answer_words": False}),
@@ -28,8 +23,8 @@ def departures(bench: Bench) -> pl.DataFrame:
         "scores as responses": switch(responses="score"),
         "no intercept": switch(centre=False),
         "no ridge": switch(shrinkage=0),
-        "less smoothing": switch(smoothing=AS_PRINTED["smoothing"]),
-        "all as printed": switch(shares, printed_graph, responses="score", **AS_PRINTED),
+        "less smoothing": switch(smoothing=PAPER_IGLMS["smoothing"]),
+        "all as printed": switch(shares, PAPER_GRAPH, **PAPER_IGLMS),
     }
     return _against_the_usual(bench, variants)
 
@@ -56,22 +51,6 @@ def richer_skills(bench: Bench) -> pl.DataFrame:
         return joined(Projection.onto_main_directions(words, idf, count, seed).of(words))
 
     return _against_the_usual(bench, {"with tags": with_tags, "with tfidf": with_tfidf})
-
-
-def imputation_variants(bench: Bench) -> pl.DataFrame:
-    """`auc` on both parts, and its `auc-change` from GLMS, after two rounds of each rule.
-
-    `variant` is a value of the setting `iglms.imputation`; `question` is the paper's rule.
-    """
-    bench, rows = bench.settled(), []
-    first = {part: bench.aucs(bench.glms.expertise, part) for part in PARTS}
-    for rule in RULES:
-        tried = with_values(bench.settings, imputation=rule, rounds=2)
-        expertise = tune_iglms(bench.validation, bench.glms, tried)[1].expertise
-        for part in PARTS:
-            aucs = bench.aucs(expertise, part)
-            rows += bench.compared("iglms", aucs, first[part], part, variant=rule)
-    return frame(rows)
 
 
 def _against_the_usual(bench: Bench, variants: Mapping[str, Callable[[], Bench]]) -> pl.DataFrame:

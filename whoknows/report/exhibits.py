@@ -218,12 +218,6 @@ XIE = [
         _dots("variant", CHANGE, zero=True),
     ),
     Exhibit(
-        "Other ways to impute",
-        "Two rounds of each rule against none. “question” is the paper’s rule.",
-        _changes("imputation_variants"),
-        _dots("variant", CHANGE, zero=True),
-    ),
-    Exhibit(
         "Richer skills",
         "GLMS when tags, or reduced tf-idf, join the skills of this run.",
         _changes("richer_skills"),

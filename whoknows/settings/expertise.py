@@ -97,11 +97,6 @@ class IglmsSettings(Section):
     imputed_value: float | None = Field(
         None, gt=0, le=1, description="τ, what an imputed answer counts for."
     )
-    imputation: Literal["question", "person", "confidence", "damped"] = Field(
-        "question",
-        description="`question` is the paper's rule. `person` imputes k for each person, "
-        "`confidence` weights τ by the prediction, and `damped` averages the rounds.",
-    )
     responses: Literal["answered", "score"] = Field(
         "answered", description="Y holds 1 for an answer, or its score as in the paper."
     )

@@ -11,13 +11,13 @@ from whoknows.solver.dense import add_multiple
 from whoknows.solver.objective import Objective, Point
 from whoknows.solver.preconditioner import Preconditioner
 
-MEMORY = 4
+MEMORY = 4  # correction pairs that L-BFGS keeps; each is two arrays the size of B
 RESCALE_FROM = 10  # steps; until then the preconditioner's own scale is the better guess
 PATIENCE = 25  # steps without a lower value or gap, after which only rounding is left
-TRIALS = 30
+MOST_BACKTRACKS = 30
 
 
-class Move(NamedTuple):
+class CorrectionPair(NamedTuple):
     step: np.ndarray
     change: np.ndarray  # of the gradient
     curvature: float  # ⟨step, change⟩
@@ -46,18 +46,18 @@ def lipschitz_bound(objective: Objective) -> float:
 def quasi_newton(objective: Objective, point: Point) -> Iterator[Point]:
     """Preconditioned L-BFGS, which only goes down. It ends when rounding hides the way."""
     preconditioner = Preconditioner(objective)
-    moves: deque[Move] = deque(maxlen=MEMORY)
+    pairs: deque[CorrectionPair] = deque(maxlen=MEMORY)
     noise = 16 * float(np.finfo(objective.dtype).eps)
     value, gap, last_gain = point.value, np.inf, 0
     for steps in count():
         preconditioner.follow(point.expertise, steps)
-        step = _direction(point.gradient, moves, preconditioner, steps >= RESCALE_FROM)
+        step = _direction(point.gradient, pairs, preconditioner, steps >= RESCALE_FROM)
         reached = yield from _search(objective, point, step, noise)
         if reached is None:
             return
         change = reached.gradient - point.gradient
         if (curvature := float(np.vdot(step, change))) > 0:
-            moves.append(Move(step, change, curvature))
+            pairs.append(CorrectionPair(step, change, curvature))
         point = reached
         if point.value < value - noise * abs(value):
             value, last_gain = point.value, steps
@@ -68,21 +68,24 @@ def quasi_newton(objective: Objective, point: Point) -> Iterator[Point]:
 
 
 def _direction(
-    gradient: np.ndarray, moves: deque[Move], preconditioner: Preconditioner, rescale: bool
+    gradient: np.ndarray,
+    pairs: deque[CorrectionPair],
+    preconditioner: Preconditioner,
+    rescale: bool,
 ) -> np.ndarray:
     """The two-loop recursion (Nocedal and Wright, Algorithm 7.4)."""
     direction, shares = -gradient, []
-    for move in reversed(moves):
-        shares.append(float(np.vdot(move.step, direction)) / move.curvature)
-        add_multiple(direction, -shares[-1], move.change)
+    for pair in reversed(pairs):
+        shares.append(float(np.vdot(pair.step, direction)) / pair.curvature)
+        add_multiple(direction, -shares[-1], pair.change)
     direction = preconditioner.times(direction)
-    if rescale and moves:
-        _, change, curvature = moves[-1]
+    if rescale and pairs:
+        _, change, curvature = pairs[-1]
         if (square := float(np.vdot(change, preconditioner.times(change)))) > 0:
             direction *= curvature / square
-    for move in moves:
-        share = shares.pop() - float(np.vdot(move.change, direction)) / move.curvature
-        add_multiple(direction, share, move.step)
+    for pair in pairs:
+        share = shares.pop() - float(np.vdot(pair.change, direction)) / pair.curvature
+        add_multiple(direction, share, pair.step)
     return direction
 
 
@@ -90,7 +93,7 @@ def _search(
     objective: Objective, point: Point, step: np.ndarray, noise: float
 ) -> Generator[Point, None, Point | None]:
     """Shorten `step`, in place, until it leads down, and return where it leads."""
-    for _ in range(TRIALS):
+    for _ in range(MOST_BACKTRACKS):
         slope = float(np.vdot(point.gradient, step))
         if not -np.inf < slope < 0:
             break

@@ -92,17 +92,17 @@ def laplacian_times(graph: TiledGraph, columns: np.ndarray) -> np.ndarray:
     return _fuse(graph, columns, 1.0, np.inf)[1]
 
 
-def firmness(
+def curvature_shares(
     others: np.ndarray, weights: np.ndarray, own: np.ndarray, expertise: np.ndarray, limit: float
 ) -> np.ndarray:
     """For each row of `own` and each skill, the share of curvature left in its sampled edges.
 
     A clipped edge has none, but counting it as none makes steps overshoot, so it fades instead.
     """
-    from whoknows.solver.kernels import add_firmness
+    from whoknows.solver.kernels import add_curvature_shares
 
     total, number = np.zeros_like(own), own.dtype.type
-    add_firmness(others, weights, own, expertise, number(limit), number(STEEPNESS), total)
+    add_curvature_shares(others, weights, own, expertise, number(limit), number(STEEPNESS), total)
     return np.divide(total, weights.shape[1], out=total)
 
 

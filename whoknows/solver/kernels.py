@@ -90,14 +90,14 @@ def sample_edges(
 
 
 @njit(nogil=True, cache=True, error_model="numpy")
-def add_firmness(
+def add_curvature_shares(
     neighbours: np.ndarray,
     weights: np.ndarray,
     own: np.ndarray,
     expertise: np.ndarray,
     limit: np.floating,
     steepness: np.floating,
-    firmness: np.ndarray,
+    shares: np.ndarray,
 ) -> None:
     """Add 1 for each sampled edge that is not clipped, and less the further one is past `limit`."""
     for worker in range(len(own)):
@@ -106,7 +106,7 @@ def add_firmness(
             for skill in range(own.shape[1]):
                 difference = abs(weight) * own[worker, skill] - weight * expertise[other, skill]
                 softened = limit + steepness * (abs(difference) - limit)
-                firmness[worker, skill] += limit / (softened if softened > limit else limit)
+                shares[worker, skill] += limit / (softened if softened > limit else limit)
 
 
 @njit(nogil=True, cache=True)

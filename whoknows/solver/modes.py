@@ -9,13 +9,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from whoknows.solver.fusion import SAMPLED_EDGES, firmness, laplacian_times
+from whoknows.solver.fusion import SAMPLED_EDGES, curvature_shares, laplacian_times
 from whoknows.solver.objective import Objective
 
 CANDIDATES = 64
 SWEEPS = 12
 DAMPING = 0.8  # without it, the Laplacian's highest modes would outlast the sweeps too
-LOOSE = 0.3  # a mode counts when the graph resists it by less than this share of its degree
+LOW = 0.3  # a mode counts when the graph resists it by less than this share of its degree
 
 
 class Modes(NamedTuple):
@@ -23,7 +23,7 @@ class Modes(NamedTuple):
     step: Callable[[np.ndarray], np.ndarray]  # along each mode, from the gradient along it
 
 
-def loose_modes(objective: Objective) -> Modes:
+def low_modes(objective: Objective) -> Modes:
     """The lowest eigenvectors of the graph's signed Laplacian, found by subspace iteration."""
     graph = objective.graph
     roots = np.sqrt(graph.degrees)[:, None]
@@ -40,7 +40,7 @@ def loose_modes(objective: Objective) -> Modes:
     kept = sizes > 1e-10 * sizes.max()
     columns = inverse * (columns @ (turn[:, kept] / np.sqrt(sizes[kept])))
     shares, turn = np.linalg.eigh(columns.T @ laplacian(columns))
-    vectors = np.linalg.qr(columns @ turn[:, shares < LOOSE])[0]
+    vectors = np.linalg.qr(columns @ turn[:, shares < LOW])[0]
     strains, turn = np.linalg.eigh(vectors.T @ laplacian(vectors))
     vectors = vectors @ turn
 
@@ -56,7 +56,7 @@ def loose_modes(objective: Objective) -> Modes:
 def leading_mode(objective: Objective, expertise: np.ndarray) -> Modes:
     """The expertise's own strongest pattern over workers.
 
-    The edges that disagree with it tend to be clipped, so it can be loose though the graph is not.
+    The edges that disagree with it tend to be clipped, so the penalty may resist it little.
     """
     graph = objective.graph
     vector = expertise @ np.sign(expertise[np.abs(expertise).sum(axis=1).argmax()])
@@ -66,7 +66,9 @@ def leading_mode(objective: Objective, expertise: np.ndarray) -> Modes:
     one_each = workers, workers % SAMPLED_EDGES
     others, weights = graph.sampled_neighbours[one_each], graph.sampled_weights[one_each]
     loads = graph.degrees / 2 * (vector - np.sign(weights) * vector[others]) ** 2
-    shares = firmness(others[:, None], weights[:, None], expertise, expertise, objective.limit)
+    shares = curvature_shares(
+        others[:, None], weights[:, None], expertise, expertise, objective.limit
+    )
     basis = objective.eigenvectors
     hessian = basis * objective.curvatures @ basis.T + np.diag(objective.stiffness * loads @ shares)
     return Modes(vector[:, None], lambda along: np.linalg.solve(hessian, along.T).T)

@@ -5,8 +5,8 @@ from functools import cached_property
 import numpy as np
 
 from whoknows.solver.dense import by_rows
-from whoknows.solver.fusion import firmness
-from whoknows.solver.modes import Modes, leading_mode, loose_modes
+from whoknows.solver.fusion import curvature_shares
+from whoknows.solver.modes import Modes, leading_mode, low_modes
 from whoknows.solver.objective import Objective
 
 MODES_FROM = 16  # steps; most problems are solved before modes would repay their cost
@@ -43,7 +43,7 @@ class Preconditioner:
 
         def follow_rows(rows: slice) -> None:
             sample = graph.sampled_neighbours[rows], graph.sampled_weights[rows]
-            curvature = firmness(*sample, expertise[rows], expertise, limit)
+            curvature = curvature_shares(*sample, expertise[rows], expertise, limit)
             curvature *= self.unclipped[rows]
             self.shifts[rows] = curvature.mean(axis=1, keepdims=True)
             curvature += self.diagonal
@@ -52,7 +52,7 @@ class Preconditioner:
         by_rows(follow_rows, expertise.shape)
         self._choose_directions()
         if steps >= MODES_FROM:
-            self.modes = [self._loose_modes, leading_mode(self.objective, expertise)]
+            self.modes = [self._low_modes, leading_mode(self.objective, expertise)]
 
     def times(self, gradient: np.ndarray) -> np.ndarray:
         step = np.empty_like(gradient)
@@ -82,5 +82,5 @@ class Preconditioner:
         self.basis = objective.eigenvectors[:, apart].astype(objective.dtype)
 
     @cached_property
-    def _loose_modes(self) -> Modes:
-        return loose_modes(self.objective)
+    def _low_modes(self) -> Modes:
+        return low_modes(self.objective)

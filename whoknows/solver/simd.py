@@ -15,17 +15,17 @@ from numba.extending import intrinsic, models, register_model
 WIDTH = 32
 
 
-class Lanes(types.Type):
+class Vector(types.Type):
     def __init__(self, dtype: types.Float) -> None:
         self.dtype = dtype
-        super().__init__(f"Lanes({dtype} x {WIDTH})")
+        super().__init__(f"Vector({dtype} x {WIDTH})")
 
 
-@register_model(Lanes)
-class LanesModel(models.PrimitiveModel):
-    def __init__(self, manager: Any, lanes: Lanes) -> None:
-        element = manager.lookup(lanes.dtype).get_value_type()
-        super().__init__(manager, lanes, ir.VectorType(element, WIDTH))
+@register_model(Vector)
+class VectorModel(models.PrimitiveModel):
+    def __init__(self, manager: Any, vector: Vector) -> None:
+        element = manager.lookup(vector.dtype).get_value_type()
+        super().__init__(manager, vector, ir.VectorType(element, WIDTH))
 
 
 def _operation(definition: Callable[..., Any]) -> Callable[..., Any]:
@@ -35,7 +35,7 @@ def _operation(definition: Callable[..., Any]) -> Callable[..., Any]:
 
 def _address(context: Any, builder: Any, rows_type: Any, rows: Any, index: Any) -> Any:
     data = context.make_array(rows_type)(context, builder, rows).data
-    vector = context.get_value_type(Lanes(rows_type.dtype))
+    vector = context.get_value_type(Vector(rows_type.dtype))
     return builder.gep(builder.bitcast(data, vector.as_pointer()), [index])
 
 
@@ -46,29 +46,29 @@ def load(_: Any, rows: Any, index: Any) -> Any:
     def emit(context: Any, builder: Any, _: Any, values: Any) -> Any:
         return builder.load(_address(context, builder, rows, *values), align=4)
 
-    return Lanes(rows.dtype)(rows, types.intp), emit
+    return Vector(rows.dtype)(rows, types.intp), emit
 
 
 @_operation
-def store(_: Any, rows: Any, index: Any, lanes: Any) -> Any:
-    """`rows[index] = lanes`."""
+def store(_: Any, rows: Any, index: Any, vector: Any) -> Any:
+    """`rows[index] = vector`."""
 
     def emit(context: Any, builder: Any, _: Any, values: Any) -> None:
         builder.store(values[2], _address(context, builder, rows, *values[:2]), align=4)
 
-    return types.void(rows, types.intp, lanes), emit
+    return types.void(rows, types.intp, vector), emit
 
 
 @_operation
 def spread(_: Any, number: Any, like: Any) -> Any:
-    """The number in every lane, in the precision of the array `like`."""
+    """The number in every element, in the precision of the array `like`."""
 
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         empty = context.get_value_type(signature.return_type)(None)
         first = builder.insert_element(empty, values[0], ir.IntType(32)(0))
         return builder.shuffle_vector(first, empty, ir.VectorType(ir.IntType(32), WIDTH)(None))
 
-    return Lanes(like.dtype)(like.dtype, like), emit
+    return Vector(like.dtype)(like.dtype, like), emit
 
 
 @_operation
@@ -102,10 +102,10 @@ def add(_: Any, left: Any, right: Any) -> Any:
 
 
 @_operation
-def clip(_: Any, lanes: Any, low: Any, high: Any) -> Any:
+def clip(_: Any, vector: Any, low: Any, high: Any) -> Any:
     def emit(context: Any, builder: Any, _: Any, values: Any) -> Any:
         value, floor, ceiling = values
         value = builder.select(builder.fcmp_ordered(">", value, floor), value, floor)
         return builder.select(builder.fcmp_ordered("<", value, ceiling), value, ceiling)
 
-    return lanes(lanes, low, high), emit
+    return vector(vector, low, high), emit

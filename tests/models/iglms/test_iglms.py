@@ -6,7 +6,7 @@ from whoknows import IGLMS, WhoknowsError, fused_regression
 from whoknows.models.iglms import imputation
 from whoknows.models.iglms.baselines import logistic_regression, ridge_regression
 from whoknows.models.iglms.graph import build_graph
-from whoknows.models.iglms.problem import Jobs
+from whoknows.models.iglms.training_set import TrainingSet
 
 
 @pytest.fixture(scope="module")
@@ -20,8 +20,12 @@ def market():
     return skills.astype(np.float32), responses.astype(np.float32), features.astype(np.float32)
 
 
-def jobs_of(market, centred=False):
-    return Jobs(market[0], sparse.csr_array(market[1]), sparse.csr_array(market[2]), centred)
+def training_set(market, centred=False):
+    return TrainingSet(market[0], sparse.csr_array(market[1]), sparse.csr_array(market[2]), centred)
+
+
+def distance(expertise, reference):
+    return np.linalg.norm(expertise - reference) / np.linalg.norm(reference)
 
 
 def test_it_finds_each_workers_trade_from_dense_or_sparse_input(market):
@@ -34,46 +38,54 @@ def test_it_finds_each_workers_trade_from_dense_or_sparse_input(market):
 
 @pytest.mark.parametrize("solver", ["fast", "paper"])
 def test_each_round_follows_a_plain_algorithm_2(market, solver):
-    skills, responses, features = market
-    filled = responses
-    for rounds in range(3):
-        model = IGLMS(rounds=rounds, imputed=3, imputed_value=0.3, solver=solver).fit(*market)
+    skills, responses, _ = market
+    # With features that say nothing of trades, each imputation gives quite another graph.
+    features = np.random.default_rng(1).random((300, 32), np.float32) ** 8
+    filled, last = responses, None
+    for rounds in range(4):
+        model = IGLMS(strength=6, rounds=rounds, imputed=3, imputed_value=1, solver=solver)
+        model.fit(skills, responses, features)
         edges = build_graph(sparse.csr_array(filled.T @ features), model.settings.graph, 0).edges
         plain = fused_regression(skills, responses, edges + edges.T, model.penalty).expertise
-        assert np.linalg.norm(model.expertise - plain) < 0.05 * np.linalg.norm(plain)
-        predicted = np.where(responses > 0, -np.inf, skills @ model.expertise)
+        assert distance(model.expertise, plain) < 0.04
+        if last is not None:  # a skipped round would leave the last one's expertise
+            assert distance(model.expertise, plain) < distance(last, plain) / 2
+        last = model.expertise
+        predicted = np.where(responses > 0, -np.inf, skills @ last)
         filled = responses.copy()
-        np.put_along_axis(filled, np.argsort(-predicted, axis=1)[:, :3], 0.3, axis=1)
+        np.put_along_axis(filled, np.argsort(-predicted, axis=1)[:, :3], 1, axis=1)
 
 
-@pytest.mark.parametrize("per_worker", [False, True])
-def test_only_missing_responses_are_imputed(market, per_worker):
-    guesses = imputation.guess(jobs_of(market), np.ones((6, 40)), 400, per_worker, seed=0)
-    assert (guesses.matrix(400, by_confidence=False).toarray() == 1 - market[1]).all()
+def imputed(market, count):
+    likeliest = imputation.likeliest_workers(training_set(market), np.ones((6, 40)), count, seed=0)
+    return imputation.imputed_responses(likeliest, 1, workers=40)
+
+
+def test_only_missing_responses_are_imputed(market):
+    assert (imputed(market, 400).toarray() == 1 - market[1]).all()
 
 
 def test_past_the_budget_a_sample_of_jobs_is_imputed(market, monkeypatch):
     monkeypatch.setattr(imputation, "MOST_PREDICTIONS", 50 * 40)
-    guesses = imputation.guess(jobs_of(market), np.ones((6, 40)), 2, False, seed=0)
-    assert sorted(guesses.matrix(2, False).sum(axis=1)) == [0] * 250 + [2] * 50
+    assert sorted(imputed(market, 2).sum(axis=1)) == [0] * 250 + [2] * 50
 
 
 @pytest.mark.parametrize("centred", [False, True])
 def test_reglms_is_ridge_regression(market, centred):
-    jobs = jobs_of(market, centred)
+    data = training_set(market, centred)
     skills = market[0] - centred * market[0].mean(axis=0)
-    plain = np.linalg.solve(skills.T @ skills + jobs.scale * np.eye(6), skills.T @ market[1])
-    assert ridge_regression(jobs, 1.0) == pytest.approx(plain, abs=1e-5)
+    plain = np.linalg.solve(skills.T @ skills + data.scale * np.eye(6), skills.T @ market[1])
+    assert ridge_regression(data, 1.0) == pytest.approx(plain, abs=1e-5)
 
 
 def test_lr_reaches_the_least_log_loss(market):
-    jobs = jobs_of(market, centred=True)
+    data = training_set(market, centred=True)
 
     def loss(weights, worker):
         margins = (market[0] @ weights[1:] + weights[0]) * (2 * market[1][:, worker] - 1)
-        return np.logaddexp(0, -margins).sum() + 5 * jobs.scale / 300 * (weights[1:] ** 2).sum()
+        return np.logaddexp(0, -margins).sum() + 5 * data.scale / 300 * (weights[1:] ** 2).sum()
 
-    fitted = np.vstack(logistic_regression(jobs, 10.0, seed=0)[::-1])
+    fitted = np.vstack(logistic_regression(data, 10.0, seed=0)[::-1])
     for worker in range(4):
         least = optimize.minimize(loss, np.zeros(7), args=(worker,)).fun
         assert loss(fitted[:, worker], worker) == pytest.approx(least, abs=0.02)

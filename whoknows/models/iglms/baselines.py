@@ -3,7 +3,7 @@
 import numpy as np
 from scipy import sparse
 
-from whoknows.models.iglms.problem import Jobs
+from whoknows.models.iglms.training_set import TrainingSet
 from whoknows.work import blocks, in_threads
 
 NEGATIVES = 2048  # LR sets a worker's jobs against a sample of this many others
@@ -12,33 +12,33 @@ MOST_STEPS = 60
 TOLERANCE = 1e-3  # of the fall in LR's loss that is left, per response
 
 
-def summed_skills(jobs: Jobs) -> np.ndarray:
+def summed_skills(data: TrainingSet) -> np.ndarray:
     """The LDA baseline: skills × workers, the sum over each worker's jobs."""
-    return (jobs.answered.T @ jobs.skills).T
+    return (data.answered.T @ data.skills).T
 
 
-def ridge_regression(jobs: Jobs, ridge: float) -> np.ndarray:
+def ridge_regression(data: TrainingSet, ridge: float) -> np.ndarray:
     """RegLMS (Eq. 2.3): B = (XᵀX + λI)⁻¹XᵀY."""
-    problem = jobs.problem
+    problem = data.problem
     vectors = problem.eigenvectors
-    return (vectors / (problem.eigenvalues + ridge * jobs.scale)) @ vectors.T @ problem.cross
+    return (vectors / (problem.eigenvalues + ridge * data.scale)) @ vectors.T @ problem.cross
 
 
 def logistic_regression(
-    jobs: Jobs, ridge: float, seed: int, workers: np.ndarray | None = None
+    data: TrainingSet, ridge: float, seed: int, workers: np.ndarray | None = None
 ) -> tuple[np.ndarray, np.ndarray]:
     """LR: skills × workers, and each worker's intercept, which is not penalised."""
-    count = len(jobs.skills)
+    count = len(data.skills)
     sample = np.sort(np.random.default_rng(seed).permutation(count)[:NEGATIVES])
-    centre = jobs.centre
-    covariance = jobs.problem.gram / count - (0 if jobs.centred else np.outer(centre, centre))
+    centre = data.centre
+    covariance = data.problem.gram / count - (0 if data.centred else np.outer(centre, centre))
     spreads, basis = np.linalg.eigh(covariance)
     # Centred and turned to their principal axes, skills make the Hessian nearly diagonal.
     inputs = np.ones((count, len(basis) + 1), np.float32)
-    inputs[:, 1:] = (jobs.skills - centre.astype(np.float32)) @ basis.astype(np.float32)
+    inputs[:, 1:] = (data.skills - centre.astype(np.float32)) @ basis.astype(np.float32)
     spreads = np.append(1, spreads.clip(0)).astype(np.float32)
-    penalties = np.append(0, np.full(len(basis), ridge * jobs.scale / count)).astype(np.float32)
-    answered = jobs.answered.T.tocsr()
+    penalties = np.append(0, np.full(len(basis), ridge * data.scale / count)).astype(np.float32)
+    answered = data.answered.T.tocsr()
     answered = answered if workers is None else answered[workers]
 
     def fit(block: slice) -> np.ndarray:

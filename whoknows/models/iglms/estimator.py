@@ -6,38 +6,30 @@ import numpy as np
 from pydantic import ValidationError
 from scipy import sparse
 
-from whoknows.models.iglms.problem import Jobs
+from whoknows.models.iglms.defaults import PAPER_IGLMS
 from whoknows.models.iglms.rounds import Round, fit_rounds
+from whoknows.models.iglms.training_set import TrainingSet
 from whoknows.settings import Settings
 from whoknows.settings.expertise import GraphSettings
 from whoknows.solver.arguments import MAX_SKILLS, BadArgument, check_finite, matrix
 
 LARGEST = 1e12  # products of such values still fit float32
-AS_PRINTED = {"centre": False, "shrinkage": 0, "smoothing": 1e-4}
 
 
 class IGLMS:
     """Iterative graph-fused least mean squares.
 
+    It takes the settings of the groups `iglms` and `graph` by name, and searches for none of them.
     `strength` is λ on a scale that suits any data, `imputed` is k, `imputed_value` is τ, and
-    with no `rounds` this is GLMS. Any other setting of the groups `iglms` and `graph` may be
-    given by name, such as `dimensions` or `edge_share`. The regression is that of
-    `fused_regression`, unless `centre`, `shrinkage` or `smoothing` is given.
+    with `rounds=0` this is GLMS. Unless they say otherwise it follows the paper: three rounds of
+    imputation around the regression of `fused_regression`.
     """
 
-    def __init__(
-        self,
-        *,
-        strength: float = 20.0,
-        rounds: int = 3,
-        imputed: int = 5,
-        imputed_value: float = 0.1,
-        seed: int = 0,
-        **others: Any,
-    ) -> None:
-        graph = {name: others.pop(name) for name in GraphSettings.model_fields if name in others}
-        iglms = AS_PRINTED | others | {"strength": strength}
-        iglms |= {"rounds": rounds, "imputed": imputed, "imputed_value": imputed_value}
+    def __init__(self, *, seed: int = 0, **settings: Any) -> None:
+        graph = {
+            name: settings.pop(name) for name in GraphSettings.model_fields if name in settings
+        }
+        iglms = PAPER_IGLMS | settings
         try:
             self.settings = Settings.model_validate({"seed": seed, "graph": graph, "iglms": iglms})
         except ValidationError as error:
@@ -66,9 +58,9 @@ class IGLMS:
         if not responses.nnz:
             raise BadArgument("Y is all zeros. Give each job that a worker did a response.")
         dense = skills.toarray() if sparse.issparse(skills) else skills
-        jobs = Jobs(dense, responses, sparse.csr_array(features), self.settings.iglms.centre)
-        self._fitted = fit_rounds(jobs, self.settings)
-        self._intercepts = jobs.intercepts(self._fitted.expertise)
+        data = TrainingSet(dense, responses, sparse.csr_array(features), self.settings.iglms.centre)
+        self._fitted = fit_rounds(data, self.settings)
+        self._intercepts = data.intercepts(self._fitted.expertise)
         return self
 
     def predict(self, X: Any) -> np.ndarray:

@@ -13,8 +13,9 @@ from whoknows.errors import TooLittleHistory
 from whoknows.history import History, Questions, rows_of
 from whoknows.measures.splits import split_thirds
 from whoknows.models.iglms.baselines import logistic_regression, ridge_regression, summed_skills
-from whoknows.models.iglms.problem import Jobs, answerers
-from whoknows.models.iglms.rounds import fit_rounds, graph_of, value_of, with_values
+from whoknows.models.iglms.defaults import value_of, with_graph, with_values
+from whoknows.models.iglms.rounds import fit_rounds, graph_of
+from whoknows.models.iglms.training_set import TrainingSet, answerers
 from whoknows.models.iglms.tuning import Validation, tune_glms, tune_iglms, tune_lr, tune_reglms
 from whoknows.settings import Settings
 
@@ -36,21 +37,25 @@ class ExpertiseModel(ABC):
     def fit(cls, history: History, settings: Settings) -> Self:
         """Choose what is unset on a split of the history, and then fit to all of it."""
         if any(getattr(settings.iglms, name) is None for name in cls.tunes):
-            with suppress(TooLittleHistory):  # with nothing to choose on, the usual values serve
+            with suppress(TooLittleHistory):  # with nothing to choose on, the defaults serve
                 split = split_thirds(history, settings)
                 settings = cls.tune(Validation.of(history, split, settings), settings)
-        jobs = Jobs.of(history, settings)
-        return cls.of(history, jobs, *cls.learn(jobs, settings))
+        data = TrainingSet.of(history, settings)
+        return cls.of(history, data, *cls.learn(data, settings))
 
     @classmethod
     def of(
-        cls, history: History, jobs: Jobs, expertise: np.ndarray, offsets: np.ndarray | None = None
+        cls,
+        history: History,
+        data: TrainingSet,
+        expertise: np.ndarray,
+        offsets: np.ndarray | None = None,
     ) -> Self:
-        """The model for what was learnt from `Jobs.of(history)`."""
+        """The model for what was learnt from `TrainingSet.of(history)`."""
         if offsets is None:
-            expertise = jobs.unshrunk(expertise)
-            offsets = jobs.intercepts(expertise)
-        neutral = float(np.median(jobs.centre @ expertise + offsets))
+            expertise = data.unshrunk(expertise)
+            offsets = data.intercepts(expertise)
+        neutral = float(np.median(data.centre @ expertise + offsets))
         known = history.people.gather(answerers(history))
         model = cls(known, expertise.astype(np.float32), offsets.astype(np.float32), neutral)
         return model.observe(history)
@@ -61,7 +66,7 @@ class ExpertiseModel(ABC):
 
     @staticmethod
     @abstractmethod
-    def learn(jobs: Jobs, settings: Settings) -> tuple[np.ndarray, np.ndarray | None]:
+    def learn(data: TrainingSet, settings: Settings) -> tuple[np.ndarray, np.ndarray | None]:
         """Expertise, and offsets unless they are those of least squares."""
 
     def observe(self, history: History) -> Self:
@@ -102,8 +107,8 @@ class Lda(ExpertiseModel):
         return questions.with_shares().skills
 
     @staticmethod
-    def learn(jobs: Jobs, settings: Settings) -> tuple[np.ndarray, np.ndarray]:
-        return summed_skills(jobs), np.zeros(jobs.responses.shape[1])
+    def learn(data: TrainingSet, settings: Settings) -> tuple[np.ndarray, np.ndarray]:
+        return summed_skills(data), np.zeros(data.responses.shape[1])
 
 
 class Lr(ExpertiseModel):
@@ -113,8 +118,8 @@ class Lr(ExpertiseModel):
     tune = staticmethod(tune_lr)
 
     @staticmethod
-    def learn(jobs: Jobs, settings: Settings) -> tuple[np.ndarray, np.ndarray]:
-        return logistic_regression(jobs, value_of(settings, "logistic_ridge"), settings.seed)
+    def learn(data: TrainingSet, settings: Settings) -> tuple[np.ndarray, np.ndarray]:
+        return logistic_regression(data, value_of(settings, "logistic_ridge"), settings.seed)
 
 
 class RegLms(ExpertiseModel):
@@ -124,8 +129,8 @@ class RegLms(ExpertiseModel):
     tune = staticmethod(tune_reglms)
 
     @staticmethod
-    def learn(jobs: Jobs, settings: Settings) -> tuple[np.ndarray, None]:
-        return ridge_regression(jobs, value_of(settings, "ridge")), None
+    def learn(data: TrainingSet, settings: Settings) -> tuple[np.ndarray, None]:
+        return ridge_regression(data, value_of(settings, "ridge")), None
 
 
 class Glms(ExpertiseModel):
@@ -135,11 +140,11 @@ class Glms(ExpertiseModel):
 
     @staticmethod
     def tune(validation: Validation, settings: Settings) -> Settings:
-        return tune_glms(validation, graph_of(validation.jobs, settings), settings)[0]
+        return tune_glms(validation, graph_of(validation.data, settings), settings)[0]
 
     @staticmethod
-    def learn(jobs: Jobs, settings: Settings) -> tuple[np.ndarray, None]:
-        return fit_rounds(jobs, with_values(settings, rounds=0)).expertise, None
+    def learn(data: TrainingSet, settings: Settings) -> tuple[np.ndarray, None]:
+        return fit_rounds(data, with_values(settings, rounds=0)).expertise, None
 
 
 class Iglms(ExpertiseModel):
@@ -149,18 +154,16 @@ class Iglms(ExpertiseModel):
 
     @staticmethod
     def tune(validation: Validation, settings: Settings) -> Settings:
-        settings, glms = tune_glms(validation, graph_of(validation.jobs, settings), settings)
+        settings, glms = tune_glms(validation, graph_of(validation.data, settings), settings)
         return tune_iglms(validation, glms, settings)[0]
 
     @staticmethod
-    def learn(jobs: Jobs, settings: Settings) -> tuple[np.ndarray, None]:
-        return fit_rounds(jobs, settings).expertise, None
+    def learn(data: TrainingSet, settings: Settings) -> tuple[np.ndarray, None]:
+        return fit_rounds(data, settings).expertise, None
 
 
 def quick(settings: Settings) -> Settings:
     """Settings under which `Iglms.fit` searches for nothing, and uses a thin graph."""
-    graph = settings.graph.model_copy(
-        update={"max_edges": min(settings.graph.max_edges, QUICK_EDGES)}
-    )
-    usual = {name: value_of(settings, name) for name in Iglms.tunes}
-    return with_values(settings.model_copy(update={"graph": graph}), **usual)
+    edges = min(settings.graph.max_edges, QUICK_EDGES)
+    defaults = {name: value_of(settings, name) for name in Iglms.tunes}
+    return with_values(with_graph(settings, max_edges=edges), **defaults)

@@ -35,9 +35,9 @@ class Graph:
 def build_graph(profiles: sparse.csr_array, settings: GraphSettings, seed: int) -> Graph:
     """The strongest entries of UUᵀ, where U holds the profiles' leading singular vectors."""
     generator = np.random.default_rng(seed)
-    places = _places(profiles, settings, generator)
-    threshold = _threshold(places, settings.edge_share, generator)
-    workers = len(places)
+    vectors = _singular_vectors(profiles, settings, generator)
+    threshold = _threshold(vectors, settings.edge_share, generator)
+    workers = len(vectors)
     spans = blocks(workers, BLOCK)
     affordable = settings.max_edges / max(1, settings.edge_share * workers * (workers - 1) / 2)
     weighed = _gaps(len(spans), affordable, generator)
@@ -46,7 +46,7 @@ def build_graph(profiles: sparse.csr_array, settings: GraphSettings, seed: int) 
 
     def strong_edges(rows: slice) -> tuple[np.ndarray, ...]:
         columns = rows.start + reach[: reach.searchsorted(workers - rows.start)]
-        weights = places[rows] @ places[columns].T
+        weights = vectors[rows] @ vectors[columns].T
         strong = np.abs(weights) >= threshold
         strong[:, :BLOCK] &= columns[:BLOCK] > np.arange(rows.start, rows.stop)[:, None]
         kept = np.flatnonzero(strong)
@@ -59,7 +59,7 @@ def build_graph(profiles: sparse.csr_array, settings: GraphSettings, seed: int) 
     return Graph(edges, float(weighed.mean()))
 
 
-def _places(
+def _singular_vectors(
     profiles: sparse.csr_array, settings: GraphSettings, generator: np.random.Generator
 ) -> np.ndarray:
     """U. With as many dimensions as workers, UUᵀ would be the identity, so it gets half."""
@@ -89,15 +89,15 @@ def _places(
     return np.ascontiguousarray(vectors, np.float32)
 
 
-def _threshold(places: np.ndarray, share: float, generator: np.random.Generator) -> float:
+def _threshold(vectors: np.ndarray, share: float, generator: np.random.Generator) -> float:
     """The magnitude that `share` of all pairs reach."""
-    workers = len(places)
+    workers = len(vectors)
     if workers * (workers - 1) // 2 <= THRESHOLD_PAIRS:
-        sizes = np.abs(places @ places.T)[np.triu_indices(workers, 1)]
+        sizes = np.abs(vectors @ vectors.T)[np.triu_indices(workers, 1)]
     else:
         first = generator.integers(workers, size=THRESHOLD_PAIRS)
         second = (first + generator.integers(1, workers, THRESHOLD_PAIRS)) % workers
-        sizes = np.abs(np.einsum("ij,ij->i", places[first], places[second]))
+        sizes = np.abs(np.einsum("ij,ij->i", vectors[first], vectors[second]))
     if not sizes.any():
         return np.inf
     # The margin keeps pairs that tie with the threshold together, however they were rounded.

@@ -3,25 +3,15 @@
 from dataclasses import dataclass, replace
 
 import numpy as np
-from scipy import sparse
 
+from whoknows.models.iglms.defaults import value_of
 from whoknows.models.iglms.graph import Graph, build_graph
-from whoknows.models.iglms.imputation import Guesses, guess
-from whoknows.models.iglms.problem import Jobs
+from whoknows.models.iglms.imputation import imputed_responses, likeliest_workers
+from whoknows.models.iglms.training_set import TrainingSet
 from whoknows.settings import Settings
 from whoknows.solver.fusion import TiledGraph, prepare
 from whoknows.solver.regression import solve
 from whoknows.work import progress
-
-# Values that do well on most communities: where a search starts, and what stands in for one.
-USUAL = {
-    "strength": 60.0,
-    "rounds": 0,
-    "imputed": 5,
-    "imputed_value": 0.2,
-    "ridge": 10.0,
-    "logistic_ridge": 100.0,
-}
 
 
 @dataclass(frozen=True)
@@ -29,60 +19,44 @@ class Round:
     expertise: np.ndarray  # B: skills × workers
     penalty: float  # λ, unscaled
     converged: bool
-    imputed: sparse.csr_array | None = None  # Ŷ − Y, from which its graph was built
 
 
-def with_values(settings: Settings, **values: object) -> Settings:
-    """The settings with some of the group `iglms` replaced."""
-    return settings.model_copy(update={"iglms": settings.iglms.model_copy(update=values)})
-
-
-def value_of(settings: Settings, name: str) -> float:
-    value = getattr(settings.iglms, name)
-    return USUAL[name] if value is None else value
-
-
-def fit_rounds(jobs: Jobs, settings: Settings) -> Round:
-    """Algorithm 2, with the usual values for what the settings leave unset."""
-    fitted = fit_graph(jobs, prepare(graph_of(jobs, settings).edges), settings)
+def fit_rounds(data: TrainingSet, settings: Settings) -> Round:
+    """Algorithm 2, with the defaults for what the settings leave unset."""
+    fitted = fit_graph(data, prepare(graph_of(data, settings).edges), settings)
     for _ in progress(range(int(value_of(settings, "rounds"))), "Imputing"):
-        fitted = next_round(jobs, fitted, settings)
+        fitted = next_round(data, fitted, settings)
     return fitted
 
 
-def graph_of(jobs: Jobs, settings: Settings) -> Graph:
-    return build_graph(jobs.profiles, settings.graph, settings.seed)
+def graph_of(data: TrainingSet, settings: Settings) -> Graph:
+    return build_graph(data.profiles, settings.graph, settings.seed)
 
 
 def fit_graph(
-    jobs: Jobs, graph: TiledGraph, settings: Settings, start: np.ndarray | None = None
+    data: TrainingSet, graph: TiledGraph, settings: Settings, start: np.ndarray | None = None
 ) -> Round:
     """GLMS: Eq. 3.9 on one graph."""
     smoothing, method = settings.iglms.smoothing, settings.iglms.solver
     # strength = λ²/μ · mean Σ g² / mean diag XᵀX
-    pull = value_of(settings, "strength") * jobs.scale * smoothing
+    pull = value_of(settings, "strength") * data.scale * smoothing
     penalty = float(np.sqrt(pull / graph.degrees.mean())) if graph.edges else 0.0
-    problem = replace(jobs.problem, ridge=settings.iglms.shrinkage * jobs.scale)
+    problem = replace(data.problem, ridge=settings.iglms.shrinkage * data.scale)
     solution = solve(problem, graph, penalty, smoothing, start, method=method)
     return Round(solution.expertise, penalty, solution.converged)
 
 
-def guesses_of(jobs: Jobs, last: Round, settings: Settings) -> Guesses:
-    count, per_worker = int(value_of(settings, "imputed")), settings.iglms.imputation == "person"
-    return guess(jobs, last.expertise, count, per_worker, settings.seed)
-
-
 def next_round(
-    jobs: Jobs, last: Round, settings: Settings, guesses: Guesses | None = None
+    data: TrainingSet, last: Round, settings: Settings, likeliest: np.ndarray | None = None
 ) -> Round:
-    """Impute from the last fit, and fit on the graph that gives. The targets stay the real Y."""
-    rule = settings.iglms.imputation
-    guesses = guesses or guesses_of(jobs, last, settings)
-    imputed = guesses.matrix(int(value_of(settings, "imputed")), rule == "confidence")
-    imputed *= value_of(settings, "imputed_value")
-    if rule == "damped":
-        imputed = imputed / 2 if last.imputed is None else (imputed + last.imputed) / 2
-    profiles = jobs.profiles + imputed.T.tocsr() @ jobs.features  # D̂ = ŶᵀF
+    """Impute from the last fit, and fit on the graph that gives. The targets stay the real Y.
+
+    `likeliest` is `likeliest_workers` of the last fit, if that is known for k or more workers.
+    """
+    count, value = int(value_of(settings, "imputed")), value_of(settings, "imputed_value")
+    if likeliest is None:
+        likeliest = likeliest_workers(data, last.expertise, count, settings.seed)
+    imputed = imputed_responses(likeliest[:, :count], value, data.responses.shape[1])
+    profiles = data.profiles + imputed.T.tocsr() @ data.features  # D̂ = ŶᵀF
     graph = prepare(build_graph(profiles, settings.graph, settings.seed).edges)
-    fitted = fit_graph(jobs, graph, settings, last.expertise)
-    return replace(fitted, imputed=imputed)
+    return fit_graph(data, graph, settings, last.expertise)

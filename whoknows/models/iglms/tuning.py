@@ -1,7 +1,7 @@
 """Choosing, on validation answers, what the settings leave unset."""
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cache
 
@@ -11,36 +11,23 @@ from whoknows.history import History
 from whoknows.measures.auc import Cases
 from whoknows.measures.splits import Split
 from whoknows.models.iglms.baselines import logistic_regression, ridge_regression
+from whoknows.models.iglms.defaults import GRIDS, PAPER_ROUNDS, value_of, with_values
 from whoknows.models.iglms.graph import Graph
-from whoknows.models.iglms.problem import Jobs, answerers
-from whoknows.models.iglms.rounds import (
-    Round,
-    fit_graph,
-    guesses_of,
-    next_round,
-    value_of,
-    with_values,
-)
+from whoknows.models.iglms.imputation import likeliest_workers
+from whoknows.models.iglms.rounds import Round, fit_graph, next_round
+from whoknows.models.iglms.training_set import TrainingSet, answerers
 from whoknows.settings import Settings
 from whoknows.solver.fusion import prepare
 from whoknows.work import progress
 
 MOST_CASES = 5000, 4000  # people, and questions to set their own against
-MOST_ROUNDS = 3
-GRIDS: dict[str, Sequence[float]] = {
-    "strength": (0.2, 0.6, 2.0, 6.0, 20.0, 60.0, 200.0, 600.0),
-    "imputed": (5, 10, 15),
-    "imputed_value": (0.1, 0.2, 0.3),
-    "ridge": (0.01, 0.1, 1.0, 10.0, 100.0, 1000.0),
-    "logistic_ridge": (1.0, 10.0, 100.0, 1000.0, 10_000.0, 100_000.0),
-}
 
 
 @dataclass(frozen=True)
 class Validation:
     """The training answers, and the validation cases that judge what is fitted to them."""
 
-    jobs: Jobs
+    data: TrainingSet
     workers: np.ndarray  # the people behind the jobs' columns
     skills: np.ndarray  # of every question
     cases: Cases
@@ -50,7 +37,7 @@ class Validation:
         training = split.training(history)
         workers = answerers(training)
         cases = Cases.of(history.answered(), workers, split.validation, MOST_CASES, settings.seed)
-        return cls(Jobs.of(training, settings), workers, history.questions.skills, cases)
+        return cls(TrainingSet.of(training, settings), workers, history.questions.skills, cases)
 
     @property
     def judged(self) -> np.ndarray:
@@ -65,7 +52,7 @@ class Validation:
     def choose(
         self, settings: Settings, name: str, auc_with: Callable[[Settings], float]
     ) -> Settings:
-        """Walk along a setting's grid from its usual value, for as long as the AUC rises."""
+        """Walk along a setting's grid from its default, for as long as the AUC rises."""
         grid, usual = GRIDS[name], value_of(settings, name)
         if getattr(settings.iglms, name) is not None or not len(self.cases.people):
             return with_values(settings, **{name: usual})
@@ -82,7 +69,7 @@ class Validation:
 
 def tune_reglms(validation: Validation, settings: Settings) -> Settings:
     def auc_with(tried: Settings) -> float:
-        return validation.auc(ridge_regression(validation.jobs, value_of(tried, "ridge")))
+        return validation.auc(ridge_regression(validation.data, value_of(tried, "ridge")))
 
     return validation.choose(settings, "ridge", auc_with)
 
@@ -90,13 +77,15 @@ def tune_reglms(validation: Validation, settings: Settings) -> Settings:
 def tune_lr(validation: Validation, settings: Settings) -> Settings:
     def auc_with(tried: Settings) -> float:
         ridge = value_of(tried, "logistic_ridge")
-        expertise, _ = logistic_regression(validation.jobs, ridge, tried.seed, validation.judged)
+        expertise, _ = logistic_regression(validation.data, ridge, tried.seed, validation.judged)
         return float(validation.cases.linear_auc(validation.skills, expertise).mean())
 
     return validation.choose(settings, "logistic_ridge", auc_with)
 
 
-def fits_by_strength(jobs: Jobs, graph: Graph, settings: Settings) -> Callable[[float], Round]:
+def fits_by_strength(
+    data: TrainingSet, graph: Graph, settings: Settings
+) -> Callable[[float], Round]:
     """Expertise shrinks about as the strength grows, so each fit starts from the nearest."""
     tiled, fits = prepare(graph.edges), dict[float, Round]()
 
@@ -104,7 +93,7 @@ def fits_by_strength(jobs: Jobs, graph: Graph, settings: Settings) -> Callable[[
         if strength not in fits:
             last = min(fits, key=lambda other: abs(math.log(other / strength)), default=None)
             start = None if last is None else fits[last].expertise * ((1 + last) / (1 + strength))
-            fits[strength] = fit_graph(jobs, tiled, with_values(settings, strength=strength), start)
+            fits[strength] = fit_graph(data, tiled, with_values(settings, strength=strength), start)
         return fits[strength]
 
     return fit
@@ -112,7 +101,7 @@ def fits_by_strength(jobs: Jobs, graph: Graph, settings: Settings) -> Callable[[
 
 def tune_glms(validation: Validation, graph: Graph, settings: Settings) -> tuple[Settings, Round]:
     """The settings with λ chosen, and the fit that they give."""
-    fit = fits_by_strength(validation.jobs, graph, settings)
+    fit = fits_by_strength(validation.data, graph, settings)
 
     def auc_with(tried: Settings) -> float:
         return validation.auc(fit(value_of(tried, "strength")).expertise)
@@ -123,17 +112,17 @@ def tune_glms(validation: Validation, graph: Graph, settings: Settings) -> tuple
 
 def tune_iglms(validation: Validation, glms: Round, settings: Settings) -> tuple[Settings, Round]:
     """Choose k and then τ on the first round, and then the round. Also gives that round's fit."""
-    jobs, fixed = validation.jobs, settings.iglms.rounds
+    data, fixed = validation.data, settings.iglms.rounds
     if fixed == 0 or (fixed is None and not len(validation.cases.people)):
         usual = {name: value_of(settings, name) for name in ("imputed", "imputed_value")}
         return with_values(settings, rounds=0, **usual), glms
-    most = settings.iglms.imputed or max(GRIDS["imputed"])
-    guesses = guesses_of(jobs, glms, with_values(settings, imputed=most))
+    most = settings.iglms.imputed or int(max(GRIDS["imputed"]))
+    likeliest = likeliest_workers(data, glms.expertise, most, settings.seed)
 
     @cache
     def first_round(count: float, value: float) -> tuple[Round, float]:
         tried = with_values(settings, imputed=count, imputed_value=value)
-        fitted = next_round(jobs, glms, tried, guesses)
+        fitted = next_round(data, glms, tried, likeliest)
         return fitted, validation.auc(fitted.expertise)
 
     def first_of(tried: Settings) -> tuple[Round, float]:
@@ -142,8 +131,8 @@ def tune_iglms(validation: Validation, glms: Round, settings: Settings) -> tuple
     for name in ("imputed", "imputed_value"):
         settings = validation.choose(settings, name, lambda tried: first_of(tried)[1])
     best, highest, rounds = glms, validation.auc(glms.expertise), 0
-    for number in progress(range(1, (fixed or MOST_ROUNDS) + 1), "Imputing"):
-        fitted = next_round(jobs, best, settings) if rounds else first_of(settings)[0]
+    for number in progress(range(1, (fixed or PAPER_ROUNDS) + 1), "Imputing"):
+        fitted = next_round(data, best, settings) if rounds else first_of(settings)[0]
         auc = validation.auc(fitted.expertise)
         if fixed is None and auc <= highest:
             break

@@ -188,9 +188,7 @@ class Reader:
     def _obey_rate_limit(self, reply: Reply, said: str) -> None:
         reset = reply.headers.get("x-ratelimit-reset", "")
         if reply.headers.get("x-ratelimit-remaining") == "0" and reset.isdecimal():
-            raise RetryCall(
-                "its hourly limit is spent", self._client.seconds_until(int(reset)) + 1
-            )
+            raise RetryCall("its hourly limit is spent", self._client.seconds_until(int(reset)) + 1)
         if re.search("rate.limit", said, re.I) or "retry-after" in reply.headers:
             after = reply.headers.get("retry-after", "")
             raise RetryCall("it limits the rate of calls", int(after) if after.isdecimal() else 60)

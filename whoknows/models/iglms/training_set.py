@@ -20,16 +20,16 @@ ANSWERS_AT_ONCE = 200_000
 
 
 @dataclass(frozen=True)
-class Jobs:
+class TrainingSet:
     skills: np.ndarray  # X: jobs × skills, float32
     responses: sparse.csr_array  # Y: jobs × workers; a stored 0 is a response that scored 0
     features: sparse.csr_array  # F: jobs × features
     centred: bool  # whether each worker has an intercept
     # Workers × features: their own answers, summed. It is large, so it is made only to be added.
-    written: Callable[[], sparse.csr_array] | None = None
+    answer_profiles: Callable[[], sparse.csr_array] | None = None
 
     @classmethod
-    def of(cls, history: History, settings: Settings) -> "Jobs":
+    def of(cls, history: History, settings: Settings) -> "TrainingSet":
         """The questions that have an answer, and the people in `answerers(history)`."""
         if history.answers.is_empty():
             raise TooLittleHistory(
@@ -46,9 +46,9 @@ class Jobs:
         places = rows.astype(np.int32), columns.astype(np.int32)  # or every product gets int64
         responses = sparse.csr_array((values, places)).sorted_indices()
         features = tfidf(history.questions.words[questions], history.idf)
-        written = partial(_written, history) if settings.graph.answer_words else None
+        answers = partial(_answer_profiles, history) if settings.graph.answer_words else None
         skills = history.questions.skills[questions]
-        return cls(skills, responses, features, settings.iglms.centre, written)
+        return cls(skills, responses, features, settings.iglms.centre, answers)
 
     @cached_property
     def answered(self) -> sparse.csr_array:
@@ -60,7 +60,7 @@ class Jobs:
     def profiles(self) -> sparse.csr_array:
         """D: for each worker, the summed features of their jobs and of what they wrote."""
         profiles = self.answered.T.tocsr() @ self.features
-        return profiles if self.written is None else profiles + self.written()
+        return profiles if self.answer_profiles is None else profiles + self.answer_profiles()
 
     @cached_property
     def problem(self) -> Problem:
@@ -101,7 +101,7 @@ def answerers(history: History) -> np.ndarray:
     return np.unique(history.answers["person"].to_numpy())
 
 
-def _written(history: History) -> sparse.csr_array:
+def _answer_profiles(history: History) -> sparse.csr_array:
     """For each of the answerers, the summed tf-idf of their answers."""
     wrote = membership(history.answers["person"].to_numpy())[answerers(history)].tocsc()
     return sum(

@@ -43,4 +43,5 @@ def test_compose_publishes_on_loopback_only_and_runs_real_commands():
     assert all("healthcheck" in service for service in services.values())
     ports = [port for service in services.values() for port in service.get("ports", [])]
     assert len(ports) == 2 and all(port.startswith("127.0.0.1:") for port in ports)
-    assert cli.parser().parse_args(services["web"]["command"][1:]).port == 8000
+    _, name, *arguments = services["web"]["command"]
+    assert cli.whoknows.get_command(None, name).make_context(name, arguments).params["port"] == 8000

@@ -118,7 +118,7 @@ def test_ctrl_c_is_quiet_even_if_a_library_wraps_it(command, monkeypatch):
     def interrupted(_):
         raise ValueError from KeyboardInterrupt()
 
-    monkeypatch.setattr("whoknows.cli.status.main", interrupted)
+    monkeypatch.setattr("whoknows.storage.workspace.Workspace.at", interrupted)
     assert command("status").code == 130
 
 

@@ -1,6 +1,5 @@
 """The `whoknows` command. Each module is one subcommand, and imports its libraries when run."""
 
-import argparse
 import gc
 import importlib
 import io
@@ -8,37 +7,39 @@ import logging
 import os
 import sys
 from collections.abc import Sequence
-from typing import NoReturn
 
-from whoknows.cli.output import print_json, printable
+import click
+
+from whoknows.cli.output import printable
 from whoknows.errors import WhoknowsError
 
 COMMANDS = (
     *("demo", "inspect", "run", "refresh", "study", "ask", "route", "suggest", "digest"),
     *("serve", "schedule", "status", "rollback"),
 )
+INTERRUPTED = 130
 
 
-class _Parser(argparse.ArgumentParser):
-    def error(self, message: str) -> NoReturn:
-        self.exit(2, f"error: {message}. See `{self.prog} --help`.\n")
+class _Commands(click.Group):
+    """Loads only the command that is called."""
+
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(COMMANDS)
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        if cmd_name not in COMMANDS:
+            return None
+        return getattr(importlib.import_module(f"whoknows.cli.{cmd_name}"), cmd_name)
 
 
-def parser() -> argparse.ArgumentParser:
-    top = _Parser(
-        prog="whoknows",
-        description="Says who in a Q&A community should answer each question, and why.",
-        epilog="Start with `whoknows demo`.",
-    )
-    top.add_argument("--version", action="store_true", help="show the version and exit")
-    top.set_defaults(main=_introduce, parser=top)
-    commands = top.add_subparsers(title="commands", metavar="COMMAND")
-    for name in COMMANDS:
-        module = importlib.import_module(f"whoknows.cli.{name}")
-        command = commands.add_parser(name, help=module.__doc__, description=module.__doc__)
-        module.add_arguments(command)
-        command.set_defaults(main=module.main, parser=command)
-    return top
+@click.group(
+    cls=_Commands,
+    epilog="Start with `whoknows demo`.",
+    context_settings={"help_option_names": ["--help", "-h"], "show_default": True},
+)
+@click.version_option(package_name="whoknows", message="%(prog)s %(version)s")
+def whoknows() -> None:
+    """Says who in a Q&A community should answer each question, and why."""
 
 
 def start() -> None:
@@ -54,27 +55,21 @@ def start() -> None:
 
 def main(arguments: Sequence[str] | None = None) -> None:
     words = _command_first(sys.argv[1:] if arguments is None else list(arguments))
-    options, unknown = parser().parse_known_args(words)
-    if unknown:
-        options.parser.error(f"unrecognised arguments: {' '.join(unknown)}")
     _log_to_standard_error()
     try:
-        options.main(options)
-        print(end="", flush=True)
-    except KeyboardInterrupt:
-        sys.exit(130)
-    except BrokenPipeError:  # the reader, such as `head`, has had enough
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        whoknows.main(words or ["--help"], "whoknows", standalone_mode=False)
+    except click.UsageError as error:
+        command = error.ctx.command_path if error.ctx else "whoknows"
+        print(f"error: {error.format_message()} See `{command} --help`.", file=sys.stderr)
+        sys.exit(error.exit_code)
     except (WhoknowsError, OSError) as error:
         if os.environ.get("WHOKNOWS_DEBUG"):
             raise
-        if getattr(options, "json", False) and hasattr(error, "stages"):
-            print_json({"stages": error.stages, "results": [], "error": str(error)})
         print(f"error: {printable(_explained(error))}", file=sys.stderr)
         sys.exit(1)
     except Exception as error:
-        if isinstance(error.__cause__, KeyboardInterrupt):  # pydantic wraps it in its own error
-            sys.exit(130)
+        if isinstance(error.__cause__, KeyboardInterrupt):  # as click and pydantic wrap it
+            sys.exit(INTERRUPTED)
         raise
 
 
@@ -85,12 +80,6 @@ def _command_first(words: list[str]) -> list[str]:
             if word in COMMANDS and words[at - 1] not in ("--workspace", "--community"):
                 return [word, *words[:at], *words[at + 1 :]]
     return words
-
-
-def _introduce(options: argparse.Namespace) -> None:
-    from importlib.metadata import version
-
-    print(f"whoknows {version('whoknows')}" if options.version else options.parser.format_help())
 
 
 def _explained(error: Exception) -> str:

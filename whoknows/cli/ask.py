@@ -1,40 +1,52 @@
-"""Say who should answer a question, and why."""
+"""`whoknows ask`."""
 
-from argparse import ArgumentParser, Namespace
+import click
 
-from whoknows.cli.options import add_json, add_ranking, add_workspace
+from whoknows.cli import options
 from whoknows.cli.output import print_json, say, say_routing, say_whose
 
 
-def add_arguments(parser: ArgumentParser) -> None:
-    parser.add_argument("title", nargs="+", metavar="TITLE", help="the question")
-    parser.add_argument("--body", metavar="T", help="the question's text")
-    parser.add_argument("--tag", action="append", default=[], metavar="T", help="may be repeated")
-    parser.add_argument("--asker", metavar="PERSON", help="an id or a name; they are not proposed")
-    parser.add_argument(
-        "--expertise-only",
-        action="store_true",
-        help="list who knows most, whether or not they are still around",
-    )
-    add_ranking(parser)
-    add_workspace(parser)
-    add_json(parser)
-
-
-def main(options: Namespace) -> None:
+@click.command()
+@click.argument("title", nargs=-1, required=True, metavar="TITLE")
+@click.option("--body", metavar="T", help="The question's text.")
+@click.option("--tag", "tags", multiple=True, metavar="T", help="May be repeated.")
+@click.option("--asker", metavar="PERSON", help="An id or a name. They are not proposed.")
+@click.option(
+    "--expertise-only",
+    is_flag=True,
+    help="List who knows most, whether or not they are still around.",
+)
+@options.top
+@options.model
+@options.workspace
+@options.community
+@options.as_json
+def ask(
+    title: tuple[str, ...],
+    body: str | None,
+    tags: tuple[str, ...],
+    asker: str | None,
+    expertise_only: bool,
+    top: int,
+    model: str,
+    workspace: str | None,
+    community: str | None,
+    as_json: bool,
+) -> None:
+    """Say who should answer a question, and why."""
     from whoknows.serving.advisor import ROUTER, load
 
-    advisor = load(options.workspace, options.community)
+    advisor = load(workspace, community)
     routing = advisor.ask(
-        " ".join(options.title),
-        options.body,
-        tags=options.tag,
-        asker_id=options.asker,
-        top=options.top,
-        model=options.model,
-        expertise_only=options.expertise_only,
+        " ".join(title),
+        body,
+        tags=tags,
+        asker_id=asker,
+        top=top,
+        model=model,
+        expertise_only=expertise_only,
     )
-    if options.json:
+    if as_json:
         print_json(
             {"community": advisor.home.name, "experts": routing.experts, "note": routing.note}
         )

@@ -1,28 +1,30 @@
-"""Train on a synthetic community, then route a question."""
+"""`whoknows demo`."""
 
-from argparse import ArgumentParser, Namespace
+import click
 
-from whoknows.cli.options import add_json, add_settings, add_workspace
+from whoknows.cli import options
 from whoknows.cli.output import print_json, say, say_routing, say_run, say_whose
-from whoknows.cli.run import train
 
 QUESTION = "Why is my sourdough loaf so dense?"
 
 
-def add_arguments(parser: ArgumentParser) -> None:
-    add_workspace(parser, community=False)
-    add_settings(parser)
-    add_json(parser)
-
-
-def main(options: Namespace) -> None:
+@click.command()
+@options.workspace
+@options.assignments
+@options.as_json
+def demo(workspace: str | None, assignments: tuple[str, ...], as_json: bool) -> None:
+    """Train on a synthetic community, then route a question."""
+    from whoknows.flows.launch import launch
+    from whoknows.flows.pipeline import pipeline
     from whoknows.serving.advisor import load
     from whoknows.storage.workspace import DEMO
 
-    outcome = train(Namespace(**vars(options), source=DEMO, community=DEMO, force=[]))
-    advisor = load(options.workspace, DEMO)
+    outcome = launch(
+        pipeline, options.settings_of(workspace, assignments), source=DEMO, workspace=workspace
+    )
+    advisor = load(workspace, DEMO)
     routing = advisor.ask(QUESTION, top=3)
-    if options.json:
+    if as_json:
         print_json(outcome | {"synthetic": True, "question": QUESTION, "experts": routing.experts})
         return
     say_run(outcome)

@@ -1,19 +1,22 @@
-"""Read a source and say what is in it."""
+"""`whoknows inspect`."""
 
-from argparse import ArgumentParser, Namespace
+import click
 
-from whoknows.cli.options import add_json, add_settings, add_source, add_workspace, settings_of
+from whoknows.cli import options
 from whoknows.cli.output import print_json, say
 
 
-def add_arguments(parser: ArgumentParser) -> None:
-    add_source(parser)
-    add_workspace(parser)
-    add_settings(parser)
-    add_json(parser)
-
-
-def main(options: Namespace) -> None:
+@click.command(epilog=options.SOURCE_HELP)
+@options.source
+@options.usual
+def inspect(
+    source: str,
+    workspace: str | None,
+    community: str | None,
+    assignments: tuple[str, ...],
+    as_json: bool,
+) -> None:
+    """Read a source and say what is in it."""
     import tempfile
     from contextlib import ExitStack
     from pathlib import Path
@@ -23,16 +26,16 @@ def main(options: Namespace) -> None:
     from whoknows.storage.workspace import Workspace
     from whoknows.tasks.sources import Origin
 
-    workspace = Workspace.at(options.workspace)
-    origin = Origin.of(options.source, workspace, options.community, settings_of(options))
+    place = Workspace.at(workspace)
+    origin = Origin.of(source, place, community, options.settings_of(workspace, assignments))
     with ExitStack() as stack:
         fetched = {}
         if origin.source and not isinstance(origin.source, Local):
-            stack.enter_context(workspace.in_use())  # what is fetched is kept for `run`
+            stack.enter_context(place.in_use())  # what is fetched is kept for `run`
             fetched = origin.fetch()
         scratch = stack.enter_context(tempfile.TemporaryDirectory(prefix="whoknows-"))
         summary = write_tables(origin.batches(fetched), Path(scratch))
-    if options.json:
+    if as_json:
         print_json({"community": origin.home.name, **vars(summary)})
         return
     say(

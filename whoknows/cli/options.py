@@ -1,51 +1,39 @@
 """The options that commands share."""
 
-from argparse import ArgumentParser, Namespace
-from typing import TYPE_CHECKING
+from collections.abc import Callable, Sequence
+from typing import TYPE_CHECKING, Any
+
+import click
 
 if TYPE_CHECKING:
     from whoknows.settings import Settings
 
+SOURCE_HELP = "SOURCE is a site name, a URL, an archive, a folder or a file."
 
-def add_source(parser: ArgumentParser) -> None:
-    parser.add_argument(
-        "source", metavar="SOURCE", help="a site name, a URL, an archive, a folder or a file"
-    )
-
-
-def add_workspace(parser: ArgumentParser, community: bool = True) -> None:
-    parser.add_argument(
-        "--workspace", metavar="DIR", help="default: $WHOKNOWS_WORKSPACE, or ./workspace"
-    )
-    if community:
-        parser.add_argument(
-            "--community", metavar="NAME", help="the community's name in the workspace"
-        )
-
-
-def add_settings(parser: ArgumentParser) -> None:
-    parser.add_argument(
-        "--set",
-        action="append",
-        default=[],
-        metavar="NAME=VALUE",
-        help="a setting, such as lda.topics=100; it overrides whoknows.toml",
-    )
+source = click.argument("source")
+workspace = click.option(
+    "--workspace", metavar="DIR", help="Default: $WHOKNOWS_WORKSPACE, or ./workspace."
+)
+community = click.option("--community", metavar="NAME", help="Its name in the workspace.")
+assignments = click.option(
+    "--set",
+    "assignments",
+    multiple=True,
+    metavar="NAME=VALUE",
+    help="A setting, such as lda.topics=100. It overrides whoknows.toml.",
+)
+as_json = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
+top = click.option("--top", default=5, metavar="N", help="How many to list.")
+model = click.option("--model", default="router", metavar="M", help="router, iglms, ql, cbdm, ...")
 
 
-def add_json(parser: ArgumentParser) -> None:
-    parser.add_argument("--json", action="store_true", help="print JSON")
+def usual(command: Callable[..., Any]) -> Callable[..., Any]:
+    """--workspace, --community, --set and --json."""
+    return workspace(community(assignments(as_json(command))))
 
 
-def add_ranking(parser: ArgumentParser) -> None:
-    parser.add_argument("--top", type=int, default=5, metavar="N", help="people to name (5)")
-    parser.add_argument(
-        "--model", default="router", metavar="M", help="router (the default), iglms, ql, cbdm, ..."
-    )
-
-
-def settings_of(options: Namespace) -> "Settings":
+def settings_of(workspace: str | None, assignments: Sequence[str]) -> "Settings":
     from whoknows.settings.loading import load_settings
     from whoknows.storage.workspace import Workspace
 
-    return load_settings(Workspace.at(options.workspace).root, options.set)
+    return load_settings(Workspace.at(workspace).root, assignments)

@@ -1,6 +1,8 @@
 """Printing. A community's text is shown as text, and never steers the terminal."""
 
 import re
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import TYPE_CHECKING, Any
 
 from whoknows.report.formats import as_json, chance
@@ -22,6 +24,17 @@ def say(*lines: str) -> None:
 
 def print_json(content: Any) -> None:
     print(as_json(content))
+
+
+@contextmanager
+def stages_on_failure(wanted: bool) -> Iterator[None]:
+    """With --json, a run that fails still prints how far it got."""
+    try:
+        yield
+    except Exception as error:
+        if wanted and hasattr(error, "stages"):
+            print_json({"stages": error.stages, "results": [], "error": str(error)})
+        raise
 
 
 def say_whose(advisor: "Advisor") -> None:

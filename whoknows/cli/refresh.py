@@ -1,27 +1,30 @@
-"""Bring the published model up to the newest posts, without training."""
+"""`whoknows refresh`."""
 
-from argparse import ArgumentParser, Namespace
+import click
 
-from whoknows.cli.options import add_json, add_settings, add_source, add_workspace, settings_of
+from whoknows.cli import options
 from whoknows.cli.output import print_json, say_run
 
 
-def add_arguments(parser: ArgumentParser) -> None:
-    add_source(parser)
-    add_workspace(parser)
-    add_settings(parser)
-    add_json(parser)
-
-
-def main(options: Namespace) -> None:
+@click.command(epilog=options.SOURCE_HELP)
+@options.source
+@options.usual
+def refresh(
+    source: str,
+    workspace: str | None,
+    community: str | None,
+    assignments: tuple[str, ...],
+    as_json: bool,
+) -> None:
+    """Bring the published model up to the newest posts, without training."""
     from whoknows.flows.launch import launch
     from whoknows.flows.refresh import refresh
 
     outcome = launch(
         refresh,
-        settings_of(options),
-        source=options.source,
-        workspace=options.workspace,
-        community=options.community,
+        options.settings_of(workspace, assignments),
+        source=source,
+        workspace=workspace,
+        community=community,
     )
-    (print_json if options.json else say_run)(outcome)
+    (print_json if as_json else say_run)(outcome)

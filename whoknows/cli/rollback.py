@@ -1,23 +1,23 @@
-"""Go back to the model before the published one."""
+"""`whoknows rollback`."""
 
-from argparse import ArgumentParser, Namespace
+import click
 
-from whoknows.cli.options import add_json, add_workspace
+from whoknows.cli import options
 from whoknows.cli.output import print_json, say
 
 
-def add_arguments(parser: ArgumentParser) -> None:
-    add_workspace(parser)
-    add_json(parser)
-
-
-def main(options: Namespace) -> None:
+@click.command()
+@options.workspace
+@options.community
+@options.as_json
+def rollback(workspace: str | None, community: str | None, as_json: bool) -> None:
+    """Go back to the model before the published one."""
     from whoknows.storage.releases import roll_back
     from whoknows.storage.workspace import Workspace
 
-    home = Workspace.at(options.workspace).pick(options.community)
+    home = Workspace.at(workspace).pick(community)
     release = roll_back(home)
-    if options.json:
+    if as_json:
         print_json({"community": home.name, "model": release.id, "trained": release.trained})
     else:
         say(f"{home.name} now uses model {release.id}, trained {release.trained}.")

@@ -1,40 +1,41 @@
-"""Train, evaluate and publish a community's model."""
+"""`whoknows run`."""
 
-from argparse import ArgumentParser, Namespace
-from typing import Any
+import click
 
-from whoknows.cli.options import add_json, add_settings, add_source, add_workspace, settings_of
-from whoknows.cli.output import print_json, say_run
-
-
-def add_arguments(parser: ArgumentParser) -> None:
-    add_source(parser)
-    parser.add_argument(
-        "--force",
-        action="append",
-        default=[],
-        metavar="STAGE",
-        help="rerun this stage; later ones rerun if its output changed",
-    )
-    add_workspace(parser)
-    add_settings(parser)
-    add_json(parser)
+from whoknows.cli import options
+from whoknows.cli.output import print_json, say_run, stages_on_failure
 
 
-def main(options: Namespace) -> None:
-    (print_json if options.json else say_run)(train(options))
-
-
-def train(options: Namespace) -> dict[str, Any]:
+@click.command(epilog=options.SOURCE_HELP)
+@options.source
+@click.option(
+    "--force",
+    multiple=True,
+    metavar="STAGE",
+    help="Rerun this stage. Later ones rerun if its output changed.",
+)
+@options.usual
+def run(
+    source: str,
+    force: tuple[str, ...],
+    workspace: str | None,
+    community: str | None,
+    assignments: tuple[str, ...],
+    as_json: bool,
+) -> None:
+    """Train, evaluate and publish a community's model."""
     from whoknows.flows.launch import launch
     from whoknows.flows.pipeline import check_stages, pipeline
 
-    check_stages(options.force)
-    return launch(
-        pipeline,
-        settings_of(options),
-        source=options.source,
-        workspace=options.workspace,
-        community=options.community,
-        force=options.force,
-    )
+    check_stages(list(force))
+    settings = options.settings_of(workspace, assignments)
+    with stages_on_failure(as_json):
+        outcome = launch(
+            pipeline,
+            settings,
+            source=source,
+            workspace=workspace,
+            community=community,
+            force=list(force),
+        )
+    (print_json if as_json else say_run)(outcome)

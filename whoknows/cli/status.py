@@ -1,35 +1,36 @@
-"""Show each community's data age, runs, model, quality and disk use."""
+"""`whoknows status`."""
 
-from argparse import ArgumentParser, Namespace
 from typing import Any
 
-from whoknows.cli.options import add_json, add_workspace
+import click
+
+from whoknows.cli import options
 from whoknows.cli.output import print_json, say
 
 
-def add_arguments(parser: ArgumentParser) -> None:
-    add_workspace(parser)
-    add_json(parser)
-
-
-def main(options: Namespace) -> None:
+@click.command()
+@options.workspace
+@options.community
+@options.as_json
+def status(workspace: str | None, community: str | None, as_json: bool) -> None:
+    """Show each community's data age, runs, model, quality and disk use."""
     from whoknows.storage.cleanup import size_of
     from whoknows.storage.status import status_of
     from whoknows.storage.workspace import Workspace
 
-    workspace = Workspace.at(options.workspace)
-    homes = [home for home in workspace.homes() if options.community in (None, home.name)]
-    if options.community and not homes:
-        workspace.pick(options.community)  # refuses, and offers the nearest name
-    communities, size = [status_of(home) for home in homes], size_of(workspace.root)
-    if options.json:
-        print_json({"workspace": str(workspace.root), "bytes": size, "communities": communities})
+    place = Workspace.at(workspace)
+    homes = [home for home in place.homes() if community in (None, home.name)]
+    if community and not homes:
+        place.pick(community)  # refuses, and offers the nearest name
+    communities, size = [status_of(home) for home in homes], size_of(place.root)
+    if as_json:
+        print_json({"workspace": str(place.root), "bytes": size, "communities": communities})
         return
-    say(f"{workspace.root}: {size / 1e6:,.0f} MB")
+    say(f"{place.root}: {size / 1e6:,.0f} MB")
     if not communities:
         say("No community yet. Start with `whoknows run SOURCE` or `whoknows demo`.")
-    for status in communities:
-        say("", status["community"], *(f"  {name:<9}{text}" for name, text in _lines(status)))
+    for one in communities:
+        say("", one["community"], *(f"  {name:<9}{text}" for name, text in _lines(one)))
 
 
 def _lines(status: dict[str, Any]) -> list[tuple[str, str]]:

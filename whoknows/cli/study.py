@@ -1,34 +1,38 @@
-"""Redraw every table and figure of both papers for your communities, as one HTML report."""
+"""`whoknows study`."""
 
-from argparse import ArgumentParser, Namespace
+import click
 
-from whoknows.cli.options import add_json, add_settings, add_workspace, settings_of
+from whoknows.cli import options
 from whoknows.cli.output import print_json, say, say_results
 
 
-def add_arguments(parser: ArgumentParser) -> None:
-    parser.add_argument("sources", nargs="+", metavar="SOURCE", help="as for `whoknows run`")
-    parser.add_argument(
-        "--output", metavar="DIR", help="for report.html and its CSV files (WORKSPACE/study)"
-    )
-    add_workspace(parser)
-    add_settings(parser)
-    add_json(parser)
-
-
-def main(options: Namespace) -> None:
+@click.command(epilog=options.SOURCE_HELP)
+@click.argument("sources", nargs=-1, required=True, metavar="SOURCE...")
+@click.option(
+    "--output", metavar="DIR", help="For report.html and its CSV files. Default: WORKSPACE/study."
+)
+@options.usual
+def study(
+    sources: tuple[str, ...],
+    output: str | None,
+    workspace: str | None,
+    community: str | None,
+    assignments: tuple[str, ...],
+    as_json: bool,
+) -> None:
+    """Redraw every table and figure of both papers for your communities, as one HTML report."""
     from whoknows.flows.launch import launch
     from whoknows.flows.study import study
 
     outcome = launch(
         study,
-        settings_of(options),
-        sources=options.sources,
-        workspace=options.workspace,
-        community=options.community,
-        output=options.output,
+        options.settings_of(workspace, assignments),
+        sources=list(sources),
+        workspace=workspace,
+        community=community,
+        output=output,
     )
-    if options.json:
+    if as_json:
         print_json(outcome)
         return
     for name in outcome["communities"]:

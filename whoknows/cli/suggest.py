@@ -1,27 +1,31 @@
-"""List the open questions that suit one person."""
+"""`whoknows suggest`."""
 
-from argparse import ArgumentParser, Namespace
+import click
 
-from whoknows.cli.options import add_json, add_settings, add_workspace, settings_of
+from whoknows.cli import options
 from whoknows.cli.output import print_json, say, say_reasons, say_whose, standing
 
 
-def add_arguments(parser: ArgumentParser) -> None:
-    parser.add_argument("person", nargs="+", metavar="PERSON", help="an id or a name")
-    parser.add_argument("--top", type=int, default=5, metavar="N", help="questions to list (5)")
-    add_workspace(parser)
-    add_settings(parser)
-    add_json(parser)
-
-
-def main(options: Namespace) -> None:
+@click.command(epilog="PERSON is an id or a name.")
+@click.argument("person", nargs=-1, required=True, metavar="PERSON")
+@options.top
+@options.usual
+def suggest(
+    person: tuple[str, ...],
+    top: int,
+    workspace: str | None,
+    community: str | None,
+    assignments: tuple[str, ...],
+    as_json: bool,
+) -> None:
+    """List the open questions that suit one person."""
     from whoknows.serving.advisor import load
 
-    person, days = " ".join(options.person), settings_of(options).digest.open_days
-    advisor = load(options.workspace, options.community)
-    suggestions = advisor.suggest(person, top=options.top, days=days)
-    if options.json:
-        user_id = advisor.catalogue.people["id"][advisor.find_person(person)]
+    who, days = " ".join(person), options.settings_of(workspace, assignments).digest.open_days
+    advisor = load(workspace, community)
+    suggestions = advisor.suggest(who, top=top, days=days)
+    if as_json:
+        user_id = advisor.catalogue.people["id"][advisor.find_person(who)]
         print_json({"user_id": user_id, "questions": suggestions})
         return
     say_whose(advisor)

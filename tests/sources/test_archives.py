@@ -28,7 +28,7 @@ from whoknows.errors import WhoknowsError
 from whoknows.settings.files import SourceSettings
 from whoknows.sources.members import members
 
-DUMP = {"Comments.xml": "never read", "._Posts.xml": "\0", "site/Posts.xml": as_xml()}
+DUMP = {"Badges.xml": "never read", "._Posts.xml": "\0", "site/Posts.xml": as_xml()}
 
 
 def as_7z(files, codec=py7zr.FILTER_LZMA2, **options):

@@ -30,8 +30,8 @@ def listed(folder, source=""):
     return [file.relative_to(folder).as_posix() for file in source_files(folder / source)]
 
 
-def test_a_dump_is_its_three_tables(tmp_path):
-    names = ["Posts.xml", "Users.xml", "Votes.xml"]
+def test_a_dump_is_its_four_tables(tmp_path):
+    names = ["Posts.xml", "Comments.xml", "Users.xml", "Votes.xml"]
     save(tmp_path, dict.fromkeys([*names, "Badges.xml", "notes.csv", "site.7z"], ""))
     assert listed(tmp_path) == listed(tmp_path, "Posts.xml") == names
 

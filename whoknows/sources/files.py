@@ -30,14 +30,18 @@ def read_files(
 
 
 def _batches(path: Path, settings: SourceSettings) -> Iterator[Batch]:
-    dump = Dump()
-    with closing(Tables(settings)) as tables, closing(members(path, settings)) as files:
+    with (
+        closing(Dump()) as dump,
+        closing(Tables(settings)) as tables,
+        closing(members(path, settings)) as files,
+    ):
         for member in files:
             if file_format(member.name) == "xml":
                 yield from dump.read(member)
             else:
                 tables.read(member)
         if "posts" in dump.files:
+            yield from dump.comments()
             return
         if not list(tables):
             advice = " ".join(tables.unopened[:3]) or (
@@ -52,7 +56,8 @@ def _with_every_owner(batches: Iterable[Batch]) -> Iterator[Batch]:
     """Owners whom the source does not name are people too."""
     owners = named = PEOPLE.to_frame()["id"]
     for batch in batches:
-        posted = pl.concat([batch.questions["asker_id"], batch.answers["author_id"]])
+        repliers = batch.answers["author_id"], batch.comments["author_id"]
+        posted = pl.concat([batch.questions["asker_id"], *repliers])
         owners, named = pl.concat([owners, posted.unique()]), pl.concat([named, batch.people["id"]])
         yield batch
     unnamed = owners.unique().drop_nulls().to_frame().join(named.to_frame(), on="id", how="anti")

@@ -20,7 +20,7 @@ _DUMP_TABLE = re.compile(
     r"(?:(?P<site>.+)-)?(?P<table>posts|users|votes|badges|comments|posthistory|postlinks|tags)",
     re.I,
 )
-_READ_TABLES = {"posts", "users", "votes"}
+_READ_TABLES = {"posts", "users", "votes", "comments"}
 _GENERIC = re.compile(r"posts|questions|answers|queryresults.*", re.I)
 _HOST = re.compile(
     r"(?P<name>[a-z0-9.-]+)\.stackexchange\.com|mathoverflow\.net|meta\.mathoverflow\.net"
@@ -94,14 +94,14 @@ def _dump_table(path: PurePath) -> str | None:
 
 
 def _companions(posts: Path) -> list[Path]:
-    """The users and votes that lie beside a dump's posts, named and packed in the same way."""
+    """The other tables that lie beside a dump's posts, named and packed in the same way."""
     if _dump_table(posts) != "posts" or file_format(posts) not in ("xml", "7z"):
         return []
     site = stem(posts).lower().removesuffix("posts")
     return [
         file
         for file in sorted(posts.parent.iterdir())
-        if stem(file).lower() in (f"{site}users", f"{site}votes")
+        if stem(file).lower() in (f"{site}users", f"{site}votes", f"{site}comments")
         and file_format(file) == file_format(posts)
     ]
 

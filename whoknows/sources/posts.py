@@ -5,7 +5,7 @@ from collections.abc import Mapping
 
 import polars as pl
 
-from whoknows.community import ANSWERS, PEOPLE, QUESTIONS, VOTES, conform
+from whoknows.community import ANSWERS, COMMENTS, PEOPLE, QUESTIONS, VOTES, conform
 from whoknows.sources.batch import Batch
 
 POST_TYPES = {"1": "question", "2": "answer"}
@@ -35,8 +35,12 @@ def sift(rows: pl.DataFrame, reasons: Mapping[str, pl.Expr], skipped: Counter[st
 def post_batch(posts: pl.DataFrame) -> Batch:
     """From rows that have `kind`, `author`, `question_id` and the tables' other columns."""
     questions = posts.filter(IS_QUESTION).rename({"author": "asker_id"})
-    answers = posts.filter(~IS_QUESTION).rename({"author": "author_id"})
-    return Batch(conform(questions, QUESTIONS), conform(answers, ANSWERS))
+    replies = posts.rename({"author": "author_id"})
+    return Batch(
+        conform(questions, QUESTIONS),
+        conform(replies.filter(kind="answer"), ANSWERS),
+        comments=conform(replies.filter(kind="comment"), COMMENTS),
+    )
 
 
 def people_batch(people: pl.DataFrame) -> Batch:

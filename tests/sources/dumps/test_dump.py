@@ -59,6 +59,23 @@ def test_every_form_of_a_dump_gives_the_same_tables(content):
     assert contents(load_files({"Posts.xml": content})[0]) == expected()
 
 
+def test_a_comment_belongs_to_the_question_above_its_post():
+    comment = {"CreationDate": "2024-02-04T00:00:00", "UserId": "5", "Text": "Why?"}
+    comments = [
+        comment | {"Id": "1", "PostId": "1"},
+        comment | {"Id": "2", "PostId": "4", "UserId": "-1"},
+        comment | {"Id": "3", "PostId": "11"},
+    ]
+    deleted = POSTS[0] | {"Id": "11", "DeletionDate": "2024-03-01T00:00:00"}
+    files = {"Comments.xml": as_xml(comments, "comments"), "Posts.xml": as_xml([*POSTS, deleted])}
+    community, _ = load_files(files)
+    assert community.comments.drop("created").rows() == [
+        ("1", "1", "5", "Why?"),
+        ("2", "2", None, "Why?"),
+    ]
+    assert "5" in community.people["id"]
+
+
 @pytest.mark.parametrize("chunk", [1, 5, 64])
 def test_chunks_may_end_anywhere(monkeypatch, chunk):
     whole = expected()

@@ -184,6 +184,7 @@ def test_a_login_in_a_reply_finds_its_id():
     thread |= {"comments": thread.pop("answers")}
     community, _ = load_files({"issues.jsonl": as_jsonl([thread])})
     assert threads(community) == [("Wood?", "U7", [("bob", "Oak")])]
+    assert community.comments.select("author_id", "body").rows() == [("U7", "Thanks")]
 
 
 def test_comments_as_jira_nests_them():

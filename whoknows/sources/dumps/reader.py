@@ -1,13 +1,16 @@
-"""The posts, users and votes of a Stack Exchange dump."""
+"""The posts, comments, users and votes of a Stack Exchange dump."""
 
+import tempfile
 from collections import Counter
 from collections.abc import Generator, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from dataclasses import replace
+from pathlib import Path
 
 import polars as pl
 
+from whoknows.community import COMMENTS, conform
 from whoknows.errors import WhoknowsError
 from whoknows.settings.files import SourceSettings
 from whoknows.sources import values
@@ -16,6 +19,7 @@ from whoknows.sources.dates import read_times
 from whoknows.sources.dumps.xml_rows import xml_rows
 from whoknows.sources.members import Member
 from whoknows.sources.posts import POST_TYPES, UNFIT, people_batch, post_batch, sift, vote_batch
+from whoknows.sources.spill import Spill
 from whoknows.work import Item
 
 ATTRIBUTES = {
@@ -34,16 +38,33 @@ ATTRIBUTES = {
         "ClosedDate": "closed",
         "DeletionDate": "hidden",
     },
+    "comments": {
+        "Id": "id",
+        "PostId": "post_id",
+        "UserId": "author_id",
+        "CreationDate": "created",
+        "Text": "body",
+    },
     "users": {"Id": "id", "DisplayName": "name"},
     "votes": {"PostId": "post_id", "VoteTypeId": "kind", "CreationDate": "at"},
 }
 
+_THREADS = pl.Schema({"post_id": pl.String(), "question_id": pl.String()})
+_UNPLACED = pl.Schema({**COMMENTS, "post_id": pl.String()})
+
 
 class Dump:
-    """Reads the XML files of one dump, in any order."""
+    """Reads the XML files of one dump, in any order. Close it to clear the disk."""
 
     def __init__(self) -> None:
         self.files: dict[str, str] = {}  # the file that each table came from
+        self._scratch = tempfile.TemporaryDirectory(prefix="whoknows-")
+        # A comment names its post and not its question, and archives hold the comments first.
+        self._comments = Spill(Path(self._scratch.name, "comments"), _UNPLACED)
+        self._threads = Spill(Path(self._scratch.name, "threads"), _THREADS)
+
+    def close(self) -> None:
+        self._scratch.cleanup()
 
     def read(self, member: Member) -> Iterator[Batch]:
         with closing(_one_ahead(xml_rows(member, ATTRIBUTES))) as batches:
@@ -53,15 +74,35 @@ class Dump:
                         f"{self.files[table]} and {member.name} belong to two dumps, whose ids "
                         "would be mixed up. Give one of them."
                     )
-                yield _batch(table, rows.rename(ATTRIBUTES[table]), member)
+                yield from self._batches(table, rows.rename(ATTRIBUTES[table]), member)
+
+    def comments(self) -> Iterator[Batch]:
+        """Once every file is read: the comments on the posts that stay."""
+        if "comments" in self.files:
+            comments = self._comments.scan().drop("question_id")
+            placed = comments.join(self._threads.scan(), on="post_id", maintain_order="left")
+            for rows in placed.collect_batches():
+                yield Batch(comments=conform(rows, COMMENTS))
+
+    def _batches(self, table: str, rows: pl.DataFrame, member: Member) -> Iterator[Batch]:
+        if table == "posts":
+            batch = _posts(_with_times(rows, member, "created", "updated"))
+            questions = batch.questions.select(post_id="id", question_id="id")
+            answers = batch.answers.select(post_id="id", question_id="question_id")
+            self._threads.append(pl.concat([questions, answers]))
+            yield batch
+        elif table == "comments":
+            rows = _with_times(rows, member, "created").with_columns(_person("author_id"))
+            self._comments.append(conform(rows, _UNPLACED).drop_nulls(["id", "created"]))
+        elif table == "votes":
+            yield vote_batch(_with_times(rows, member, "at"))
+        else:
+            yield people_batch(rows)
 
 
-def _batch(table: str, rows: pl.DataFrame, member: Member) -> Batch:
-    if table == "posts":
-        return _posts(_with_times(rows, member, "created", "updated"))
-    if table == "votes":
-        return vote_batch(_with_times(rows, member, "at"))
-    return people_batch(rows)
+def _person(column: str) -> pl.Expr:
+    """Negative ids are the site's own accounts."""
+    return pl.when(pl.col(column).cast(pl.Int64, strict=False) >= 0).then(column)
 
 
 def _one_ahead(items: Iterator[Item]) -> Generator[Item, None, None]:
@@ -84,7 +125,7 @@ def _posts(rows: pl.DataFrame) -> Batch:
         pl.col("kind").replace_strict(POST_TYPES, default="other"),
         pl.col("closed", "hidden").is_not_null(),
         pl.col("score").cast(pl.Int64, strict=False),
-        author=pl.when(pl.col("author").cast(pl.Int64, strict=False) >= 0).then("author"),
+        _person("author"),
         title=values.prose(pl.col("title")),
         body=values.prose(pl.col("body")),
         tags=pl.col("tags").fill_null("").str.extract_all("[^<>|]+"),

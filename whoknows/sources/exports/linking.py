@@ -25,7 +25,7 @@ def link(posts: pl.DataFrame, skipped: Counter[str]) -> pl.DataFrame:
     posts = posts.with_columns(chat=_kind.is_null() | (pl.col("trust") == COMMENT))
     posts = _keep_best_answers(posts.with_columns(_kind.fill_null("answer")), skipped)
     posts = sift(_with_answer_ids(_under_questions(posts)), UNFIT, skipped)
-    return _without_follow_ups(_with_accepted(posts), skipped).sort("row")
+    return _with_follow_ups(_with_accepted(posts)).sort("row")
 
 
 def _is_repeated() -> pl.Expr:
@@ -127,7 +127,7 @@ def _with_accepted(posts: pl.DataFrame) -> pl.DataFrame:
     return posts.with_columns(pl.col("accepted_answer_id").fill_null(first_marked))
 
 
-def _without_follow_ups(posts: pl.DataFrame, skipped: Counter[str]) -> pl.DataFrame:
+def _with_follow_ups(posts: pl.DataFrame) -> pl.DataFrame:
     """In a conversation, the asker's own reply is an answer only if it is the accepted one."""
     questions = posts.filter(IS_QUESTION).unique("id", keep="last")
 
@@ -136,4 +136,4 @@ def _without_follow_ups(posts: pl.DataFrame, skipped: Counter[str]) -> pl.DataFr
 
     by_asker = ~IS_QUESTION & pl.col("chat") & pl.col("author").eq(of_question("author"))
     follow_up = by_asker.fill_null(False) & _id.ne_missing(of_question("accepted_answer_id"))
-    return sift(posts, {"asker's own follow-up": follow_up}, skipped)
+    return posts.with_columns(kind=pl.when(follow_up).then(pl.lit("comment")).otherwise(_kind))

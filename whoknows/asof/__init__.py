@@ -1,1 +1,1 @@
-"""Counts and events, read as they stood at any moment."""
+"""The history, read as it stood at any moment."""

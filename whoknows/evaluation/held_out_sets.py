@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 import polars as pl
 
-from whoknows.asof.postings import NEVER
+from whoknows.asof.moments import NEVER
 from whoknows.errors import TooLittleHistory
 from whoknows.history import History
 from whoknows.models.retrieval.holdout import Trial

@@ -14,7 +14,7 @@ import polars as pl
 
 from whoknows.errors import WhoknowsError
 from whoknows.history import History, Questions, rows_of
-from whoknows.measures.ranks import take_best
+from whoknows.models.candidates import Candidates
 from whoknows.models.model import Model
 from whoknows.models.registry import model_class
 from whoknows.serving.catalogue import Catalogue
@@ -253,8 +253,7 @@ class Advisor:
         askers = rows_of(questions.table["asker_id"], self.catalogue.people["id"])
         people, best = [], []
         for block, scores in self.scores(model, questions):
-            eligible = allowed & (np.arange(len(allowed)) != askers[block, None])
-            leaders, their_scores = take_best(np.where(eligible, scores, -np.inf), count)
+            leaders, their_scores = Candidates(askers[block], allowed=allowed).best(scores, count)
             people.append(leaders)
             best.append(their_scores)
         return np.concatenate(people), np.concatenate(best)

@@ -9,8 +9,8 @@ import numpy as np
 import polars as pl
 import pytest
 
-from whoknows.asof import postings
 from whoknows.community import TIME
+from whoknows.models.retrieval import window
 from whoknows.models.retrieval.holdout import Trial
 from whoknows.models.retrieval.language import (
     SMOOTHING,
@@ -158,8 +158,8 @@ def test_an_answer_is_unknown_at_its_own_moment(small, asked):
 def test_the_size_of_blocks_changes_nothing(history, small, kind, monkeypatch):
     questions = history.questions[60:70].known_at(pl.col("created"))
     expected = kind.fit(small, settings("all-qa")).score(questions)
-    monkeypatch.setattr(postings, "POSTINGS_AT_ONCE", 200)
-    monkeypatch.setattr(postings, "CELLS_AT_ONCE", 1)
+    monkeypatch.setattr(window, "POSTINGS_AT_ONCE", 200)
+    monkeypatch.setattr(window, "CELLS_AT_ONCE", 1)
     np.testing.assert_array_equal(kind.fit(small, settings("all-qa")).score(questions), expected)
 
 

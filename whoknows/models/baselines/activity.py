@@ -6,12 +6,12 @@ from typing import ClassVar, Self
 import numpy as np
 import polars as pl
 
-from whoknows.asof.events import Events
-from whoknows.asof.postings import row_numbers
-from whoknows.asof.tally import Tally
-from whoknows.asof.timeline import Timeline
 from whoknows.history import History, Questions
+from whoknows.matrices import row_numbers
+from whoknows.models.router.events import Events
 from whoknows.models.router.features import tag_features, tag_names
+from whoknows.models.router.tally import Tally
+from whoknows.models.router.timeline import Timeline
 from whoknows.settings import Settings
 
 TAG_FADING = 60.0  # days

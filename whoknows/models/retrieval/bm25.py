@@ -10,9 +10,10 @@ from typing import Any, Self
 import numpy as np
 from scipy import sparse
 
-from whoknows.asof.postings import NEVER, moments_of, products
+from whoknows.asof.moments import NEVER, moments_of
 from whoknows.history import History, Questions
 from whoknows.models.retrieval.profiles import Profiles, shares
+from whoknows.models.retrieval.window import products
 from whoknows.settings import Settings
 from whoknows.settings.retrieval import Profile
 

@@ -8,7 +8,7 @@ import numpy as np
 import polars as pl
 from scipy import sparse
 
-from whoknows.asof.postings import NEVER, microseconds, moments_of
+from whoknows.asof.moments import NEVER, microseconds, moments_of
 from whoknows.history import History, Questions, rows_of
 from whoknows.measures.ranks import best_ranks
 from whoknows.work import blocks

@@ -12,8 +12,9 @@ import numpy as np
 import polars as pl
 from scipy import sparse
 
-from whoknows.asof.postings import moments_of, row_numbers
+from whoknows.asof.moments import moments_of
 from whoknows.history import History, Questions, rows_of
+from whoknows.matrices import row_numbers
 from whoknows.models.retrieval.holdout import Trial
 from whoknows.models.retrieval.profiles import Profiles, shares
 from whoknows.settings import Settings

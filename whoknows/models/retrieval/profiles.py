@@ -9,8 +9,11 @@ import numpy as np
 import polars as pl
 from scipy import sparse
 
-from whoknows.asof.postings import NEVER, Postings, Weigh, microseconds, products, row_numbers
+from whoknows.asof.index import Index, Segment
+from whoknows.asof.moments import NEVER, microseconds
 from whoknows.history import History
+from whoknows.matrices import row_numbers
+from whoknows.models.retrieval.window import Weigh, Window, products
 from whoknows.settings.retrieval import Profile
 
 
@@ -79,7 +82,8 @@ class Profiles:
     ) -> Iterator[tuple[slice, np.ndarray]]:
         """Blocks of queries × profiles: Σ query's weight × posting's weight, at each moment."""
         words = np.unique(queries.indices)
-        window = self._words.window(words, moments, weigh)
+        moments = np.searchsorted(self._times, moments)
+        window = Window.of(self._words, self._members_in_time, words, moments, weigh)
         queries = queries[:, words]
         for rows, sums in products(queries, window.steady):
             window.add_changes(sums, queries[rows], moments[rows])
@@ -89,7 +93,10 @@ class Profiles:
         self, moments: np.ndarray, weigh: Callable[[np.ndarray], np.ndarray], empty: float = 0
     ) -> Callable[[slice], np.ndarray]:
         """For a block of the moments, the weighed length of each profile, or `empty`."""
-        window = self._lengths.window(np.zeros(1, int), moments, lambda length, *_: weigh(length))
+        moments, members = np.searchsorted(self._times, moments), self._members_in_time
+        window = Window.of(
+            self._lengths, members, np.zeros(1, int), moments, lambda length, *_: weigh(length)
+        )
         steady = window.steady.toarray()
         always = np.where(steady == 0, empty, steady)
 
@@ -119,11 +126,11 @@ class Profiles:
         return firsts["person"].to_numpy(), firsts["profile"].to_numpy()
 
     @cached_property
-    def _words(self) -> Postings:
+    def _words(self) -> Index:
         return self._index(self.texts)
 
     @cached_property
-    def _lengths(self) -> Postings:
+    def _lengths(self) -> Index:
         """A profile's length is its count of one word that stands for all words."""
         return self._index(sparse.csr_array(self.texts.sum(axis=1)[:, None]))
 
@@ -133,9 +140,21 @@ class Profiles:
         known.eliminate_zeros()
         return known @ self.texts
 
-    def _index(self, texts: sparse.csr_array) -> Postings:
-        profile, created = self.entries["profile"].to_numpy(), self.entries["created"].to_numpy()
-        return Postings.of(texts, profile, created, len(self))
+    def _index(self, texts: sparse.csr_array) -> Index:
+        return Index(Segment.of_matrix(texts[self._in_time]))
+
+    @cached_property
+    def _in_time(self) -> np.ndarray:
+        """The entries in order of time, as the rows of an index are."""
+        return np.argsort(self.entries["created"].to_numpy(), kind="stable")
+
+    @cached_property
+    def _times(self) -> np.ndarray:
+        return self.entries["created"].to_numpy()[self._in_time]
+
+    @cached_property
+    def _members_in_time(self) -> sparse.csr_array:
+        return self.members.T.tocsr()[self._in_time]
 
 
 def shares(counts: sparse.csr_array) -> sparse.csr_array:

@@ -7,14 +7,14 @@ import numpy as np
 import polars as pl
 from scipy import sparse
 
-from whoknows.asof.events import Events
-from whoknows.asof.tally import Tally
-from whoknows.asof.timeline import Moments, Timeline
 from whoknows.community import VOTE_KIND
 from whoknows.history import Questions
 from whoknows.models.router import features
+from whoknows.models.router.events import Events
 from whoknows.models.router.facet import Facet
 from whoknows.models.router.posts import Posts
+from whoknows.models.router.tally import Tally
+from whoknows.models.router.timeline import Moments, Timeline
 from whoknows.work import blocks, in_threads
 
 # The days over which counts fade.

@@ -8,8 +8,7 @@ import numpy as np
 import polars as pl
 from scipy import sparse
 
-from whoknows.asof.postings import microseconds
-from whoknows.asof.timeline import DAY
+from whoknows.asof.moments import DAY, microseconds
 from whoknows.history import History, Questions
 from whoknows.models.router.evidence import Evidence
 from whoknows.models.router.knowledge import Knowledge

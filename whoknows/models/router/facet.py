@@ -6,11 +6,11 @@ from functools import cached_property
 import numpy as np
 from scipy import sparse
 
-from whoknows.asof.events import Events
-from whoknows.asof.postings import batches, row_numbers
-from whoknows.asof.tally import Tally
-from whoknows.asof.timeline import Moments
+from whoknows.matrices import batches, row_numbers
+from whoknows.models.router.events import Events
 from whoknows.models.router.posts import Posts
+from whoknows.models.router.tally import Tally
+from whoknows.models.router.timeline import Moments
 from whoknows.work import in_threads
 
 EVENTS_AT_ONCE = 500_000

@@ -4,8 +4,8 @@ import numpy as np
 import polars as pl
 from scipy import sparse
 
-from whoknows.asof.postings import row_numbers
 from whoknows.history import Questions
+from whoknows.matrices import row_numbers
 from whoknows.text.tfidf import tfidf
 
 

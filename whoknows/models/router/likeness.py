@@ -8,8 +8,8 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import sparse
 
-from whoknows.asof.events import Events
-from whoknows.asof.timeline import Moments, Timeline
+from whoknows.models.router.events import Events
+from whoknows.models.router.timeline import Moments, Timeline
 from whoknows.solver.least_squares import Matrix
 
 DIMENSIONS = 48  # a multiple of 4

@@ -3,9 +3,10 @@
 import numpy as np
 import polars as pl
 
-from whoknows.asof.postings import NEVER, microseconds, moments_of
-from whoknows.history import History, Questions, rows_of
+from whoknows.asof.moments import NEVER, microseconds, moments_of
+from whoknows.history import History, Questions
 from whoknows.measures.ranks import best_ranks, take_best
+from whoknows.models.candidates import Candidates
 from whoknows.models.model import Model
 from whoknows.work import blocks, in_threads
 
@@ -27,16 +28,11 @@ def outcomes(
     answers = _candidates_answers(history, rows, questions)
     scored, place = np.unique(answers["place"], return_inverse=True)
     rows, questions, person = rows[scored], questions[scored], answers["person"].to_numpy()
-    candidates = np.searchsorted(_nth_answer_times(history, 1), moments_of(questions))
-    askers = rows_of(questions.table["asker_id"], history.people)
+    candidates = Candidates.as_of(history, questions)
     kinds = {"rank": True, "accepted_rank": answers["accepted"], "few_rank": answers["had_few"]}
 
     def rank(block: slice) -> pl.DataFrame:
-        scores = model.score(questions[block])
-        for row, (count, asker) in enumerate(zip(candidates[block], askers[block], strict=True)):
-            scores[row, count:] = -np.inf
-            if asker >= 0:
-                scores[row, asker] = -np.inf
+        scores = candidates[block].mask(model.score(questions[block]))
         inside = (place >= block.start) & (place < block.stop)
         ranks = {}
         for name, kind in kinds.items():
@@ -62,10 +58,9 @@ def _candidates_answers(history: History, rows: np.ndarray, questions: Questions
     answers = history.answers.join(places, on="question")
     place, person = answers["place"].to_numpy(), answers["person"].to_numpy()
     known_at = moments_of(questions)[place]
-    asker = rows_of(questions.table["asker_id"], history.people)[place]
     had_few = _nth_answer_times(history, FEW_ANSWERS)[person] >= known_at
-    had_answered = _nth_answer_times(history, 1)[person] < known_at
-    return answers.with_columns(had_few=had_few).filter(had_answered & (person != asker))
+    fair = Candidates.as_of(history, questions).include(place, person)
+    return answers.with_columns(had_few=had_few).filter(fair)
 
 
 def block_size(people: int) -> int:

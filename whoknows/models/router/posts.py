@@ -5,8 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 import polars as pl
 
-from whoknows.asof.timeline import Timeline
 from whoknows.history import History, rows_of
+from whoknows.models.router.timeline import Timeline
 
 
 @dataclass(frozen=True)

@@ -5,13 +5,13 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import sparse
 
-from whoknows.asof.events import Events
-from whoknows.asof.postings import row_numbers
-from whoknows.asof.timeline import Moments
 from whoknows.history import Questions
+from whoknows.matrices import row_numbers
+from whoknows.models.router.events import Events
 from whoknows.models.router.evidence import Evidence
 from whoknows.models.router.facet import shares_of_known
 from whoknows.models.router.features import one_hot, strongest
+from whoknows.models.router.timeline import Moments
 
 # How many of the latest answers are read per feature, and what they weigh together.
 # So the cost of a question does not grow with the history.

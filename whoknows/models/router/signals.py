@@ -10,8 +10,7 @@ from itertools import chain
 
 import numpy as np
 
-from whoknows.asof.postings import microseconds
-from whoknows.asof.timeline import DAY
+from whoknows.asof.moments import DAY, microseconds
 from whoknows.community import VOTE_KIND
 from whoknows.history import Questions
 from whoknows.models.router.evidence import (

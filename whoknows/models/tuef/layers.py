@@ -10,7 +10,7 @@ from scipy import sparse
 from scipy.sparse import csgraph
 from scipy.spatial.distance import cdist
 
-from whoknows.asof.postings import row_numbers
+from whoknows.matrices import row_numbers
 from whoknows.models.baselines.competition import Hits, PageRank
 from whoknows.text.clusters import cluster, membership
 from whoknows.text.tfidf import unit_rows

@@ -8,7 +8,7 @@ from typing import Self
 import numpy as np
 from scipy import sparse
 
-from whoknows.asof.postings import row_numbers
+from whoknows.matrices import row_numbers
 from whoknows.work import blocks
 
 RETRIEVED = 100  # past answers

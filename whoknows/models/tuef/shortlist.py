@@ -9,7 +9,7 @@ import numpy as np
 import polars as pl
 from scipy import sparse
 
-from whoknows.asof.postings import microseconds, moments_of
+from whoknows.asof.moments import microseconds, moments_of
 from whoknows.history import History, Questions, rows_of
 from whoknows.models.retrieval.profiles import Profiles
 from whoknows.models.router.features import tag_features, tag_names

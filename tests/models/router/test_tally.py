@@ -4,12 +4,13 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy import sparse
 
-from whoknows.asof.events import Events
-from whoknows.asof.tally import Tally
-from whoknows.asof.timeline import DAY, Moments, Timeline
+from whoknows.asof.moments import DAY
 from whoknows.errors import WhoknowsError
+from whoknows.models.router.events import Events
 from whoknows.models.router.features import strongest
 from whoknows.models.router.likeness import Centroids
+from whoknows.models.router.tally import Tally
+from whoknows.models.router.timeline import Moments, Timeline
 
 KEYS = 4
 seeds = st.integers(0, 1000)

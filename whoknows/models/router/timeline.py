@@ -6,10 +6,8 @@ from functools import cached_property
 import numpy as np
 import polars as pl
 
-from whoknows.asof.postings import microseconds, moments_of
+from whoknows.asof.moments import DAY, microseconds, moments_of
 from whoknows.history import History, Questions
-
-DAY = 86_400_000_000  # microseconds
 
 
 @dataclass(frozen=True)

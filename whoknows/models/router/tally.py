@@ -5,8 +5,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from whoknows.asof.events import Events
-from whoknows.asof.timeline import Moments, Timeline
+from whoknows.models.router.events import Events
+from whoknows.models.router.timeline import Moments, Timeline
 
 
 @dataclass(frozen=True)

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from whoknows.asof.timeline import Timeline
 from whoknows.errors import WhoknowsError
+from whoknows.models.router.timeline import Timeline
 
 
 @dataclass(frozen=True)

@@ -1,6 +1,5 @@
 """The questions that users hand in, checked and shaped like the community's own."""
 
-import re
 from collections.abc import Iterable, Mapping
 from datetime import UTC, datetime
 from typing import Any
@@ -11,6 +10,8 @@ from pydantic import Field, ValidationError, field_validator
 from whoknows.community import QUESTIONS, conform
 from whoknows.errors import WhoknowsError
 from whoknows.settings.section import Section
+from whoknows.sources.tags import listed_tags
+from whoknows.sources.values import identifier
 
 MAX_TOP = 100
 MAX_TITLE = 10_000
@@ -40,27 +41,16 @@ class Question(Section):
         description="UTC, unless it names a zone.",
     )
 
-    @field_validator("asker_id", mode="before")
-    @classmethod
-    def _as_in_the_history(cls, id_: Any) -> Any:
-        """A table with gaps in a column of ids exports 12 as 12.0."""
-        if isinstance(id_, float) and id_.is_integer():
-            return int(id_)
-        return id_.strip() if isinstance(id_, str) else id_
-
     @field_validator("tags", mode="before")
     @classmethod
     def _as_list(cls, tags: Any) -> Any:
-        """One string may hold several, as in a file: `<a><b>` or `a|b`."""
-        if isinstance(tags, str):
-            return re.findall("[^<>|;]+", tags)
-        return [] if tags is None else tags
+        return [tags] if isinstance(tags, str) else [] if tags is None else tags
 
     @field_validator("tags")
     @classmethod
     def _one_each(cls, tags: list[str]) -> list[str]:
-        """People type `docker, linux` where one tag is expected."""
-        tags = [tag for text in tags for tag in map(str.strip, text.split(",")) if tag]
+        """One string may hold several, as in a file: `docker, linux` or `<docker><linux>`."""
+        tags = [tag for text in tags for tag in listed_tags(text)]
         if len(tags) > MAX_TAGS:
             raise ValueError(f"Give at most {MAX_TAGS} tags")
         return tags
@@ -78,7 +68,8 @@ def questions_from(given: pl.DataFrame | Iterable[Mapping[str, Any] | Question])
         for number, row in enumerate(rows, 1)
     ]
     schema = {name: QUESTIONS[name] for name in Question.model_fields}
-    return conform(pl.DataFrame(questions, schema=schema), QUESTIONS)
+    frame = pl.DataFrame(questions, schema=schema)
+    return conform(frame.with_columns(identifier(pl.col("asker_id").str.strip_chars())), QUESTIONS)
 
 
 def _checked(row: Mapping[str, Any] | Question, which: str) -> Question:

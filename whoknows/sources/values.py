@@ -1,4 +1,4 @@
-"""Ids, people, tags, flags and numbers, from the text that exports hold them as."""
+"""Ids, people, flags and numbers, from the text that exports hold them as."""
 
 import html
 
@@ -66,14 +66,6 @@ def whole_number(text: pl.Expr) -> pl.Expr:
     text = identifier(text).str.replace(r"^(-?[1-9]\d{0,2})\.(\d{3})(,\d+)?$", "${1}${2}${3}")
     number = text.str.replace(",", ".").cast(pl.Float64, strict=False)
     return number.round().cast(pl.Int64, strict=False)
-
-
-def tag_list(text: pl.Expr) -> pl.Expr:
-    """From `<a><b>`, `|a|b|`, `a, b` or `["a", "b"]`; by spaces if the column has none of these."""
-    spaced = ~text.str.contains(r"[<>|,;\[{]").any()
-    tag = r"""[^<>|,;\[\]{}"'\s](?:[^<>|,;\[\]{}"]*[^<>|,;\[\]{}"'\s])?"""
-    text = pl.when(spaced).then(text.str.replace_all(" ", "|", literal=True)).otherwise(text)
-    return text.fill_null("").str.extract_all(tag)
 
 
 def escaping(texts: pl.Series) -> set[str]:

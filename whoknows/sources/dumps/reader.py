@@ -20,6 +20,7 @@ from whoknows.sources.dumps.xml_rows import xml_rows
 from whoknows.sources.members import Member
 from whoknows.sources.posts import POST_TYPES, UNFIT, people_batch, post_batch, sift, vote_batch
 from whoknows.sources.spill import Spill
+from whoknows.sources.tags import tag_list
 from whoknows.work import Item
 
 ATTRIBUTES = {
@@ -128,7 +129,7 @@ def _posts(rows: pl.DataFrame) -> Batch:
         _person("author"),
         title=values.prose(pl.col("title")),
         body=values.prose(pl.col("body")),
-        tags=pl.col("tags").fill_null("").str.extract_all("[^<>|]+"),
+        tags=tag_list(pl.col("tags")),
         empty=pl.all_horizontal(pl.all().is_null()),
     )
     posts = sift(posts, {"empty row": pl.col("empty"), **UNFIT}, skipped)

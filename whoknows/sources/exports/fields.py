@@ -10,6 +10,7 @@ from whoknows.sources import values
 from whoknows.sources.dates import read_times, unreadable_time
 from whoknows.sources.exports.columns import SPELLINGS, Columns
 from whoknows.sources.exports.table import Table
+from whoknows.sources.tags import tag_list
 
 TOLERATED_SHARE = 0.01  # of unreadable times; more than that is a wrong column or spelling
 
@@ -82,7 +83,7 @@ def typed(
         kind=values.identifier(column("kind")).str.to_lowercase(),
         position=values.whole_number(column("position")),
         score=values.whole_number(column("score")),
-        tags=values.tag_list(column("tags") if fields.has("tags") else "|" + column("category")),
+        tags=tag_list(column("tags") if fields.has("tags") else "|" + column("category")),
         is_answered=values.flag(column("answered")),
         accepted=values.flag(column("accepted")),
         closed=(values.flag(column("closed")) | status.is_in(_CLOSED)).fill_null(False),

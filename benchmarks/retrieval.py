@@ -10,9 +10,9 @@ from whoknows.flows.reading import encode, read_posts
 from whoknows.flows.run import Run
 from whoknows.history import History, Questions
 from whoknows.measures.ranks import take_best
+from whoknows.models.outcomes import TOP
 from whoknows.models.retrieval.bm25 import bm25_index
 from whoknows.models.retrieval.language import QueryLikelihood
-from whoknows.models.router.outcomes import TOP
 from whoknows.settings import Settings
 from whoknows.storage.workspace import Workspace
 from whoknows.tasks.sources import Origin

@@ -54,12 +54,14 @@ class History:
     `answers` has `question` and `person` (row numbers), `created`, `score` and `accepted`. The
     last two are as of the source's last day: protocols in time order may judge by them, but a
     model may learn only from `votes`, which has `answer` (a row number), `kind` and `at`.
+    `comments` has `question`, `author_id` and `created`; their authors need never have answered.
     """
 
     questions: Questions
     answers: pl.DataFrame
     answer_words: sparse.csr_array  # answers × vocabulary
     votes: pl.DataFrame
+    comments: pl.DataFrame
     people: pl.Series  # the answerers' ids, in order of first answer
     idf: np.ndarray  # one weight per word of the vocabulary
 
@@ -73,16 +75,18 @@ class History:
             answers=answers,
             answer_words=self.answer_words[: answers.height],
             votes=self.votes.filter(pl.col("at") < moment),
+            comments=self.comments.filter(pl.col("created") < moment),
             people=self.people[: int(answers["person"].to_numpy().max(initial=-1)) + 1],
         )
 
     def with_answers(self, kept: np.ndarray) -> "History":
-        """Only the answers that a mask keeps, and no votes. All questions and people stay."""
+        """Only the answers that a mask keeps, and no votes or comments. The rest stays."""
         return replace(
             self,
             answers=self.answers.filter(kept),
             answer_words=self.answer_words[np.flatnonzero(kept)],
             votes=self.votes.clear(),
+            comments=self.comments.clear(),
         )
 
     def answered(self) -> sparse.csr_array:
@@ -108,7 +112,7 @@ def question_table(questions: pl.DataFrame) -> pl.DataFrame:
 def build_history(
     community: Community, questions: Questions, answer_words: sparse.csr_array, idf: np.ndarray
 ) -> History:
-    """Number the community's answers, people and votes. Matrices follow its tables' rows."""
+    """Number the answers, people, votes and comments. Matrices follow its tables' rows."""
     threads = community.questions.select(
         "accepted_answer_id", question_id="id", asked="created", question=_row_number()
     )
@@ -128,6 +132,13 @@ def build_history(
         .select("answer", "kind", at=pl.max_horizontal("at", "created"))
         .sort("at", "answer", "kind")
     )
+    comments = (
+        community.comments.select("question_id", "author_id", "created")
+        .drop_nulls()
+        .join(threads, on="question_id", maintain_order="left")
+        .select("question", "author_id", created=pl.max_horizontal("created", "asked"))
+        .sort("created", maintain_order=True)
+    )
     return History(
         questions=questions,
         answers=answers.select(
@@ -139,6 +150,7 @@ def build_history(
         ),
         answer_words=answer_words[answers["source_row"].to_numpy()],
         votes=votes,
+        comments=comments,
         people=people,
         idf=idf,
     )

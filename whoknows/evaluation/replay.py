@@ -1,31 +1,53 @@
-"""The replay protocol: rank the latest questions, each from what was known before it was asked."""
+"""The replay protocol: rank the latest questions, each from what was known at the time."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
-from datetime import datetime
+from datetime import datetime, timedelta
+from typing import Any
 
 import numpy as np
 import polars as pl
 
-from whoknows.errors import TooLittleHistory
+from whoknows.asof.moments import microseconds
+from whoknows.errors import TooLittleHistory, WhoknowsError
 from whoknows.history import History
-from whoknows.measures.intervals import estimate, lead_over, results
+from whoknows.measures.intervals import estimate, estimate_ratio, lead_over, results
 from whoknows.models.model import Model
+from whoknows.models.outcomes import FEW_ANSWERS, TOP, Cases, can_judge, outcomes, reciprocal
 from whoknows.models.registry import model_class
-from whoknows.models.router.outcomes import FEW_ANSWERS, outcomes, reciprocal, scored_rows
 from whoknows.settings import Settings
 
 SAMPLE = 10_000  # enough for MRR to about ±0.007, however large the community
 FROZEN_QUESTIONS = 400
-FROZEN = "frozen"  # the variant of rows measured with the history frozen at the cut
-FEW = f"under {FEW_ANSWERS} answers"  # the subset of people with few answers
+
+# Variants:
+FROZEN = "frozen"  # the history stands still at the cut
+WAITS = {
+    "waiting 1 hour": timedelta(hours=1),
+    "waiting 1 day": timedelta(days=1),
+    "waiting 1 week": timedelta(weeks=1),
+}
+# Subsets:
+FEW = f"under {FEW_ANSWERS} answers"
+BEYOND = "beyond the regulars"
+
+Row = dict[str, Any]
 
 
 @dataclass(frozen=True)
 class Ranks:
-    """A model's outcome for each scored question, as `routing.outcomes.outcomes` lays them out."""
+    """A model's `outcomes` for the questions that a candidate answered."""
 
-    replayed: pl.DataFrame
+    replayed: pl.DataFrame  # as they were asked
     frozen: pl.DataFrame  # the first questions after the cut, ranked from what was known at the cut
+    waiting: dict[str, pl.DataFrame]  # by variant: those that were still unanswered by then
+    # Where scores are chances, for every question that can be judged, answered or not:
+    # `variant`, `question`, and the first ten people's `scores` and `in_time`.
+    chances: pl.DataFrame | None
+
+    def by_variant(self) -> dict[str | None, pl.DataFrame]:
+        """The variant of new questions is None."""
+        return dict([(None, self.replayed), (FROZEN, self.frozen), *self.waiting.items()])
 
 
 def cut_of(questions_created: pl.Series, settings: Settings) -> datetime:
@@ -40,7 +62,11 @@ def cut_of(questions_created: pl.Series, settings: Settings) -> datetime:
 
 
 def replay_model(name: str, history: History, cut: datetime, settings: Settings) -> Ranks:
-    model = model_class(name).fit(_past(history, cut), settings).observe(history)
+    fitted = model_class(name).fit(_past(history, cut), settings)
+    model = fitted.observe(history) if hasattr(fitted, "observe") else None
+    if not hasattr(model, "score"):
+        raise WhoknowsError(f"The `fit` and the `observe` of {name} must each return a model.")
+    assert model is not None
     return replay_fitted(model, history, cut, settings, f"Replaying {name}")
 
 
@@ -48,12 +74,29 @@ def replay_fitted(
     model: Model, history: History, cut: datetime, settings: Settings, label: str | None = None
 ) -> Ranks:
     """Replay a model that was fitted before the cut and has observed the whole history."""
-    rows = _replayed_rows(history, cut, settings)
-    first = _test_rows(history, cut)[:FROZEN_QUESTIONS]
-    questions = history.questions
+    rows, first = (
+        _replayed_rows(history, cut, settings),
+        _test_rows(history, cut)[:FROZEN_QUESTIONS],
+    )
+    gives_chances = getattr(model, "GIVES_CHANCES", False)
+    asked = microseconds(history.questions.table["created"])
+    chances = []
+
+    def replay(variant: str | None, cases: Cases) -> pl.DataFrame:
+        if not gives_chances:
+            return outcomes(model, cases.answered(), label).drop("in_time")
+        ranked = outcomes(model, cases, label)
+        judged = ranked.filter(can_judge(history, asked[cases.rows]))
+        labelled = judged.with_columns(variant=pl.lit(variant, pl.String))
+        chances.append(labelled.select("variant", "question", "scores", "in_time"))
+        return ranked.drop_nulls("rank").drop("in_time")
+
+    frozen = Cases(history, first, history.questions[first].known_at(cut)).answered()
     return Ranks(
-        outcomes(model, history, rows, questions[rows].known_at(pl.col("created")), label),
-        outcomes(model, history, first, questions[first].known_at(cut)),
+        replay(None, Cases.new(history, rows)),
+        outcomes(model, frozen).drop("in_time"),
+        {name: replay(name, Cases.waiting(history, rows, wait)) for name, wait in WAITS.items()},
+        pl.concat(chances) if chances else None,
     )
 
 
@@ -62,42 +105,69 @@ def summarise(
 ) -> pl.DataFrame:
     """Each model's figures, and the router's paired lead over each of the others."""
     rows, asked = [], _replayed_rows(history, cut, settings)
-
-    def add(model: str, metric: str, cases: np.ndarray, **labels: str) -> None:
-        rows.append({"model": model, "metric": metric, **labels, **estimate(cases, settings.seed)})
-
     for name, ranked in ranks.items():
-        replayed = ranked.replayed
-        add(name, "mrr", reciprocal(replayed["rank"]))
-        for depth in (1, 5, 10):
-            add(name, f"hit@{depth}", replayed["rank"].to_numpy() <= depth)
-        add(name, "accepted-mrr", reciprocal(replayed["accepted_rank"]))
-        add(name, "scored-share", np.isin(asked, replayed["question"]))
-        add(name, "mrr", reciprocal(replayed["few_rank"]), subset=FEW)
-        add(name, "mrr", reciprocal(ranked.frozen["rank"]), variant=FROZEN)
-        add(name, "top-ten-share", _among_top_ten(replayed["people"].arr.first().to_numpy()))
-        answers = history.answers.filter(pl.col("question").is_in(replayed["question"].implode()))
-        add(name, "top-ten-share", _among_top_ten(answers["person"].to_numpy()), variant="real")
+        rows += [
+            {"model": name, **labels, **estimate(cases, settings.seed)}
+            for labels, cases in _figures(ranked, history, asked)
+        ]
+        rows += [{"model": name, **row} for row in _calibration(ranked, settings.seed)]
         if name != "router" and "router" in ranks:
-            router = ranks["router"]
-            add("router", "mrr", _lead(router.replayed, replayed), variant=lead_over(name))
-            frozen = f"{FROZEN}, {lead_over(name)}"
-            add("router", "mrr", _lead(router.frozen, ranked.frozen), variant=frozen)
+            rows += [
+                {"model": "router", **labels, **estimate(cases, settings.seed)}
+                for labels, cases in _leads(ranks["router"], ranked, name)
+            ]
     return _table(rows, history, cut, settings)
 
 
 def signal_worth(history: History, cut: datetime, settings: Settings) -> pl.DataFrame:
-    """The MRR that each group of signals adds: the router's lead over one fitted without it."""
+    """The MRR that each group of features adds: the router's lead over one fitted without it."""
     from whoknows.models.router.ablation import gains_by_group
 
-    asked = _replayed_rows(history, cut, settings)
-    scored = scored_rows(history, asked, history.questions[asked].known_at(pl.col("created")))
+    scored = Cases.new(history, _replayed_rows(history, cut, settings)).answered().rows
     rows = [
         {"model": "router", "metric": "mrr", "variant": lead_over(f"router without {group}")}
         | estimate(gains, settings.seed)
         for group, gains in gains_by_group(_past(history, cut), history, scored, settings).items()
     ]
     return _table(rows, history, cut, settings)
+
+
+def _figures(ranks: Ranks, history: History, asked: np.ndarray) -> Iterator[tuple[Row, np.ndarray]]:
+    """The labels of each figure that is a mean, and its value for each case."""
+    for variant, ranked in ranks.by_variant().items():
+        yield {"metric": "mrr", "variant": variant}, reciprocal(ranked["rank"])
+        if variant != FROZEN:
+            labels = {"metric": "mrr", "variant": variant, "subset": BEYOND}
+            yield labels, reciprocal(ranked["beyond_rank"])
+    new = ranks.replayed
+    for depth in (1, 5, 10):
+        yield {"metric": f"hit@{depth}"}, new["rank"].to_numpy() <= depth
+    yield {"metric": "accepted-mrr"}, reciprocal(new["accepted_rank"])
+    yield {"metric": "scored-share"}, np.isin(asked, new["question"])
+    yield {"metric": "mrr", "subset": FEW}, reciprocal(new["few_rank"])
+    yield {"metric": "top-ten-share"}, _among_top_ten(new["people"].arr.first().to_numpy())
+    real = history.answers.filter(pl.col("question").is_in(new["question"].implode()))["person"]
+    yield {"metric": "top-ten-share", "variant": "real"}, _among_top_ten(real.to_numpy())
+
+
+def _calibration(ranks: Ranks, seed: int) -> Iterator[Row]:
+    """Chances given over answers seen, for the first person named and for the first ten."""
+    if ranks.chances is None:
+        return
+    for variant in (None, *WAITS):
+        judged = ranks.chances.filter(pl.col("variant").eq_missing(variant))
+        given, seen = (judged[name].to_numpy().reshape(-1, TOP) for name in ("scores", "in_time"))
+        for metric, depth in ("calibration", 1), (f"calibration@{TOP}", TOP):
+            ratio = estimate_ratio(given[:, :depth].sum(axis=1), seen[:, :depth].sum(axis=1), seed)
+            yield {"metric": metric, "variant": variant, **ratio}
+
+
+def _leads(ours: Ranks, theirs: Ranks, rival: str) -> Iterator[tuple[Row, np.ndarray]]:
+    for variant, ranked in ours.by_variant().items():
+        other = theirs.by_variant()[variant]
+        lead = f"{variant}, {lead_over(rival)}" if variant else lead_over(rival)
+        gains = reciprocal(ranked["rank"]) - reciprocal(other["rank"])
+        yield {"metric": "mrr", "variant": lead}, gains
 
 
 def _past(history: History, cut: datetime) -> History:
@@ -126,23 +196,21 @@ def _sample_size(questions: int, settings: Settings) -> int | None:
     return min(limit, SAMPLE) if questions > limit else None
 
 
-def _lead(ours: pl.DataFrame, theirs: pl.DataFrame) -> np.ndarray:
-    return reciprocal(ours["rank"]) - reciprocal(theirs["rank"])
-
-
 def _among_top_ten(people: np.ndarray) -> np.ndarray:
     """For each mention of a person, whether they are among the ten mentioned most."""
     people = people[people >= 0]
     return np.isin(people, np.argsort(-np.bincount(people), kind="stable")[:10])
 
 
-def _table(rows: list[dict], history: History, cut: datetime, settings: Settings) -> pl.DataFrame:
+def _table(rows: list[Row], history: History, cut: datetime, settings: Settings) -> pl.DataFrame:
     asked = len(_test_rows(history, cut))
     size = _sample_size(asked, settings)
     sample = f"a seeded sample of {size:,} of {asked:,} questions" if size else None
     for row in rows:
-        if not row["cases"]:
+        if row["value"] is None and row["metric"].startswith("calibration"):
+            row["note"] = "too few of the people named answered in time"
+        elif row["value"] is None:
             row["note"] = "no such question was answered by someone who had answered before"
-        elif not row.get("variant", "").startswith(FROZEN):
+        elif not (row.get("variant") or "").startswith(FROZEN):
             row["note"] = sample
     return results([{"protocol": "replay", **row} for row in rows])

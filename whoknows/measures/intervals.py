@@ -9,6 +9,9 @@ import polars as pl
 from whoknows.work import blocks
 
 RESAMPLES = 1000
+FEWEST_COUNTED = 5  # with fewer cases below the line, many resamples would divide by zero
+_CELLS_IN_CACHE = 100_000
+_UNKNOWN = {"value": None, "low": None, "high": None}
 
 RESULTS = pl.Schema(
     {
@@ -33,17 +36,32 @@ def estimate(cases: np.ndarray, seed: int) -> dict[str, Any]:
 
     For a paired interval, pass the differences between two models on the same cases.
     """
-    count = len(cases)
-    if count == 0:
-        return {"value": None, "low": None, "high": None, "cases": 0}
+    if len(cases) == 0:
+        return _UNKNOWN | {"cases": 0}
     cases = np.asarray(cases, np.float64)
-    draws = _draws(count, seed)
-    means = [draws[block] @ cases / count for block in blocks(RESAMPLES, 1 + 200_000 // count)]
-    low, high = np.quantile(np.concatenate(means), [0.025, 0.975]).tolist()
-    return {"value": float(cases.mean()), "low": low, "high": high, "cases": count}
+    return _with_interval(cases.mean(), _resampled_sums(cases, seed) / len(cases), len(cases))
 
 
-@lru_cache(8)
+def estimate_ratio(above: np.ndarray, below: np.ndarray, seed: int) -> dict[str, Any]:
+    """Like `estimate`, for the ratio of two sums over the same cases. `below` holds counts."""
+    if np.count_nonzero(below) < FEWEST_COUNTED:
+        return _UNKNOWN | {"cases": len(below)}
+    both = np.column_stack([above, below]).astype(np.float64)
+    tops, bottoms = _resampled_sums(both, seed).T
+    return _with_interval(above.sum() / below.sum(), tops / bottoms.clip(1), len(below))
+
+
+def _with_interval(value: float, resampled: np.ndarray, cases: int) -> dict[str, Any]:
+    low, high = np.quantile(resampled, [0.025, 0.975]).tolist()
+    return {"value": float(value), "low": low, "high": high, "cases": cases}
+
+
+def _resampled_sums(cases: np.ndarray, seed: int) -> np.ndarray:
+    draws, at_once = _draws(len(cases), seed), 1 + _CELLS_IN_CACHE // len(cases)
+    return np.concatenate([draws[block] @ cases for block in blocks(RESAMPLES, at_once)])
+
+
+@lru_cache(16)
 def _draws(count: int, seed: int) -> np.ndarray:
     """Resamples × cases: how often each is drawn. Many figures share their cases."""
     generator, draws = np.random.default_rng(seed), np.empty((RESAMPLES, count), np.uint8)

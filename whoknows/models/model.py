@@ -1,5 +1,6 @@
 """The interface that every model has."""
 
+from datetime import timedelta
 from typing import Protocol, Self
 
 import numpy as np
@@ -7,9 +8,15 @@ import numpy as np
 from whoknows.history import History, Questions
 from whoknows.settings import Settings
 
+HORIZON = timedelta(days=14)  # a chance is that of answering within so long
+
 
 class Model(Protocol):
-    """A frozen dataclass of arrays, frames and plain values, so that storage can keep it."""
+    """A frozen dataclass of arrays, frames and plain values, so that storage can keep it.
+
+    A class whose scores are chances says so with `GIVES_CHANCES = True`, and replay then measures
+    their calibration.
+    """
 
     @classmethod
     def fit(cls, history: History, settings: Settings) -> Self:

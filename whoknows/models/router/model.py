@@ -11,10 +11,11 @@ from whoknows.history import History, Questions
 from whoknows.measures.intervals import estimate, lead_over, results
 from whoknows.measures.ranks import take_best
 from whoknows.models.baselines.activity import Recent
+from whoknows.models.candidates import block_size
+from whoknows.models.outcomes import Cases, outcomes, reciprocal
 from whoknows.models.router.evidence import ACTIVITY, HALF_YEAR, Evidence
 from whoknows.models.router.examples import BLOCK, first_held_out, lessons_of
 from whoknows.models.router.knowledge import Knowledge
-from whoknows.models.router.outcomes import block_size, outcomes, reciprocal
 from whoknows.models.router.posts import Posts
 from whoknows.models.router.ranker import Ranker
 from whoknows.models.router.signals import Signals
@@ -128,10 +129,9 @@ class Router:
 def _validate(router: Router, history: History, first: int, seed: int) -> pl.DataFrame:
     """Replay questions that the ranker has not learnt from, beside `recent`."""
     rows = np.arange(first, len(history.questions))
-    questions = history.questions[rows].known_at(pl.col("created"))
+    cases = Cases.new(history, rows).answered()
     ours, recent = (
-        reciprocal(outcomes(model, history, rows, questions)["rank"])
-        for model in (router, Recent.of(history))
+        reciprocal(outcomes(model, cases)["rank"]) for model in (router, Recent.of(history))
     )
     table = results(
         [

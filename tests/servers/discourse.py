@@ -8,6 +8,8 @@ import re
 import sys
 import tarfile
 import threading
+import time
+from collections import Counter
 from datetime import UTC, datetime
 from itertools import islice
 
@@ -15,7 +17,11 @@ from tests.servers.base import Answer, Server
 
 NOT_FOUND = Answer({"errors": ["Not found"], "error_type": "not_found"}, 404)
 FORBIDDEN = Answer({"errors": ["Not permitted"], "error_type": "invalid_access"}, 403)
-_LISTED = ("id", "title", "tags", "category_id", "closed", "pinned", "visible", "like_count")
+INVALID = Answer({"errors": ["Invalid parameters"], "error_type": "invalid_parameters"}, 400)
+_LISTED = (
+    "id", "title", "tags", "category_id", "archetype", "closed", "pinned", "visible", "like_count",
+    "bumped_at",
+)  # fmt: skip
 
 
 def moment(seconds):
@@ -32,13 +38,25 @@ def saved_topics(archive, limit=None):
 
 
 class Discourse(Server):
+    """As in the real one, moving, hiding or deleting moves no topic up the list."""
+
     def __init__(self, topics=(), port=0):
         super().__init__(port)
         self.topics = {topic["id"]: topic for topic in topics}
-        self.key = None  # shows the restricted categories
+        self.key = None  # an admin's: it shows messages, unlisted topics and restricted categories
         self.restricted = set()
+        self.muted = set()
+        self.parents = {}  # of subcategories
+        self.deleted_categories = set()
+        self.lazy_categories = False
+        self.is_old = False  # before version 3.2: no `per_page`, no categories/find.json
+        self.cached_counts = None  # those that site.json still shows
         self.folder = ""  # that it is installed in
         self.category_order = "activity"  # or "created", oldest first
+        self.category_view = "latest"  # or "top"
+        self.last_page = 2000
+        self.mega_topic_posts = 10_000
+        self.clock = time
 
     def ask(self, number, at, user, **fields):
         topic = {"id": number, "title": f"Why isn't {number} prime?", "tags": ["primes"]}
@@ -55,7 +73,7 @@ class Discourse(Server):
             "created_at": moment(at),
             "updated_at": moment(at),
             "user_id": user,
-            "username": user and f"René {user}",
+            "username": user and f"René{user}",
             "cooked": f"<p>About {number}</p>",
         }
         topic["posts"].append({**post, **fields})
@@ -80,48 +98,101 @@ class Discourse(Server):
     def post(self, number, post_id):
         return next(post for post in self.topics[number]["posts"] if post["id"] == post_id)
 
+    def hide(self, number, post_id):
+        self.post(number, post_id)["hidden"] = True
+
+    def counts(self):
+        return Counter(t["category_id"] for t in self.topics.values() if _is_listed(t))
+
     def answer(self, call):
         if call.headers["Api-Key"] not in (None, self.key):
             return FORBIDDEN
         if not call.path.startswith(self.folder):
             return NOT_FOUND
         path = call.path.removeprefix(self.folder)
-        barred = set() if call.headers["Api-Key"] else self.restricted
         if path == "/site.json":
-            shown = self.restricted - barred
-            return Answer({"categories": [{"id": i, "read_restricted": True} for i in shown]})
-        if listing := re.fullmatch(r"/(?:latest|c/.+/(\d+))\.json", path):
-            topics = [t for t in self.topics.values() if t["category_id"] not in barred]
-            topics = [t for t in topics if listing[1] in (None, str(t["category_id"]))]
-            order = call.get("order", self.category_order if listing[1] else "activity")
-            return self._list(topics, order, int(call.get("page", 0)))
+            categories = self._categories(call, counts=self.cached_counts)
+            lazy = {"lazy_load_categories": True}
+            return Answer(lazy if self.lazy_categories else {"categories": categories})
+        if path == "/categories/find.json" and not self.is_old:
+            found = self._categories(call, set(map(int, call.query["ids[]"])))
+            return Answer({"categories": found}) if found else NOT_FOUND
+        if listing := re.fullmatch(r"/(?:latest|c/.+/(\d+)(/l/latest)?)\.json", path):
+            is_top = listing[1] and not listing[2] and self.category_view == "top"
+            return self._list(call, listing[1] and int(listing[1]), is_top)
         wanted = re.fullmatch(r"/t/(\d+)(/posts)?\.json", path)
-        if not wanted or not (topic := self.topics.get(int(wanted[1]))):
+        topic = wanted and self.topics.get(int(wanted[1]))
+        if not topic or not self._may_see(call, topic["category_id"]):
             return NOT_FOUND
-        if topic["category_id"] in barred:
-            return FORBIDDEN
         if wanted[2]:
             posts = [post for post in topic["posts"] if str(post["id"]) in call.query["post_ids[]"]]
             return Answer({"post_stream": {"posts": posts[:20]}})
-        stream = {"posts": topic["posts"][:20], "stream": [post["id"] for post in topic["posts"]]}
+        stream = {"stream": [post["id"] for post in topic["posts"]]}
+        if len(topic["posts"]) >= self.mega_topic_posts:
+            stream = {"isMegaTopic": True}
         fields = {k: v for k, v in topic.items() if k not in ("posts", "bumped_at")}
-        return Answer({**fields, "post_stream": stream})
+        return Answer({**fields, "post_stream": {"posts": topic["posts"][:20], **stream}})
 
-    def _list(self, topics, order, page):
+    def _may_see(self, call, category):
+        """A message has no category."""
+        return call.headers["Api-Key"] or (category and category not in self.restricted)
+
+    def _categories(self, call, ids=None, counts=None):
+        counts = counts or self.counts()
+        return [
+            {
+                "id": i,
+                "name": f"Category {i}",
+                "read_restricted": i in self.restricted,
+                "topic_count": counts[i],
+                **({"parent_category_id": self.parents[i]} if i in self.parents else {}),
+            }
+            for i in range(1, 30)
+            if i not in self.deleted_categories and i in (ids or [i]) and self._may_see(call, i)
+        ]
+
+    def _list(self, call, category, is_top):
+        page = int(call.get("page", 0))
+        size = 30 if self.is_old else int(call.get("per_page", 30))
+        if page > self.last_page or size > 100:
+            return INVALID
+        if category and not self._categories(call, {category}):
+            return NOT_FOUND
+        ids = call.get("topic_ids") and set(map(int, call.get("topic_ids").split(",")))
+        days = int(call.get("bumped_before", 0))
+        before = moment(self.clock.time() - days * 86_400) if days else "9999"
+        barred = self.muted - {category} | (set() if call.headers["Api-Key"] else self.restricted)
+        topics = [
+            t
+            for t in (filter(None, map(self.topics.get, ids)) if ids else self.topics.values())
+            if t["category_id"] not in barred
+            and category in (None, t["category_id"], self.parents.get(t["category_id"]))
+            and (_is_listed(t) or (t["category_id"] and call.headers["Api-Key"]))
+            and t["bumped_at"] < before
+            and (t.get("like_count") or not is_top)
+        ]
         topics.sort(key=lambda t: (t.get("pinned", False), t["bumped_at"], t["id"]), reverse=True)
-        if order == "created":
+        if call.get("order", self.category_order if category else "activity") == "created":
             topics.sort(key=lambda t: t["posts"][0]["created_at"])
         shown = [
             {
                 **{name: topic[name] for name in _LISTED if name in topic},
-                "bumped_at": topic["bumped_at"],
                 "posts_count": len(topic["posts"]),
                 "has_accepted_answer": any(map(topic.get, ("accepted_answer", "accepted_answers"))),
             }
-            for topic in topics[page * 30 : page * 30 + 30]
+            for topic in topics[page * size : (page + 1) * size]
         ]
-        more = {"more_topics_url": f"/latest?page={page + 1}"} if len(shown) == 30 else {}
+        more = {"more_topics_url": f"/latest?page={page + 1}"} if len(shown) == size else {}
+        if self.lazy_categories and shown:
+            own = {topic["category_id"] for topic in shown}
+            more["categories"] = self._categories(call, own | set(map(self.parents.get, own)))
+            for badge in more["categories"]:
+                del badge["topic_count"]
         return Answer({"topic_list": {"topics": shown, **more}})
+
+
+def _is_listed(topic):
+    return topic["category_id"] and topic.get("visible", True)
 
 
 if __name__ == "__main__":

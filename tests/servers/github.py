@@ -1,4 +1,4 @@
-"""GitHub's GraphQL API, as far as Discussions go. Queries are validated and run for real."""
+"""GitHub's GraphQL API, for discussions and issues. Queries are validated and run for real."""
 
 import json
 from functools import cache
@@ -9,9 +9,12 @@ from tests.servers.base import Answer, Server
 from tests.servers.discourse import moment
 
 TOKEN = "ghp_made-up"
-_WRITTEN = """id: ID! author: Actor bodyHTML: String! createdAt: String! updatedAt: String!
-  upvoteCount: Int!"""
-SCHEMA = build_schema(f"""
+_PAGE = "first: Int, last: Int, after: String"
+_WRITTEN = "id: ID!  author: Actor  bodyHTML: String!  createdAt: String!  lastEditedAt: String"
+_THREAD = f"""{_WRITTEN} number: Int!  title: String!  url: String!  updatedAt: String!
+  closed: Boolean!  locked: Boolean!  labels(first: Int!): Labels"""
+SCHEMA = build_schema(
+    f"""
 type Query {{ repository(owner: String!, name: String!): Repository  node(id: ID!): Node }}
 interface Node {{ id: ID! }}
 interface Actor {{ login: String! }}
@@ -22,69 +25,81 @@ enum Field {{ UPDATED_AT }}
 enum Direction {{ DESC }}
 input Order {{ field: Field!  direction: Direction! }}
 type Repository {{
-  discussions(first: Int!, after: String, orderBy: Order): Discussions!
+  discussions({_PAGE}, orderBy: Order): Discussions!
   discussion(number: Int!): Discussion
+  pinnedDiscussions(first: Int!): Pins!
 }}
 type PageInfo {{ hasNextPage: Boolean!  endCursor: String }}
-type Discussions {{ pageInfo: PageInfo!  nodes: [Discussion] }}
-type Comments {{ pageInfo: PageInfo!  totalCount: Int!  nodes: [DiscussionComment] }}
 type Label {{ name: String! }}
-type Labels {{ nodes: [Label] }}
-type Category {{ slug: String!  isAnswerable: Boolean! }}
+type Pin {{ discussion: Discussion! }}
+type Category {{ name: String!  slug: String!  isAnswerable: Boolean! }}
 type Discussion implements Node {{
-  {_WRITTEN} number: Int!  title: String!  url: String!  closed: Boolean!  category: Category!
+  {_THREAD} upvoteCount: Int!  category: Category!  comments({_PAGE}): DiscussionComments!
   answer: DiscussionComment  answerChosenAt: String
-  labels(first: Int!): Labels  comments(first: Int!, after: String): Comments!
 }}
 type DiscussionComment implements Node {{
-  {_WRITTEN} isMinimized: Boolean!  deletedAt: String
-  replies(first: Int!, after: String): Comments!
+  {_WRITTEN} upvoteCount: Int!  isMinimized: Boolean!  deletedAt: String
+  replies({_PAGE}): DiscussionComments!
 }}
-""")
+"""
+    + "".join(
+        f"type {name}s {{ pageInfo: PageInfo!  totalCount: Int!  nodes: [{name}] }}"
+        for name in ("Label", "Pin", "Discussion", "DiscussionComment")
+    )
+)
 
 
 class GitHub(Server):
+    """Only a new comment is sure to move a thread up the list."""
+
     def __init__(self, port=0):
         super().__init__(port)
-        self.discussions = {}
+        self.type = "Discussion"  # of the threads that `ask` opens
+        self.threads = {}
         self.nodes = {}
+        self.pinned = set()
 
     def ask(self, number, at, user, **fields):
-        self.discussions[number] = self._node(f"D{number}", "Discussion", "comments", at, user)
-        self.discussions[number].update(
+        self.threads[number] = self._node(f"D{number}", self.type, "comments", at, user)
+        self.threads[number].update(
             {
                 "number": number,
                 "title": f"Why isn't {number} prime?",
-                "url": f"https://github.com/acme/tool/discussions/{number}",
+                "url": f"https://github.com/acme/tool/{self.type.lower()}s/{number}",
+                "updatedAt": moment(at),
                 "closed": False,
-                "category": {"slug": "q-a", "isAnswerable": True},
+                "locked": False,
+                "category": {"name": "Q&A", "slug": "q-a", "isAnswerable": True},
                 "labels": {"nodes": [{"name": "primes"}]},
                 **fields,
             }
         )
 
     def reply(self, number, comment_id, at, user, under=None, **fields):
-        comment = self._node(f"C{comment_id}", "DiscussionComment", "replies", at, user)
+        kind = f"{self.threads[number]['__typename']}Comment"
+        comment = self._node(f"C{comment_id}", kind, "replies", at, user)
         comment.update({"isMinimized": False, **fields})
         self.nodes[f"C{under}" if under else f"D{number}"]["children"].append(comment)
-        self.discussions[number]["updatedAt"] = moment(at)
+        self.threads[number]["updatedAt"] = moment(at)
 
     def retag(self, number, tag, at):
-        self.discussions[number]["labels"] = {"nodes": [{"name": tag}]}
+        self.threads[number]["labels"] = {"nodes": [{"name": tag}]}
 
     def edit(self, number, comment_id, body, at):
-        self.nodes[f"C{comment_id}"].update(bodyHTML=body, updatedAt=moment(at))
-        self.discussions[number]["updatedAt"] = moment(at)
+        self.nodes[f"C{comment_id}"].update(bodyHTML=body, lastEditedAt=moment(at))
+
+    def hide(self, number, comment_id):
+        self.nodes[f"C{comment_id}"]["isMinimized"] = True
 
     def accept(self, number, comment_id, at):
         answer = self.nodes[f"C{comment_id}"]
-        self.discussions[number].update(answer=answer, answerChosenAt=moment(at))
+        self.threads[number].update(answer=answer, answerChosenAt=moment(at))
 
     def delete(self, number, comment_id=None):
         if comment_id:
-            self.discussions[number]["children"].remove(self.nodes[f"C{comment_id}"])
+            self.threads[number]["children"].remove(self.nodes[f"C{comment_id}"])
         else:
-            del self.discussions[number]
+            del self.threads[number]
 
     def answer(self, call):
         if call.headers["Authorization"] != f"Bearer {TOKEN}":
@@ -101,41 +116,51 @@ class GitHub(Server):
 
     def _repository(self, _, owner, name):
         if (owner, name) != ("acme", "tool"):
-            raise _not_found("Repository")
-        return {"discussions": self._list, "discussion": self._discussion}
+            raise _error("NOT_FOUND", "Could not resolve to a Repository")
+        return self._fields("Discussion")
 
-    def _list(self, _, first, orderBy, after=None):
-        keyed = {f"{d['updatedAt']} {d['number']:09}": d for d in self.discussions.values()}
-        keys = sorted((key for key in keyed if not after or key < after), reverse=True)
-        return _connection([(key, keyed[key]) for key in keys], first)
+    def _fields(self, kind):
+        threads = {n: thread for n, thread in self.threads.items() if thread["__typename"] == kind}
 
-    def _discussion(self, _, number):
-        if number not in self.discussions:
-            raise _not_found("Discussion")
-        return self.discussions[number]
+        def listing(_, first, orderBy, after=None):
+            keyed = {f"{t['updatedAt']} {t['number']:09}": t for t in threads.values()}
+            keys = sorted((key for key in keyed if not after or key < after), reverse=True)
+            return _connection([(key, keyed[key]) for key in keys], first, len(threads))
+
+        def one(_, number):
+            if number not in threads:
+                raise _error("NOT_FOUND", f"Could not resolve to a {kind}")
+            return threads[number]
+
+        field = kind.lower()
+        pins = {"nodes": [{field: threads[number]} for number in self.pinned & threads.keys()]}
+        return {f"{field}s": listing, field: one, f"pinned{kind}s": pins}
 
     def _node(self, node_id, kind, children_field, at, user):
         children = []
 
-        def page(_, first, after=0):
+        def page(_, first=None, last=None, after=None):
             numbered = [(str(place), child) for place, child in enumerate(children, 1)]
-            return _connection(numbered[int(after or 0) :], first)
+            shown = numbered[-last:] if last else numbered[int(after or 0) :]
+            return _connection(shown, first or last, len(children))
 
-        author = {"__typename": "User", "login": f"René {user}", "databaseId": user}
-        if user and user < 0:
-            author = {"__typename": "Mannequin" if user == -1 else "Bot", "login": "helper"}
         self.nodes[node_id] = {
             "__typename": kind,
             "id": node_id,
-            "author": user and author,
-            "bodyHTML": "<p>About it</p>",
+            "author": _actor(user),
+            "bodyHTML": '<p dir="auto">About it</p>',
             "createdAt": moment(at),
-            "updatedAt": moment(at),
             "upvoteCount": 0,
             "children": children,
             children_field: page,
         }
         return self.nodes[node_id]
+
+
+def _actor(user):
+    if user and user < 0:
+        return {"__typename": "Mannequin" if user == -1 else "Bot", "login": "helper"}
+    return user and {"__typename": "User", "login": f"René{user}", "databaseId": user}
 
 
 @cache
@@ -145,12 +170,12 @@ def _validated(text):
     return query
 
 
-def _connection(keyed, first):
+def _connection(keyed, first, total):
     assert 1 <= first <= 100
     shown = keyed[:first]
     info = {"hasNextPage": len(keyed) > first, "endCursor": shown[-1][0] if shown else None}
-    return {"nodes": [node for _, node in shown], "pageInfo": info, "totalCount": len(keyed)}
+    return {"nodes": [node for _, node in shown], "pageInfo": info, "totalCount": total}
 
 
-def _not_found(kind):
-    return GraphQLError(f"Could not resolve to a {kind}", extensions={"type": "NOT_FOUND"})
+def _error(kind, message):
+    return GraphQLError(message, extensions={"type": kind})

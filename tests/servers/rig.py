@@ -19,11 +19,12 @@ from whoknows.storage.tables import read_tables, write_tables
 START = 1_600_000_000
 HOUR = 3600
 DAY = 24 * HOUR
+NOW = START + 2250 * DAY  # 2026-11-11
 
 
 class Clock:
     def __init__(self):
-        self.now = START + 365 * DAY
+        self.now = NOW
         self.pauses = []  # those of a second or more
 
     def time(self):
@@ -75,6 +76,20 @@ class Rig:
         self.summary = write_tables(fetched.stored_batches(self.folder, base), folder)
         return read_tables(folder)
 
+    def calls(self, **live):
+        """How many calls a read takes."""
+        self.server.mend()
+        self.sync(**live)
+        return len(self.server.calls)
+
+    def ids(self, **live):
+        """The questions that are stored after a read."""
+        self.sync(**live)
+        return self.stored_ids()
+
+    def stored_ids(self):
+        return {int(i) for b in fetched.stored_batches(self.folder) for i in b.questions["id"]}
+
     def fetch(self, **live):
         self.sync(**live)
         return self.tables()
@@ -87,8 +102,9 @@ def site(tmp_path):
 
 
 @pytest.fixture
-def forum(tmp_path):
+def forum(tmp_path, clock):
     with Discourse() as server:
+        server.clock = clock
         yield Rig(server, server.url, tmp_path)
 
 

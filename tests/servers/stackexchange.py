@@ -18,6 +18,7 @@ class StackExchange(Server):
         self.answers = {item["answer_id"]: item for item in answers}
         self.quota = 10_000
         self.backoff = None
+        self.has_filters = True
         self.needs = {}  # headers that a private site demands
 
     def ask(self, number, at, user):
@@ -30,6 +31,12 @@ class StackExchange(Server):
     def reply(self, number, answer_id, at, user):
         self.answers[answer_id] = {**self._item(number, at, user), "answer_id": answer_id}
         self.questions[number]["last_activity_date"] = at
+
+    def comment(self, post_id, comment_id, at, user):
+        """It does not count as activity."""
+        post = self.answers.get(post_id) or self.questions[post_id]
+        comment = {**self._item(post["question_id"], at, user), "comment_id": comment_id}
+        post.setdefault("comments", []).append(comment)
 
     def retag(self, number, tag, at):
         self.questions[number].update(tags=[tag], last_activity_date=at)
@@ -47,11 +54,14 @@ class StackExchange(Server):
     def answer(self, call):
         if any(call.headers[name] != value for name, value in self.needs.items()):
             return refusal(402, "invalid_access_token")
-        if not (call.get("site") or call.get("team") or call.path.startswith("/api/")):
+        is_filter = call.path.endswith("/filters/create")
+        if not (is_filter or call.get("site") or call.get("team") or call.path.startswith("/api/")):
             return refusal(400, "bad_parameter", "site is required")
         if self.quota <= 0:
             wait = "too many requests from this IP, more requests available in 80000 seconds"
             return refusal(502, "throttle_violation", wait)
+        if is_filter and self.has_filters:
+            return self._wrapped([{"filter": f"!{call.get('include')}"}], has_more=False)
         page, size = int(call.get("page", 1)), int(call.get("pagesize", 30))
         if page > 25 and not call.get("key") and not self.needs:
             return refusal(403, "access_denied", "page above 25 requires access token or app key")
@@ -60,10 +70,14 @@ class StackExchange(Server):
         if not method or size > 100 or len(ids or ()) > 100:
             return refusal(404, "no_method")
         items = self._select(call, ids, bool(method[2]))
+        shown = [self._shown(call, item) for item in items[(page - 1) * size : page * size]]
+        return self._wrapped(shown, has_more=len(items) > page * size)
+
+    def _wrapped(self, items, has_more):
         self.quota -= 1
         wrapper = {
-            "items": [self._shown(call, item) for item in items[(page - 1) * size : page * size]],
-            "has_more": len(items) > page * size,
+            "items": items,
+            "has_more": has_more,
             "quota_max": 10_000,
             "quota_remaining": self.quota,
             **({"backoff": self.backoff} if self.backoff else {}),
@@ -81,21 +95,26 @@ class StackExchange(Server):
             if item["question_id"] in self.questions
             and (ids is None or item["question_id"] in ids)
             and item[order] >= int(call.get("min", 0))
-            and item["creation_date"] >= int(call.get("fromdate", 0))
+            and item[order] <= int(call.get("max", item[order]))
             and tags <= set(item.get("tags", ()))
         ]
         return sorted(items, key=lambda item: item[order], reverse=call.get("order") != "asc")
 
-    def _shown(self, call, item):
-        shown = {k: v for k, v in item.items() if k != "body" or call.get("filter") == "withbody"}
-        if "answer_id" not in item:
-            own = (a for a in self.answers.values() if a["question_id"] == item["question_id"])
-            shown["answer_count"] = sum(1 for _ in own)
-        return shown
+    def _shown(self, call, item, kind=None):
+        """Bodies, answers and comments come only where the filter names them."""
+        kind = kind or ("answer" if "answer_id" in item else "question")
+        named = call.get("filter", "").replace("withbody", f"{kind}.body")
+        shown = dict(item)
+        if kind == "question":
+            own = [a for a in self.answers.values() if a["question_id"] == item["question_id"]]
+            shown.update(answer_count=len(own), answers=[self._shown(call, a) for a in own])
+        shown["comments"] = [self._shown(call, c, "comment") for c in item.get("comments", ())]
+        extra = ("body", "answers", "comments")
+        return {k: v for k, v in shown.items() if k not in extra or (v and f"{kind}.{k}" in named)}
 
     @staticmethod
     def _item(number, at, user):
-        owner = {"user_id": user, "user_type": "registered", "display_name": f"Ren&#233; {user}"}
+        owner = {"user_id": user, "user_type": "registered", "display_name": f"Ren&#233;{user}"}
         return {
             "question_id": number,
             "creation_date": at,

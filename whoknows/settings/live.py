@@ -8,6 +8,7 @@ from pydantic import AfterValidator, Field
 
 from whoknows.settings.section import Section
 
+LATEST = "latest"
 _SECRET_NAME = re.compile(
     r"key|token|secret|signature|passw|credential|session|jwt|^(sig|auth|authorization|code)$", re.I
 )
@@ -34,10 +35,11 @@ Address = Annotated[str, AfterValidator(_plain_address)]
 
 class LiveSettings(Section):
     dump: str = Field(
-        "stackexchange_20260630",
+        LATEST,
         pattern=r"^\w[\w.-]*$",
-        description="The archive.org item in which a site name is looked up. "
-        "`stackexchange` is the last official one, of April 2024.",
+        description="The archive.org item in which a site name is looked up. `latest` is the "
+        "newest quarterly copy, such as `stackexchange_20260930`. `stackexchange` is the last "
+        "official one, of April 2024.",
     )
     mirror: Address = Field(
         "https://archive.org", description="The host of the dumps, laid out as archive.org is."
@@ -58,8 +60,14 @@ class LiveSettings(Section):
     recheck_days: float = Field(
         7,
         ge=0,
-        description="Days between listings of a service's whole history, which find deletions "
-        "and accepted answers in old threads. 0 lists it on every run.",
+        description="The days over which a service's whole history is listed again, a share in "
+        "each read, to find deletions and accepted answers in old threads. 0 lists all of it in "
+        "every read.",
+    )
+    restricted_categories: tuple[int, ...] = Field(
+        (),
+        description="The numbers of restricted Discourse categories to read all the same. Their "
+        "titles are then shown and sent like any other.",
     )
     max_wait_seconds: float = Field(
         900,

@@ -2,13 +2,10 @@
 
 from collections import Counter
 from dataclasses import dataclass, field
-from typing import Any
 
 import polars as pl
 
 from whoknows.community import ANSWERS, COMMENTS, PEOPLE, QUESTIONS, VOTES, Kind
-
-Cursor = dict[str, Any]  # plain JSON, and never a secret
 
 
 @dataclass(frozen=True)

@@ -5,21 +5,18 @@ import re
 import time
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import closing, contextmanager
+from dataclasses import dataclass
 from email.utils import parsedate_to_datetime
-from typing import Any
+from typing import Any, TypeVar
 from urllib.parse import quote_plus
 
 import httpx
 import tenacity
+from pydantic import BaseModel, ConfigDict, ValidationError
 
 from whoknows.errors import WhoknowsError
 from whoknows.sources.failures import RateLimited, RetryCall, Unavailable, WrongAddress
-from whoknows.sources.services.service import (
-    Access,
-    Outcome,
-    Reply,
-    is_loopback,
-)
+from whoknows.sources.services.service import Access, is_loopback
 
 log = logging.getLogger(__name__)
 
@@ -31,6 +28,32 @@ ATTEMPTS_AT_A_WRONG_ADDRESS = 3
 clock: Any = time  # anything with `time` and `sleep`
 
 
+class Payload(BaseModel):
+    """The fields of a reply that we rely on."""
+
+    model_config = ConfigDict(defer_build=True)
+
+
+Parsed = TypeVar("Parsed", bound=Payload)
+Outcome = TypeVar("Outcome")
+
+
+@dataclass(frozen=True)
+class Reply:
+    status: int
+    headers: Mapping[str, str]
+    content: bytes
+
+    def parse(self, payload: type[Parsed]) -> Parsed:
+        """The reply's JSON. The parser refuses nesting past 200 levels."""
+        try:
+            return payload.model_validate_json(self.content)
+        except ValidationError as error:
+            first = error.errors(include_input=False)[0]
+            cause = f"{'.'.join(map(str, first['loc']))} {first['msg']}".strip()
+            raise WrongAddress(f"its reply is not what the API documents ({cause})") from None
+
+
 class Client:
     """Calls one host. Its secrets go to no other, and appear in no message or log."""
 
@@ -40,6 +63,7 @@ class Client:
         self._max_wait = max_wait
         self._next_call = 0.0
         self._has_answered = False
+        self.has_secret = bool(access.secret)
         self._check_secret()
         try:
             self._http = httpx.Client(
@@ -75,9 +99,9 @@ class Client:
             with self.open(url, headers, params, json() if json else None) as response:
                 return read(Reply(response.status_code, response.headers, self._body(response)))
 
-        return self.persist(attempt)
+        return self.retry(attempt)
 
-    def persist(self, attempt: Callable[[], Outcome]) -> Outcome:
+    def retry(self, attempt: Callable[[], Outcome]) -> Outcome:
         """The retry policy."""
         retrying = tenacity.Retrying(
             retry=tenacity.retry_if_exception_type(RetryCall),
@@ -134,8 +158,8 @@ class Client:
 
     def _follow(self, request: httpx.Request) -> httpx.Response:
         for _ in range(MAX_REDIRECTS):
-            clock.sleep(min(self._access.pace, self.seconds_until(self._next_call)))
-            self._next_call = clock.time() + self._access.pace
+            clock.sleep(min(self._access.interval, self.seconds_until(self._next_call)))
+            self._next_call = clock.time() + self._access.interval
             response = self._http.send(request, stream=True)
             if response.next_request is None:
                 return response

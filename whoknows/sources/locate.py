@@ -11,10 +11,11 @@ from whoknows.errors import WhoknowsError, did_you_mean
 from whoknows.settings import Settings
 from whoknows.settings.live import LiveSettings, carries_secret
 from whoknows.sources import names, sites
-from whoknows.sources.services import discourse, github, stackexchange, teams
+from whoknows.sources.services import discourse, github, stackexchange
 from whoknows.sources.services.service import Service, folder_name
+from whoknows.sources.services.stackexchange import teams
 
-# Tried in this order. Each module has SECRET, `recognise`, `describe`, `access` and `Reader`.
+# Tried in this order. Each module has SECRET, `recognise`, `describe` and `access`.
 SERVICES: dict[str, ModuleType] = {
     "teams": teams,
     "stackexchange": stackexchange,

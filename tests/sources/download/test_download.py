@@ -7,6 +7,7 @@ import pytest
 
 from tests.servers.archive import Archive
 from tests.servers.base import Answer
+from tests.servers.rig import DAY
 from whoknows.errors import WhoknowsError
 from whoknows.settings import Settings
 from whoknows.sources import names
@@ -21,7 +22,7 @@ DOWN = Answer(status=503)
 
 @pytest.fixture
 def host(tmp_path):
-    tables = ("Posts", "Users", "Votes", "Badges")
+    tables = ("Posts", "Users", "Votes", "Comments", "Badges")
     files = {f"/download/stackexchange/stackoverflow.com-{t}.7z": t.encode() for t in tables}
     with Archive({BEER: OLD, "/files/posts.csv": OLD, **files}) as server:
 
@@ -53,12 +54,25 @@ def test_a_site_is_downloaded_once(host, name):
 
 def test_of_an_archive_per_table_only_those_that_are_read_come(host):
     path = host.get("stackoverflow", dump="stackexchange")
-    assert [file.read_bytes() for file in names.source_files(path)] == [
-        b"Posts",
-        b"Users",
-        b"Votes",
-    ]
-    assert host.sent == 15
+    tables = {file.read_bytes() for file in names.source_files(path)}
+    assert tables == {b"Posts", b"Users", b"Votes", b"Comments"}
+    assert host.sent == sum(map(len, tables))
+
+
+def test_each_quarters_dump_replaces_the_last_once_it_has_the_site(host, clock):
+    first = host.get("beer")
+    september = BEER.replace("20260630", "20260930")
+    host.files[september.replace("beer", "chess")] = b"uploaded first"
+    assert host.get("beer") == first
+    host.files[september] = NEW
+    assert host.get("beer").read_bytes() == NEW
+    assert not first.exists()
+    host.mend()
+    host.get("beer")
+    assert not host.calls
+    clock.now += 90 * DAY
+    host.files[BEER.replace("20260630", "20261231")] = OLD
+    assert host.get("beer").read_bytes() == OLD
 
 
 @pytest.mark.parametrize("validator", ["ETag", "Last-Modified", None])
@@ -108,9 +122,10 @@ def test_a_host_that_ignores_if_range_or_ranges_still_gives_the_right_file(host)
 @pytest.mark.parametrize(("sent", "cause"), [(NEW, "sha1 checksum"), (OLD + b"!", "longer")])
 def test_a_wrong_file_is_thrown_away(host, sent, cause):
     for source in ("beer", host.url + BEER):
-        host.fail_with(None, Answer(sent))
-        with pytest.raises(WhoknowsError, match=cause):
+        host.fault = lambda call: Answer(sent) if call.path == BEER else None
+        with pytest.raises(Unavailable, match=cause):
             host.get(source)
+        host.mend()
         assert host.get(source).read_bytes() == OLD
 
 

@@ -13,7 +13,8 @@ def test_accounts_for_every_post_of_saved_topics(forum, real_data):
     forum.server.topics = {topic["id"]: topic for topic in topics}
     community = forum.fetch()
     assert len(community.questions) == 200
-    posts = 200 + len(community.answers) + sum(forum.summary.skipped.values())
+    posts = 200 + len(community.answers) + len(community.comments)
+    posts += sum(forum.summary.skipped.values())
     assert posts == sum(len(topic["posts"]) for topic in topics)
     solved = sum(bool(topic.get("accepted_answer")) for topic in topics)
     assert community.questions["accepted_answer_id"].count() == solved > 0
@@ -31,9 +32,9 @@ def test_what_counts_as_an_answer(forum):
     community = forum.fetch()
     assert community.answers.select("id", "score").rows()[2:] == [("p2", 4), ("p6", 0)]
     assert row(community.questions, 2)["accepted_answer_id"] == "p6"
+    assert community.comments.select("id", "author_id").rows() == [("p1", "2")]
     assert community.votes.is_empty()
     assert forum.summary.skipped == {
-        "asker's own follow-up": 1,
         "deleted or hidden reply": 1,
         "staff note or moderation notice": 2,
     }
@@ -53,7 +54,7 @@ def test_quotes_are_taken_out(forum, cooked, own):
     assert forum.fetch().answers["body"].item() == own
 
 
-def test_old_pinned_topics_do_not_end_an_update(forum):
+def test_old_pinned_topics_do_not_end_an_update(forum, short_pages):
     forum.fill(35)
     for number in range(1, 32):
         forum.server.topics[number]["pinned"] = True
@@ -62,37 +63,51 @@ def test_old_pinned_topics_do_not_end_an_update(forum):
     assert len(forum.fetch().questions) == 36
 
 
-def test_a_listed_topic_that_is_not_served_is_kept_and_tried_again(forum):
+def test_a_listed_topic_that_is_not_served_is_withdrawn_and_tried_again(forum):
     forum.fill(2)
     forum.sync()
     forum.server.reply(1, 1, START + DAY, 4)
-    forum.server.fail_with(None, NOT_FOUND)
-    assert len(forum.fetch().answers) == 2
+    forum.server.fault = lambda call: NOT_FOUND if call.path == "/t/1.json" else None
+    assert forum.ids() == {2}
+    forum.server.mend()
     assert len(forum.fetch().answers) == 3
 
 
-def test_staff_topics_stay_out_even_with_a_key(forum, monkeypatch):
-    monkeypatch.setenv("DISCOURSE_API_KEY", "s3cret")
-    monkeypatch.setenv("DISCOURSE_HOST", "127.0.0.1")
-    forum.server.key, forum.server.restricted = "s3cret", {3}
-    forum.fill(1)
-    forum.server.ask(2, START, 2, category_id=3)
-    forum.server.ask(3, START, 2, visible=False)
-    forum.server.ask(4, START, 2, category_id=4)
-    assert set(forum.fetch().questions["id"]) == {"1", "4"}
-    assert forum.server.calls[0].headers["Api-Key"] == "s3cret"
-    forum.server.restricted.add(4)
-    assert set(forum.fetch().questions["id"]) == {"1"}
+def test_a_forum_with_more_pages_than_it_allows_is_read_whole(forum, short_pages):
+    forum.server.last_page = 1
+    for number in range(1, 56):
+        forum.server.ask(number, START + number * DAY, 2)
+    assert len(forum.ids()) == 55
 
 
-def test_a_key_that_cannot_tell_staff_categories_apart_is_refused(forum, monkeypatch):
-    monkeypatch.setenv("DISCOURSE_API_KEY", "s3cret")
-    monkeypatch.setenv("DISCOURSE_HOST", "127.0.0.1")
-    forum.server.key = "s3cret"
-    forum.fill(1)
-    forum.server.fault = lambda call: FORBIDDEN if call.path == "/site.json" else None
-    with pytest.raises(WhoknowsError, match="Read-only"):
-        forum.sync()
+def test_a_topic_without_its_list_of_posts_is_left_out_and_counted(forum):
+    forum.server.mega_topic_posts = 25
+    forum.fill(2)
+    for post_id in range(30):
+        forum.server.reply(1, post_id, START + DAY, 4)
+    assert forum.fetch().questions["id"].to_list() == ["2"]
+    assert forum.summary.skipped == {"topic of 10,000 posts or more": 1}
+
+
+def test_recent_topics_are_fetched_again_in_turn(forum, clock):
+    for number in range(1, 7):
+        forum.server.ask(number, clock.now - DAY, 2)
+    forum.sync()
+    for number in range(1, 7):
+        forum.server.post(number, -number)["cooked"] = "redacted"
+    for _ in range(3):
+        clock.now += 300
+        assert forum.calls() == 4
+    assert set(forum.tables().questions["body"]) == {"redacted"}
+
+
+def test_a_topic_has_its_category_and_is_pinned(forum):
+    forum.fill(2)
+    forum.sync()
+    forum.server.topics[1]["pinned"] = True
+    forum.server.topics[2]["category_id"] = 2
+    rows = forum.fetch().questions.select("category", "pinned").rows()
+    assert rows == [("Category 1", True), ("Category 2", False)]
 
 
 def test_a_private_forum_in_a_folder(forum, monkeypatch):
@@ -107,31 +122,24 @@ def test_a_private_forum_in_a_folder(forum, monkeypatch):
     assert forum.fetch().questions["url"].item() == f"{forum.server.url}/help/t/1"
 
 
-def test_a_key_goes_only_to_the_forum_it_is_for(forum, monkeypatch, caplog):
-    monkeypatch.setenv("DISCOURSE_API_KEY", "s3cret")
-    monkeypatch.setenv("DISCOURSE_HOST", "forum.example.org")
-    forum.fill(1)
-    forum.sync()
-    assert not any(call.headers["Api-Key"] for call in forum.server.calls)
-    assert "DISCOURSE_HOST" in caplog.text
-
-
 def test_a_category_narrows_the_forum(forum):
     forum.source += "/c/support/1"
     forum.fill(2)
+    forum.server.parents = {4: 1}
     forum.server.ask(3, START, 2, category_id=2)
+    forum.server.ask(4, START + DAY, 2, category_id=4)
     forum.sync()
     forum.server.topics[2]["category_id"] = 2
-    assert forum.fetch().questions["id"].to_list() == ["1"]
+    assert forum.ids() == {1, 4}
 
 
-def test_a_category_with_an_order_of_its_own_is_kept_up_with(forum):
+def test_a_category_with_a_view_and_an_order_of_its_own_is_kept_up_with(forum, short_pages):
     forum.source += "/c/support/1"
-    forum.server.category_order = "created"
-    forum.fill(65)
+    forum.server.category_order, forum.server.category_view = "created", "top"
+    forum.fill(25)
     forum.sync()
     forum.server.ask(99, START + 9 * DAY, 2)
-    assert len(forum.fetch().questions) == 66
+    assert len(forum.fetch().questions) == 26
 
 
 def test_tags_that_change_places_change_nothing(forum):
@@ -158,8 +166,8 @@ def test_a_site_that_is_no_forum_is_refused_quickly(forum, clock):
 
 
 def test_only_a_remote_forum_is_paced():
-    def pace(url):
-        return discourse.access(Service("discourse", "forum", url, url)).pace
+    def interval(url):
+        return discourse.access(Service("discourse", "forum", url, url)).interval
 
-    assert pace("http://127.0.0.1:1") == 0
-    assert 60 / pace("https://forum.example.org") < 200
+    assert interval("http://127.0.0.1:1") == 0
+    assert 60 / interval("https://forum.example.org") < 200

@@ -22,7 +22,9 @@ def test_nested_replies_page_and_the_chosen_answer_is_dated(repository):
 
 def test_only_question_categories_are_read_unless_the_url_names_another(repository):
     repository.fill(1)
-    repository.server.ask(2, START, 2, category={"slug": "idées", "isAnswerable": False})
+    repository.server.ask(
+        2, START, 2, category={"name": "Idées", "slug": "idées", "isAnswerable": False}
+    )
     assert repository.fetch().questions["id"].to_list() == ["1"]
     assert repository.summary.skipped == {"discussion outside Q&A categories": 1}
     repository.source += "/discussions/categories/id%C3%A9es"
@@ -30,10 +32,23 @@ def test_only_question_categories_are_read_unless_the_url_names_another(reposito
     assert repository.fetch().questions["id"].to_list() == ["2"]
 
 
+def test_a_discussion_has_its_category_its_pin_and_the_askers_follow_ups(repository):
+    repository.fill(2)
+    repository.server.reply(1, 1, START + DAY, 2, under=1001)
+    repository.sync()
+    repository.server.pinned = {2}
+    community = repository.fetch()
+    assert community.questions.select("category", "pinned").rows() == [
+        ("Q&A", False),
+        ("Q&A", True),
+    ]
+    assert community.comments.select("id", "question_id", "author_id").rows() == [("C1", "1", "2")]
+
+
 def test_null_nodes_are_passed_over(repository):
     repository.fill(1)
-    repository.server.discussions[1]["children"].append(None)
-    repository.server.discussions[1]["labels"]["nodes"].append(None)
+    repository.server.threads[1]["children"].append(None)
+    repository.server.threads[1]["labels"]["nodes"].append(None)
     assert len(repository.fetch().answers) == 1
 
 
@@ -50,9 +65,11 @@ def test_waits_out_each_kind_of_rate_limit(repository, clock):
 
 
 def test_a_heavy_query_is_tried_smaller_and_its_partial_data_dropped(repository):
+    repository.sync()
+    repository.server.mend()
     repository.fill(1)
-    error = {"type": "RESOURCE_LIMITS_EXCEEDED", "path": ["repository", "d1"]}
-    partial = Answer({"data": {"repository": {"d1": None}}, "errors": [error]})
+    error = {"type": "RESOURCE_LIMITS_EXCEEDED", "path": ["repository", "t1"]}
+    partial = Answer({"data": {"repository": {"t1": None}}, "errors": [error]})
     repository.server.fail_with(None, Answer(status=502), partial)
     assert len(repository.fetch().answers) == 1
     sizes = [json.loads(call.body)["variables"]["size"] for call in repository.server.calls]

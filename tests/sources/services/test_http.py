@@ -8,7 +8,7 @@ from tests.servers.base import Answer
 from whoknows.errors import WhoknowsError
 from whoknows.sources import http
 from whoknows.sources.failures import RateLimited, Unavailable
-from whoknows.sources.services.service import Access, Shape
+from whoknows.sources.services.service import Access
 
 PUBLIC = Access()
 PRIVATE = Access("s3cret", {"Api-Key": "s3cret"})
@@ -23,7 +23,7 @@ def host():
 def get(host, access=PUBLIC, times=1):
     with http.Client(host.url, access, max_wait=900) as client:
         for _ in range(times):
-            client.call(f"{host.url}/a", lambda reply: reply.parse(Shape))
+            client.call(f"{host.url}/a", lambda reply: reply.parse(http.Payload))
 
 
 def test_retries_with_growing_pauses_or_those_the_host_names(host, clock):
@@ -52,7 +52,7 @@ def test_a_long_wait_is_not_worth_another_run_soon(host):
 
 
 def test_keeps_its_pace(host, clock):
-    get(host, Access(pace=2), times=3)
+    get(host, Access(interval=2), times=3)
     assert clock.pauses == [2, 2]
 
 

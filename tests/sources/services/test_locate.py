@@ -72,6 +72,7 @@ def test_a_missing_path_is_no_site_name(source):
         ("https://a.stackenterprise.co", "teams", "a.stackenterprise.co", None),
         ("https://github.com/Acme/tool.zip", "github", "acme-tool.zip", None),
         ("https://github.com/acme/tool/discussions", "github", "acme-tool", None),
+        ("https://a.ghe.com/acme/tool", "github", "acme-tool", "https://api.a.ghe.com/graphql"),
         ("https://a.org/forum/latest.json", "discourse", "a.org-forum", "https://a.org/forum"),
         ("https://a.org/t/why/12/3", "discourse", "a.org", "https://a.org"),
         ("https://a.org/c/help/6/l/top", "discourse", "a.org-help-6", "https://a.org"),

@@ -4,10 +4,10 @@ import logging
 import pytest
 
 from tests.servers.base import Answer
-from tests.servers.rig import START, row
+from tests.servers.rig import DAY, START, row
 from tests.servers.stackexchange import refusal
 from whoknows.errors import WhoknowsError
-from whoknows.sources.services import stackexchange
+from whoknows.sources.services.reader import Reader
 
 
 def test_reads_the_saved_replies(site, real_data):
@@ -30,7 +30,7 @@ def test_reads_the_saved_replies(site, real_data):
 
 
 def test_gets_past_page_25_without_a_key(site, monkeypatch):
-    monkeypatch.setattr(stackexchange.Reader, "page_size", 3)
+    monkeypatch.setattr(Reader, "page_size", 3)
     for number in range(1, 91):
         site.server.ask(number, START + number // 5, 2)
     assert len(site.fetch().questions) == 90
@@ -42,7 +42,7 @@ def test_obeys_backoff_and_throttling(site, clock):
     throttled = refusal(502, "throttle_violation", "more requests available in 40 seconds")
     site.server.fail_with(throttled, refusal(503, "temporarily_unavailable"))
     site.sync()
-    assert clock.pauses == [40, 2, 10, 10]
+    assert clock.pauses == [40, 2, 10, 10, 10]
 
 
 def test_resumes_after_a_spent_quota(site):
@@ -57,9 +57,51 @@ def test_resumes_after_a_spent_quota(site):
     assert len(site.fetch().answers) == 250
 
 
+def test_comments_come_in_the_same_call(site):
+    site.fill(2)
+    site.sync()
+    site.server.comment(1, 7, START + DAY, 4)
+    site.server.comment(1002, 8, START + DAY, 2)
+    site.server.reply(1, 2000, START + DAY, 5)
+    assert site.calls() == 1
+    assert site.tables().comments.drop("created").rows() == [
+        ("c7", "1", "4", "<p>About 1</p>"),
+        ("c8", "2", "2", "<p>About 2</p>"),
+    ]
+
+
+def test_a_site_without_filters_still_gives_every_answer(site, short_pages):
+    site.server.has_filters = False
+    site.fill(3)
+    for answer_id in range(2000, 2025):
+        site.server.reply(1, answer_id, START + DAY, 4)
+    assert site.fetch().answers["body"].count() == 28
+
+
+def test_a_day_of_reads_fits_in_the_quota_without_a_key(site, short_pages, clock):
+    for number in range(1, 151):
+        site.server.ask(number, clock.now - DAY + number, 2)
+    site.sync()
+    clock.now += 7 * DAY - 12 * 3600  # most of a recheck is due
+    site.server.quota = 300
+    for read in range(288):
+        clock.now += 300
+        if read % 20 == 0:
+            site.server.ask(200 + read, int(clock.now), 2)
+        site.sync()
+    assert site.server.quota >= 0
+
+
+def test_a_mail_address_is_never_a_name(site):
+    for number, name in enumerate(["ann@acme.org", "Bo Li &lt;bo@acme.org&gt;", "Cy @ Acme"], 2):
+        site.server.ask(number, START, number)
+        site.server.questions[number]["owner"]["display_name"] = name
+    assert site.fetch().people["name"].to_list() == [None, "Bo Li", "Cy @ Acme"]
+
+
 def test_a_page_that_never_ends_is_refused(site):
     site.fill(1)
-    site.server.questions[1]["answer_count"] = 0
+    site.sync()
     site.server.fail_after(0, Answer({"items": [site.server.questions[1]], "has_more": True}))
     with pytest.raises(WhoknowsError, match="same page"):
         site.sync()

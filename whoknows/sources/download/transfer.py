@@ -13,8 +13,7 @@ from pydantic import ValidationError
 
 from whoknows.errors import WhoknowsError
 from whoknows.sources.failures import RetryCall, Unavailable
-from whoknows.sources.http import Client
-from whoknows.sources.services.service import Shape
+from whoknows.sources.http import Client, Payload
 from whoknows.work import progress
 
 MAX_DOWNLOAD_BYTES = 200 << 30  # Stack Overflow's dump has 69 GB
@@ -23,7 +22,7 @@ Checksum = tuple[str, str]  # hashlib's name for the algorithm, and the digest i
 
 
 @dataclass(frozen=True)
-class Wanted:
+class RemoteFile:
     """A file, with whatever is known of it beforehand."""
 
     url: str
@@ -31,7 +30,7 @@ class Wanted:
     checksum: Checksum | None = None
 
 
-class _Receipt(Shape):
+class _Version(Payload):
     """Which version of the host's file a copy is of. The whole one and the part each have one."""
 
     validator: str | None = None  # its strong ETag, or else its Last-Modified
@@ -42,24 +41,24 @@ class _Receipt(Shape):
     stamp: tuple[int, int] | None = None  # our copy's size and time, once it is whole
 
 
-def fetch(client: Client, wanted: Wanted, path: Path) -> None:
+def fetch(client: Client, wanted: RemoteFile, path: Path) -> None:
     """Make `path` a copy of the host's file. It is replaced only by a whole, checked one."""
     path.parent.mkdir(parents=True, exist_ok=True)
     with FileLock(_beside(path, "lock")):
-        if wanted.checksum and holds(path) and _receipt(path).checksum == wanted.checksum:
+        if wanted.checksum and holds(path) and _version_of(path).checksum == wanted.checksum:
             return
         transfer = _Transfer(client, wanted, path)
-        while not client.persist(transfer.attempt):
+        while not client.retry(transfer.attempt):
             pass
 
 
 def holds(path: Path) -> bool:
     """Whether the file was downloaded whole and has not been touched since."""
-    return path.exists() and _receipt(path).stamp == _stamp(path)
+    return path.exists() and _version_of(path).stamp == _stamp(path)
 
 
 class _Transfer:
-    def __init__(self, client: Client, wanted: Wanted, path: Path) -> None:
+    def __init__(self, client: Client, wanted: RemoteFile, path: Path) -> None:
         self._client = client
         self._wanted = wanted
         self._path = path
@@ -72,20 +71,24 @@ class _Transfer:
             with self._client.open(self._wanted.url, self._conditions()) as response:
                 if self._is_unchanged(response):
                     return True
-                receipt = self._receive(response)
+                version = self._receive(response)
         except RetryCall:
-            if self._have() > self._furthest and _receipt(self._part).resumable:
+            if self._have() > self._furthest and _version_of(self._part).resumable:
                 self._furthest = self._have()
                 return False
             raise
-        self._check(receipt)
+        self._check(version)
         self._part.replace(self._path)
-        _note(self._path, receipt.model_copy(update={"stamp": _stamp(self._path)}))
+        _record(self._path, version.model_copy(update={"stamp": _stamp(self._path)}))
         return True
 
     def _conditions(self) -> dict[str, str]:
         headers = {"Accept-Encoding": "identity"}
-        part, whole, checksum = _receipt(self._part), _receipt(self._path), self._wanted.checksum
+        part, whole, checksum = (
+            _version_of(self._part),
+            _version_of(self._path),
+            self._wanted.checksum,
+        )
         if self._have() and part.resumable and checksum in (None, part.checksum):
             # One byte again: a range that starts at the very end would be refused.
             headers["Range"] = f"bytes={self._have() - 1}-"
@@ -101,46 +104,46 @@ class _Transfer:
         if response.status_code == 304:
             return True
         offered = self._describe(response).model_copy(update={"stamp": _stamp(self._path)})
-        return bool(offered.validator or offered.checksum) and offered == _receipt(self._path)
+        return bool(offered.validator or offered.checksum) and offered == _version_of(self._path)
 
-    def _receive(self, response: httpx.Response) -> _Receipt:
+    def _receive(self, response: httpx.Response) -> _Version:
         if response.status_code in (206, 416):
-            receipt = _receipt(self._part)
-            start = self._resumed_at(response, receipt)
+            version = _version_of(self._part)
+            start = self._resumed_at(response, version)
         else:
             self._check_offer(response)
             self._part.unlink(missing_ok=True)
-            start, receipt = 0, self._describe(response)
-            _note(self._part, receipt)
-        self._check_room(receipt.size or 0, start)
+            start, version = 0, self._describe(response)
+            _record(self._part, version)
+        self._check_room(version.size or 0, start)
         chunks = response.iter_bytes() if self._is_packed(response) else response.iter_raw()
-        shown = {"total": receipt.size, "initial": start, "unit": "B", "unit_scale": True}
+        shown = {"total": version.size, "initial": start, "unit": "B", "unit_scale": True}
         with self._part.open("ab") as file, progress(None, self._path.name, **shown) as bar:
             file.truncate(start)
             size = start
             for chunk in chunks:
                 size += file.write(chunk)
                 bar.update(len(chunk))
-                if size > (receipt.size or MAX_DOWNLOAD_BYTES):
-                    return receipt  # `_check` refuses it
-        if size < (receipt.size or 0):
-            raise RetryCall(f"it sent only {size:,} of {receipt.size:,} bytes")
-        return receipt
+                if size > (version.size or MAX_DOWNLOAD_BYTES):
+                    return version  # `_check` refuses it
+        if size < (version.size or 0):
+            raise RetryCall(f"it sent only {size:,} of {version.size:,} bytes")
+        return version
 
-    def _resumed_at(self, response: httpx.Response, receipt: _Receipt) -> int:
+    def _resumed_at(self, response: httpx.Response, version: _Version) -> int:
         span = re.fullmatch(r"bytes (\d+)-\d+/(\S+)", response.headers.get("content-range", ""))
-        is_same_file = _validator(response) in (None, receipt.validator) or receipt.checksum
-        fits = span and int(span[1]) < self._have() and span[2] in ("*", str(receipt.size))
+        is_same_file = _validator(response) in (None, version.validator) or version.checksum
+        fits = span and int(span[1]) < self._have() and span[2] in ("*", str(version.size))
         if span and fits and is_same_file:
             return int(span[1])
         self._part.unlink(missing_ok=True)
         raise RetryCall("it sent a part of another file")
 
-    def _describe(self, response: httpx.Response) -> _Receipt:
+    def _describe(self, response: httpx.Response) -> _Version:
         is_packed = self._is_packed(response)
         length = None if is_packed else response.headers.get("content-length")
         checksum = self._wanted.checksum or (None if is_packed else _announced(response))
-        return _Receipt(
+        return _Version(
             validator=_validator(response),
             etag=response.headers.get("etag"),
             size=self._wanted.size or (int(length) if length else None),
@@ -175,12 +178,12 @@ class _Transfer:
                 "space, or use a workspace on another disk."
             )
 
-    def _check(self, receipt: _Receipt) -> None:
+    def _check(self, version: _Version) -> None:
         fault = None
-        if self._have() > (receipt.size or MAX_DOWNLOAD_BYTES):
+        if self._have() > (version.size or MAX_DOWNLOAD_BYTES):
             fault = "is longer than its host says, or than the limit"
-        elif receipt.checksum:
-            algorithm, expected = receipt.checksum
+        elif version.checksum:
+            algorithm, expected = version.checksum
             with self._part.open("rb") as file:
                 if hashlib.file_digest(file, algorithm).hexdigest() != expected.lower():
                     fault = f"does not match its host's {algorithm} checksum"
@@ -210,15 +213,15 @@ def _announced(response: httpx.Response) -> Checksum | None:
     return algorithm.lower().replace("-", ""), base64.b64decode(digest).hex()
 
 
-def _receipt(path: Path) -> _Receipt:
+def _version_of(path: Path) -> _Version:
     try:
-        return _Receipt.model_validate_json(_beside(path, "receipt").read_bytes())
+        return _Version.model_validate_json(_beside(path, "receipt").read_bytes())
     except (FileNotFoundError, ValidationError):
-        return _Receipt()  # so the file is fetched again
+        return _Version()  # so the file is fetched again
 
 
-def _note(path: Path, receipt: _Receipt) -> None:
-    _beside(path, "receipt").write_text(receipt.model_dump_json(), "utf-8")
+def _record(path: Path, version: _Version) -> None:
+    _beside(path, "receipt").write_text(version.model_dump_json(), "utf-8")
 
 
 def _stamp(path: Path) -> tuple[int, int]:

@@ -1,1 +1,1 @@
-"""Live services, read through their APIs."""
+"""Live services. Each has a folder, whose `__init__` knows its URLs and its secrets."""

@@ -1,5 +1,6 @@
-"""A question with all its answers: the unit in which services are read and stored."""
+"""A question with all its replies: the unit in which services are read and stored."""
 
+import re
 from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass, field
@@ -8,9 +9,15 @@ from typing import Any
 
 Row = dict[str, Any]  # of a community table, as plain JSON: times are Unix microseconds
 
+# Why a thread or a reply is left out.
 MISSING = "deleted or forbidden question"
 HIDDEN = "hidden question"
+RESTRICTED = "topic in a restricted category"
+MOVED = "topic moved to another category"
+HIDDEN_REPLY = "deleted or hidden reply"
+
 _EPOCH = datetime.fromisoformat("1970-01-01T00:00Z")
+_MAIL_ADDRESS = re.compile(r"(?<!\S)[^\s@]+@[^\s@.]+\.\S+")
 
 
 @dataclass(frozen=True)
@@ -22,8 +29,13 @@ class Thread:
     answers: list[Row] = field(default_factory=list)
     people: list[Row] = field(default_factory=list)
     votes: list[Row] = field(default_factory=list)
-    skipped: dict[str, int] = field(default_factory=dict)
     comments: list[Row] = field(default_factory=list)
+    skipped: dict[str, int] = field(default_factory=dict)
+
+    @property
+    def is_withdrawn(self) -> bool:
+        """As against left out by us while the service still lists it."""
+        return not self.skipped.keys().isdisjoint((MISSING, HIDDEN, RESTRICTED, MOVED))
 
 
 def left_out(question_id: str, reason: str = MISSING) -> Thread:
@@ -34,17 +46,24 @@ def microseconds(moment: datetime) -> int:
     return (moment - _EPOCH) // timedelta(microseconds=1)
 
 
+def person(person_id: object, name: str | None, url: str | None) -> Row:
+    """A row of `people`. On every service, a mention is the name without its spaces."""
+    words = _MAIL_ADDRESS.sub("", name or "").split()  # single sign-on can leave one there
+    name, handle = " ".join(words) or None, "".join(words) or None
+    return {"id": str(person_id), "name": name, "handle": handle, "url": url}
+
+
 @dataclass(frozen=True)
 class Post:
-    """What a question and an answer have in common."""
+    """What a question, an answer and a comment have in common."""
 
     id: str
-    author: Row | None  # a row of `people`; None for a bot, the system or a deleted user
+    author: Row | None  # None for a bot, the system or a deleted user
     created: datetime
     updated: datetime | None
     body: str | None
     score: int | None
-    unfit: str | None = None  # why it is left out
+    excluded: str | None = None  # why it is left out
     by_bot: bool = False
 
     @property
@@ -65,23 +84,26 @@ class Post:
 def assemble(
     question: Post,
     replies: Iterable[Post],
+    comments: Iterable[Post] = (),
     *,
     title: str,
     tags: list[str],
     closed: bool,
     url: str | None,
-    accepted_id: str | None,
+    category: str | None = None,
+    pinned: bool = False,
+    accepted_id: str | None = None,
     accepted_at: datetime | None = None,
     conversation: bool = False,
 ) -> Thread:
-    """In a `conversation`, the asker's own reply is an answer only if it is accepted."""
-    answers, skipped = [], Counter[str]()
+    """In a `conversation`, the asker's own reply is a comment, unless it is accepted."""
+    answers, comments, skipped = [], list(comments), Counter[str]()
     for reply in sorted({reply.id: reply for reply in replies}.values(), key=lambda r: r.id):
         by_asker = reply.author_id is not None and reply.author_id == question.author_id
-        if reply.unfit:
-            skipped[reply.unfit] += 1
+        if reply.excluded:
+            skipped[reply.excluded] += 1
         elif conversation and by_asker and reply.id != accepted_id:
-            skipped["asker's own follow-up"] += 1
+            comments.append(reply)
         else:
             answers.append(reply)
     if all(answer.id != accepted_id for answer in answers):
@@ -90,16 +112,22 @@ def assemble(
         asker_id=question.author_id,
         title=title,
         tags=tags,
+        category=category,
+        pinned=pinned,
         accepted_answer_id=accepted_id,
         closed=closed,
         url=url,
     )
-    rows = [
-        answer.row(question_id=question.id, author_id=answer.author_id, by_bot=answer.by_bot)
-        for answer in answers
-    ]
-    people = {post.author_id: post.author for post in (question, *answers) if post.author}
+    authors = {p.author_id: p.author for p in (question, *answers, *comments) if p.author}
     votes = []
     if accepted_id and accepted_at:
         votes.append({"post_id": accepted_id, "kind": "accepted", "at": microseconds(accepted_at)})
-    return Thread(question.id, [asked], rows, list(people.values()), votes, dict(skipped))
+    return Thread(
+        question.id,
+        [asked],
+        [a.row(question_id=question.id, author_id=a.author_id, by_bot=a.by_bot) for a in answers],
+        list(authors.values()),
+        votes,
+        [c.row(question_id=question.id, author_id=c.author_id) for c in comments],
+        dict(skipped),
+    )

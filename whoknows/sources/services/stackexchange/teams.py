@@ -12,6 +12,7 @@ _TOKEN = "STACK_TEAMS_TOKEN"
 _ENTERPRISE_KEY = "STACK_ENTERPRISE_KEY"
 SECRET = f"{_TOKEN} ({_ENTERPRISE_KEY} for Enterprise)"
 _HOSTED = ("stackoverflowteams.com", "api.stackoverflowteams.com", "stackoverflow.com")
+_PRIVATE_TEAM = re.compile(r"/(?:c|api/v3/teams)/([\w-]+)")
 _ENTERPRISE_API = re.compile(r"/api/(2\.\d|v3)(/|$)")
 
 
@@ -34,6 +35,8 @@ def describe(url: SplitResult) -> Service:
         raise WhoknowsError(
             "The URL names no team. Give it as https://stackoverflowteams.com/c/TEAM."
         )
+    if _PRIVATE_TEAM.match(url.path):
+        raise WhoknowsError("A private team of an Enterprise site cannot be read yet.")
     name = folder_name(url.netloc, *tags.values())
     return Service("teams", name, origin, f"{origin}/api/2.3", tags)
 
@@ -51,10 +54,4 @@ def access(service: Service) -> Access:
     variable, header = (_TOKEN, "X-API-Access-Token") if hosted else (_ENTERPRISE_KEY, "X-API-Key")
     if not (secret := os.environ.get(variable, "").strip()):
         raise WhoknowsError(f"{service.site_url} is private. Put an API token in {variable}.")
-    return Access(secret, {header: secret}, pace=stackexchange.PACE)
-
-
-class Reader(stackexchange.Reader):
-    first_person_id = 2  # below it are the Community user and user groups
-    advice = f"Check the URL and {SECRET}. The Free plan has no API."
-    quota_advice = ""
+    return Access(secret, {header: secret}, interval=stackexchange.INTERVAL)

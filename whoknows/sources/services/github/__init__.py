@@ -1,0 +1,46 @@
+"""A GitHub repository's discussions or issues, through the GraphQL API."""
+
+import os
+import re
+from urllib.parse import SplitResult, unquote
+
+from whoknows.errors import WhoknowsError
+from whoknows.sources.services.service import Access, Service, folder_name, is_loopback
+
+SECRET = "GITHUB_TOKEN"
+_HOSTS = ("github.com", "www.github.com")
+_PATH = re.compile(r"/([\w.-]+)/([\w.-]+?)(?:\.git)?(?:/discussions/categories/([^/]+))?(?:/.*)?")
+_OWN_REGION = ".ghe.com"  # Enterprise Cloud with data residency
+_INTERVAL = 0.5
+
+
+def recognise(url: SplitResult) -> bool:
+    return url.hostname in _HOSTS or (url.hostname or "").endswith(_OWN_REGION)
+
+
+def describe(url: SplitResult) -> Service:
+    path = _PATH.fullmatch(unquote(url.path).lower())
+    if not path or path[1] == "orgs":
+        raise WhoknowsError(
+            "The URL names no repository. Give it as https://github.com/OWNER/REPOSITORY; "
+            "for an organisation's discussions, that is the repository which holds them."
+        )
+    owner, repository, category = path.groups()
+    if recognise(url):
+        host = (url.hostname or "").removeprefix("www.")
+        origin, api_url = f"https://{host}", f"https://api.{host}/graphql"
+    else:
+        origin = f"{url.scheme}://{url.netloc}"
+        api_url = f"{origin}/api/graphql"  # where GitHub Enterprise Server has it
+    scope = {"category": category} if category else {}
+    name = folder_name(owner, repository, category)
+    return Service("github", name, f"{origin}/{owner}/{repository}", api_url, scope)
+
+
+def access(service: Service) -> Access:
+    if not (token := os.environ.get(SECRET, "").strip()):
+        raise WhoknowsError(
+            f"GitHub needs a token, even for a public repository. Put one in {SECRET}."
+        )
+    interval = 0 if is_loopback(service.api_url) else _INTERVAL
+    return Access(token, {"Authorization": f"Bearer {token}"}, interval=interval)

@@ -1,0 +1,75 @@
+"""The GraphQL queries. Aliases give discussions and issues replies of one form."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+_REPOSITORY = "$owner: String!, $name: String!"
+_PAGE_INFO = "pageInfo { hasNextPage endCursor }"
+_WRITTEN = """id bodyHTML createdAt lastEditedAt
+  author { __typename login ... on User { databaseId } }"""
+# Neither hiding a comment nor editing it is sure to move a thread up the listing.
+_SUMMARY = """number title updatedAt lastEditedAt closed labels(first: 100) { nodes { name } }
+  latest: comments(last: 20) { totalCount nodes { isMinimized lastEditedAt } }"""
+
+
+def _page(fields: str) -> str:
+    return f"{{ {_PAGE_INFO} nodes {{ {fields} }} }}"
+
+
+def _more(parent: str, connection: str, fields: str) -> str:
+    return f"""query($id: ID!, $size: Int!, $after: String) {{
+      node(id: $id) {{
+        ... on {parent} {{ page: {connection}(first: $size, after: $after) {_page(fields)} }}
+      }}
+    }}"""
+
+
+@dataclass(frozen=True)
+class Queries:
+    """Those for one type of thread. Threads that are asked for by number come back as `tNUMBER`."""
+
+    type: str
+    summary: str  # its own fields in a listing
+    comment: str
+    pinned: str  # the repository's field that names its pinned threads
+
+    @property
+    def listing(self) -> str:
+        order = "orderBy: {field: UPDATED_AT, direction: DESC}"
+        return f"""query({_REPOSITORY}, $size: Int!, $after: String) {{
+          repository(owner: $owner, name: $name) {{
+            pinned: {self.pinned}(first: 10) {{
+              nodes {{ thread: {self.type.lower()} {{ number }} }}
+            }}
+            threads: {self.type.lower()}s(first: $size, after: $after, {order}) {{
+              totalCount {_PAGE_INFO} nodes {{ {_SUMMARY} {self.summary} }}
+            }}
+          }}
+        }}"""
+
+    @property
+    def more_comments(self) -> str:
+        return _more(self.type, "comments", self.comment)
+
+    def summaries(self, numbers: Iterable[str]) -> str:
+        return self._by_number(numbers, _REPOSITORY, "")
+
+    def whole(self, numbers: Iterable[str]) -> str:
+        fields = f"{_WRITTEN} url comments(first: $size) {_page(self.comment)}"
+        return self._by_number(numbers, f"{_REPOSITORY}, $size: Int!", fields)
+
+    def _by_number(self, numbers: Iterable[str], variables: str, fields: str) -> str:
+        field = self.type.lower()
+        wanted = " ".join(f"t{n}: {field}(number: {n}) {{ ...fields }}" for n in map(int, numbers))
+        return f"""query({variables}) {{ repository(owner: $owner, name: $name) {{ {wanted} }} }}
+        fragment fields on {self.type} {{ {_SUMMARY} {self.summary} {fields} }}"""
+
+
+_REPLY = f"{_WRITTEN} upvoteCount isMinimized deletedAt"
+MORE_REPLIES = _more("DiscussionComment", "replies", _REPLY)
+DISCUSSIONS = Queries(
+    "Discussion",
+    summary="upvoteCount answerChosenAt answer { id } category { name slug isAnswerable }",
+    comment=f"{_REPLY} replies(first: $size) {_page(_REPLY)}",
+    pinned="pinnedDiscussions",
+)

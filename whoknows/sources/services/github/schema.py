@@ -1,0 +1,140 @@
+"""The fields of the replies to `queries`. What only discussions or issues have is optional."""
+
+from typing import Any, Generic
+
+from pydantic import AwareDatetime, ConfigDict, Field, field_validator
+from pydantic.alias_generators import to_camel
+
+from whoknows.sources.http import Parsed, Payload
+
+
+class Object(Payload):
+    model_config = ConfigDict(alias_generator=to_camel)
+
+
+class Nodes(Object, Generic[Parsed]):
+    nodes: list[Parsed]
+    total_count: int | None = None
+
+    @field_validator("nodes", mode="before")
+    @classmethod
+    def _without_nulls(cls, nodes: Any) -> Any:
+        """GitHub may put null in place of what it will not show."""
+        return [node for node in nodes if node] if isinstance(nodes, list) else nodes
+
+
+class _PageInfo(Object):
+    has_next_page: bool
+    end_cursor: str | None
+
+
+class Page(Nodes[Parsed], Generic[Parsed]):
+    page_info: _PageInfo
+
+    @property
+    def next(self) -> str | None:
+        return self.page_info.end_cursor if self.page_info.has_next_page else None
+
+
+class Actor(Object):
+    kind: str = Field(alias="__typename")
+    login: str
+    database_id: int | None = None
+
+
+class Written(Object):
+    id: str
+    author: Actor | None
+    body_html: str = Field(alias="bodyHTML")
+    created_at: AwareDatetime
+    last_edited_at: AwareDatetime | None
+    upvote_count: int | None = None
+
+
+class Reply(Written):
+    is_minimized: bool
+    deleted_at: str | None = None
+
+
+class Comment(Reply):
+    replies: Page[Reply] | None = None
+
+
+class _Glimpse(Object):
+    is_minimized: bool
+    last_edited_at: str | None
+
+
+class _Named(Object):
+    name: str
+
+
+class _Category(_Named):
+    slug: str
+    is_answerable: bool
+
+
+class Reference(Object):
+    id: str
+
+
+class Summary(Object):
+    number: int
+    title: str
+    updated_at: AwareDatetime
+    last_edited_at: AwareDatetime | None
+    closed: bool
+    labels: Nodes[_Named] | None
+    latest: Nodes[_Glimpse]
+    upvote_count: int | None = None
+    answer: Reference | None = None
+    answer_chosen_at: AwareDatetime | None = None
+    category: _Category | None = None
+
+
+class Whole(Summary, Written):
+    url: str
+    comments: Page[Comment]
+
+
+class _Numbered(Object):
+    number: int
+
+
+class _Pin(Object):
+    thread: _Numbered
+
+
+class _Repository(Object):
+    pinned: Nodes[_Pin] | None
+    threads: Page[Summary]
+
+
+class Listing(Object):
+    repository: _Repository
+
+
+class ByNumber(Object, Generic[Parsed]):
+    repository: dict[str, Parsed | None]
+
+
+class _Parent(Object):
+    page: Page[Comment]
+
+
+class More(Object):
+    node: _Parent
+
+
+class _Error(Object):
+    type: str = ""
+    message: str = ""
+    path: tuple[str | int, ...] = ()
+
+
+class Outcome(Object):
+    errors: tuple[_Error, ...] = ()
+
+
+class Data(Object, Generic[Parsed]):
+    data: Parsed

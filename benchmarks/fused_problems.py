@@ -30,13 +30,13 @@ class Fused(NamedTuple):
 
 def community(file: str) -> Fused:
     """A real site's most active people, up to the paper's count, and a third of its questions."""
-    settings = Settings()
+    settings = Settings(skills={"parts": ["topics"]})  # the paper's K = 200
     history, _ = encode(gather(read_files(real(file), settings.source)), settings)
     data = TrainingSet.of(history, settings)
     responses = data.responses[::3]
     busiest = np.argsort(-responses.sum(axis=0), kind="stable")[:PAPER_WORKERS]
     data = TrainingSet(data.skills[::3], responses[:, busiest], data.features[::3], centred=False)
-    edges = build_graph(data.profiles, settings.graph, settings.seed).edges
+    edges = build_graph(data.profiles(), settings.graph, settings.seed).edges
     return _well_fused(data.skills, data.responses, edges + edges.T)
 
 

@@ -8,6 +8,7 @@ import polars as pl
 from scipy import sparse
 
 from whoknows.community import TIME, Community
+from whoknows.skill_matrix import SkillMatrix
 
 Rows = slice | np.ndarray
 
@@ -24,22 +25,15 @@ class Questions:
     table: pl.DataFrame
     words: sparse.csr_array  # questions × vocabulary: counts over title, body and tags
     title_words: sparse.csr_array  # the title's part of `words`
-    skills: np.ndarray  # questions × skills, float32: the paper's X
-    roots: int = 0  # so many of the first skills are the square roots of topic shares
+    skills: SkillMatrix
 
     def __len__(self) -> int:
         return self.table.height
 
     def __getitem__(self, rows: Rows) -> "Questions":
         """The questions in a slice or at an array of row numbers."""
-        matrices = self.words[rows], self.title_words[rows], self.skills[rows]
-        return Questions(self.table[rows], *matrices, self.roots)
-
-    def with_shares(self) -> "Questions":
-        """The same questions, with plain topic shares in place of their square roots."""
-        skills = self.skills.copy()
-        skills[:, : self.roots] **= 2
-        return replace(self, skills=skills, roots=0)
+        matrices = self.words[rows], self.title_words[rows], self.skills.take(rows)
+        return Questions(self.table[rows], *matrices)
 
     def known_at(self, moment: datetime | pl.Expr | pl.Series) -> "Questions":
         """The same questions, to be scored from what was known before `moment`."""

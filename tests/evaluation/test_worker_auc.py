@@ -102,7 +102,10 @@ def test_the_studys_counts_agree(history, split, trained):
 
 
 def test_the_lda_baseline_is_the_papers_sum_of_topic_shares(history, split, trained, encoder):
-    shares = encoder.skills.topics.mixtures(history.questions.words)
+    shares = history.questions.skills.of_topics(roots=False)[:]
+    assert shares == pytest.approx(
+        encoder.skills.topics.mixtures(history.questions.words), abs=0.01
+    )
     training = split.training(history).answered()
     known = np.flatnonzero(training.sum(axis=0))
     expected = shares[:20] @ (training.T @ shares)[known].T
@@ -113,7 +116,7 @@ def test_the_lda_baseline_is_the_papers_sum_of_topic_shares(history, split, trai
 
 def test_a_profile_holds_the_persons_own_answers_unless_told_not_to(history):
     whole, bare = (
-        TrainingSet.of(history, Settings(graph={"answer_words": on})).profiles
+        TrainingSet.of(history, Settings(graph={"answer_words": on})).profiles()
         for on in (True, False)
     )
     theirs = np.flatnonzero(history.answers["person"] == 3)

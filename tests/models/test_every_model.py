@@ -52,8 +52,6 @@ def test_it_finds_the_planted_experts(name, model, later, history, planted):
     if name in BLIND_TO_TEXT:
         pytest.skip("it ranks people the same for every question")
     scores = model.score(later)
-    if name == "lr":  # tuned to rank a person's questions, it leaves people in order of activity
-        scores -= scores.mean(axis=0)
     best = history.people.gather(scores.argmax(axis=1))
     right = [
         planted.subject_of(p) in tags for p, tags in zip(best, later.table["tags"], strict=True)

@@ -24,6 +24,9 @@ def assert_same(ours, theirs):
     if is_dataclass(ours):
         for field in fields(ours):
             assert_same(getattr(ours, field.name), getattr(theirs, field.name))
+    elif isinstance(ours, tuple):
+        for pair in zip(ours, theirs, strict=True):
+            assert_same(*pair)
     elif isinstance(ours, pl.DataFrame | pl.Series):
         assert ours.equals(theirs)
     elif isinstance(ours, sparse.csr_array):

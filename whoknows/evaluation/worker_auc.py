@@ -1,7 +1,7 @@
 """The protocol `worker-auc` (Xie et al.): train on a third of the questions, test on another."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -10,8 +10,8 @@ import polars as pl
 from whoknows.history import History
 from whoknows.measures.auc import Cases
 from whoknows.measures.intervals import estimate, lead_over, results
-from whoknows.measures.splits import Split
-from whoknows.models.iglms.defaults import with_values
+from whoknows.measures.splits import MOST_PEOPLE, Split
+from whoknows.models.iglms.defaults import GRIDS, with_values
 from whoknows.models.iglms.expertise import ExpertiseModel, Glms, Iglms, Lda, Lr, RegLms
 from whoknows.models.iglms.graph import Graph
 from whoknows.models.iglms.rounds import graph_of
@@ -21,7 +21,7 @@ from whoknows.models.model import Model
 from whoknows.settings import Settings
 
 PROTOCOL = "worker-auc"
-MOST_CASES = 10_000, 60_000  # people and test questions; past either, a sample is scored
+MOST_CASES = MOST_PEOPLE, 60_000  # people and test questions; past that, a sample is scored
 NO_CASES = "nobody has both a training answer and a test answer"
 
 
@@ -55,8 +55,7 @@ def train(history: History, split: Split, graph: Graph, settings: Settings) -> T
         "lr": Lr.of(training, data, *Lr.learn(data, settings)),
         "lda": Lda.fit(training, settings),
     }
-    tuned = (name for model in models.values() for name in model.tunes)
-    return Trained(models, {name: getattr(settings.iglms, name) for name in tuned})
+    return Trained(models, {name: getattr(settings.iglms, name) for name in ("rounds", *GRIDS)})
 
 
 def refit(history: History, trained: Trained, settings: Settings) -> Iglms:
@@ -85,7 +84,11 @@ def evaluate(
 def cases_of(history: History, split: Split, settings: Settings) -> Cases:
     """The people who have a training answer, and an answer to a test question."""
     people = answerers(split.training(history))
-    return Cases.of(history.answered(), people, split.test, MOST_CASES, settings.seed)
+    cases = Cases.of(history.answered(), people, split.test, MOST_CASES, settings.seed)
+    if len(split.people) == split.eligible:
+        return cases
+    sample = f"a sample of {len(split.people):,} of the {split.eligible:,} people takes part"
+    return replace(cases, note="; ".join(filter(None, (sample, cases.note))))
 
 
 def auc_by_person(history: History, cases: Cases, model: Model) -> np.ndarray:

@@ -8,7 +8,7 @@ import numpy as np
 import polars as pl
 
 from whoknows.evaluation.worker_auc import Trained, auc_by_person, auc_row, cases_of
-from whoknows.history import History, Questions
+from whoknows.history import History
 from whoknows.measures.auc import Cases
 from whoknows.measures.intervals import RESULTS
 from whoknows.measures.splits import Split
@@ -16,6 +16,7 @@ from whoknows.models.iglms.defaults import with_graph, with_values
 from whoknows.models.iglms.rounds import Round, graph_of
 from whoknows.models.iglms.tuning import Validation, tune_glms
 from whoknows.settings import Settings
+from whoknows.skill_matrix import SkillMatrix
 
 PARTS = "validation", "test"
 
@@ -50,10 +51,11 @@ class Bench:
         return replace(self, settings=self.trained.settled(self.settings))
 
     def changed(
-        self, questions: Questions | None = None, graph: dict[str, Any] | None = None, **iglms: Any
+        self, skills: SkillMatrix | None = None, graph: dict[str, Any] | None = None, **iglms: Any
     ) -> "Bench":
         """The same bench with other skills, or other settings of the groups `graph` and `iglms`."""
-        history = replace(self.history, questions=questions or self.history.questions)
+        questions = replace(self.history.questions, skills=skills or self.history.questions.skills)
+        history = replace(self.history, questions=questions)
         settings = with_graph(with_values(self.settings, **iglms), **(graph or {}))
         return replace(self, history=history, settings=settings)
 

@@ -15,11 +15,13 @@ from whoknows.text.skills import Projection
 
 def departures(bench: Bench) -> pl.DataFrame:
     """GLMS with the departure in `variant` switched off. A negative change means that it helps."""
-    shares, switch = bench.history.questions.with_shares(), partial(partial, bench.changed)
+    skills, switch = bench.history.questions.skills, partial(partial, bench.changed)
+    shares = skills.of_topics(roots=False)
     variants = {
         "unscaled profiles": switch(graph={"unit_rows": False}),
         "profiles without answers": switch(graph={"answer_words": False}),
-        "plain topic shares": switch(shares),
+        "topics alone": switch(skills.of_topics(skills.roots)),
+        "plain topic shares": switch(replace(skills, roots=False)),
         "scores as responses": switch(responses="score"),
         "no intercept": switch(centre=False),
         "no ridge": switch(shrinkage=0),
@@ -30,27 +32,18 @@ def departures(bench: Bench) -> pl.DataFrame:
 
 
 def richer_skills(bench: Bench) -> pl.DataFrame:
-    """GLMS when the skills gain what `variant` names."""
-    questions, idf, count = (
-        bench.history.questions,
-        bench.history.idf,
-        bench.settings.skills.columns,
-    )
-
-    def joined(more: np.ndarray) -> Bench:
-        skills = np.hstack([questions.skills, more], dtype=np.float32)
-        return bench.changed(replace(questions, skills=skills))
+    """GLMS when the commonest tags join the skills."""
 
     def with_tags() -> Bench:
+        questions = bench.history.questions
         tags = Counts.of(questions.table["tags"]).matrix
-        ones = np.ones(tags.shape[1], np.float32)
-        return joined(Projection.onto_tags(tags, ones, ones > 0, count).of(tags))
+        ones, skills = np.ones(tags.shape[1], np.float32), questions.skills
+        more = Projection.onto_tags(tags, ones, ones > 0, bench.settings.skills.columns).of(tags)
+        return bench.changed(
+            replace(skills, codes=np.hstack([skills.codes, skills.codes_of(more)]))
+        )
 
-    def with_tfidf() -> Bench:
-        words, seed = questions.words, bench.settings.seed
-        return joined(Projection.onto_main_directions(words, idf, count, seed).of(words))
-
-    return _against_the_usual(bench, {"with tags": with_tags, "with tfidf": with_tfidf})
+    return _against_the_usual(bench, {"with tags": with_tags})
 
 
 def _against_the_usual(bench: Bench, variants: Mapping[str, Callable[[], Bench]]) -> pl.DataFrame:

@@ -9,6 +9,7 @@ from whoknows.history import History
 from whoknows.settings import Settings
 
 MIN_ANSWERS = 2
+MOST_PEOPLE = 10_000  # enough for a mean AUC to about ±0.005, however large the community
 
 
 @dataclass(frozen=True)
@@ -19,6 +20,7 @@ class Split:
     train: np.ndarray
     validation: np.ndarray
     test: np.ndarray
+    eligible: int  # the people with enough answers, of whom `people` may be a sample
 
     def training(self, history: History) -> History:
         """The history with the training answers alone."""
@@ -29,7 +31,8 @@ class Split:
 def split_thirds(history: History, settings: Settings) -> Split:
     """Divide the questions of the people who answered at least two."""
     answered = history.answered()
-    people = np.flatnonzero(answered.sum(axis=0) >= MIN_ANSWERS)
+    eligible = np.flatnonzero(answered.sum(axis=0) >= MIN_ANSWERS)
+    people = np.sort(np.random.default_rng(settings.seed).permutation(eligible)[:MOST_PEOPLE])
     questions = np.flatnonzero(answered[:, people].sum(axis=1))
     if len(people) < 2 or len(questions) < 3:
         raise TooLittleHistory(
@@ -40,4 +43,4 @@ def split_thirds(history: History, settings: Settings) -> Split:
     held_out = max(1, int(len(questions) * settings.split.held_out))
     shuffled = np.random.default_rng(settings.seed).permutation(questions)
     test, validation, train = map(np.sort, np.split(shuffled, [held_out, 2 * held_out]))
-    return Split(people, train, validation, test)
+    return Split(people, train, validation, test, len(eligible))

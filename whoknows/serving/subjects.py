@@ -28,9 +28,9 @@ def subjects_of_questions(community: Community, history: History, encoder: Encod
     numbered = questions.table.select("tags", question=pl.int_range(pl.len(), dtype=pl.Int32))
     tags = numbered.explode("tags").drop_nulls().select("question", kind=pl.lit("tag"), name="tags")
     # Every question has much of the topics that hold small talk, so only the excess counts.
-    skills = questions.skills[:, : len(labels)]
-    usual = skills.mean(axis=0)
-    marked = [(skills[rows] - usual).argmax(axis=1) for rows in blocks(len(skills), 2000)]
+    skills, parts = questions.skills.of_topics(roots=True), blocks(len(questions), 2000)
+    usual = sum(skills[rows].sum(axis=0) for rows in parts) / len(skills)
+    marked = [(skills[rows] - usual).argmax(axis=1) for rows in parts]
     topics = numbered.select(
         "question", kind=pl.lit("topic"), name=labels.gather(np.concatenate(marked))
     )

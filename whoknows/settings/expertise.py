@@ -11,14 +11,15 @@ class SkillsSettings(Section):
     """What describes a question to IGLMS and its baselines: the paper's X."""
 
     parts: tuple[Literal["topics", "tags", "tfidf", "embeddings"], ...] = Field(
-        ("topics",),
-        description="What skills are made of: `topics`, and any of `tags`, `tfidf`, `embeddings`.",
+        ("topics", "tfidf"),
+        description="What skills are made of: `topics`, and any of `tags`, `tfidf`, `embeddings`. "
+        "The paper has `topics` alone.",
     )
     roots: bool = Field(
         True, description="Regress on the square roots of topic shares. The paper takes the shares."
     )
     columns: int = Field(
-        200, ge=1, le=2000, description="The most skills that `tags` and `tfidf` each give."
+        128, ge=1, le=2000, description="The most skills that `tags` and `tfidf` each give."
     )
     embedding_model: str = Field(
         "sentence-transformers/all-MiniLM-L6-v2",
@@ -69,7 +70,7 @@ class GraphSettings(Section):
 
 
 class IglmsSettings(Section):
-    """IGLMS and its baselines. What is unset is chosen on validation."""
+    """IGLMS and its baselines. `worker-auc` chooses what is unset; other fits take defaults."""
 
     strength: float | None = Field(
         None,

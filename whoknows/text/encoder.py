@@ -8,6 +8,7 @@ from scipy import sparse
 
 from whoknows.community import Community
 from whoknows.history import History, Questions, build_history, question_table, rows_of
+from whoknows.skill_matrix import SkillMatrix
 from whoknows.text.skills import Skills
 from whoknows.text.tfidf import Vocabulary, question_words
 from whoknows.text.words import Tokeniser, Tokens, tokenise
@@ -30,11 +31,11 @@ class Encoder:
         """New questions, given in the shape of the community's table."""
         tokens = tokenise(Community(questions=table), self.tokeniser)
         questions = _in_words(table, tokens, self.vocabulary)
-        return self._with_skills(questions, self._new_skills(table, questions.words))
+        return replace(questions, skills=self._new_skills(table, questions.words))
 
     def add_skills(self, history: History, embeddings: np.ndarray | None) -> History:
         skills = self.skills.of(history.questions.words, embeddings)
-        return replace(history, questions=self._with_skills(history.questions, skills))
+        return replace(history, questions=replace(history.questions, skills=skills))
 
     def newer_history(self, community: Community, older: Questions) -> History:
         """The history, with skills worked out only for questions that are new or were edited."""
@@ -42,15 +43,13 @@ class Encoder:
         words = history.questions.words
         rows = rows_of(community.questions["id"], older.table["id"])
         changed = np.flatnonzero((rows < 0) | (np.diff((words != older.words[rows]).indptr) > 0))
-        skills = older.skills[rows]
+        skills = older.skills.take(rows)
         if len(changed):
-            skills[changed] = self._new_skills(community.questions[changed], words[changed])
-        return replace(history, questions=self._with_skills(history.questions, skills))
+            new = self._new_skills(community.questions[changed], words[changed])
+            skills.codes[changed] = new.codes
+        return replace(history, questions=replace(history.questions, skills=skills))
 
-    def _with_skills(self, questions: Questions, skills: np.ndarray) -> Questions:
-        return replace(questions, skills=skills, roots=self.skills.roots)
-
-    def _new_skills(self, table: pl.DataFrame, words: sparse.csr_array) -> np.ndarray:
+    def _new_skills(self, table: pl.DataFrame, words: sparse.csr_array) -> SkillMatrix:
         if not self.skills.embedding_model:
             return self.skills.of(words, None)
         from whoknows.text.embeddings import embed
@@ -63,5 +62,5 @@ def _in_words(table: pl.DataFrame, tokens: Tokens, vocabulary: Vocabulary) -> Qu
         question_table(table),
         words=question_words(tokens, vocabulary.terms),
         title_words=tokens.titles.over(vocabulary.terms),
-        skills=np.empty((table.height, 0), np.float32),
+        skills=SkillMatrix.none(table.height),
     )

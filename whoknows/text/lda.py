@@ -2,19 +2,20 @@
 
 import logging
 import math
-from typing import Any
 
 import numpy as np
-from gensim.models import LdaModel
+from gensim.models.ldamodel import LdaModel, LdaState
 from gensim.utils import FakeDict
 from scipy import sparse
 
 from whoknows.errors import WhoknowsError
 from whoknows.settings.text import LdaSettings
 from whoknows.text.topics import Topics, exp_digamma
+from whoknows.work import blocks, in_threads
 
 QUESTIONS_PER_TOPIC = 10
-MOST_QUESTIONS = 200_000  # topics settle long before this many; a larger site gives a sample
+MOST_QUESTIONS = 100_000  # topics settle long before this many; a larger site gives a sample
+WORDS_AT_ONCE = 256  # their weights stay in the cache
 WORD_PRIOR = 0.1  # the paper's β
 START_WEIGHT = 3  # of a starting question's words, against noise of about 1 on every word
 
@@ -23,17 +24,34 @@ logging.getLogger("gensim.models.ldamodel").setLevel(logging.ERROR)
 
 
 class _BatchedLda(LdaModel):
-    """gensim's training with our E-step. Its corpus is a list of rows of `words`."""
+    """gensim's online training, with its two slow steps in whole-array form.
+
+    Its corpus is a list of rows of `words`.
+    """
 
     words: sparse.csr_array
+    topics: Topics
 
-    def inference(self, chunk: list[int], collect_sstats: bool = False) -> tuple[Any, Any]:
-        topics = self.topics()
-        gamma, scaled = topics.infer(self.words[np.asarray(chunk)])
-        return gamma, (topics.weights * (scaled.T @ exp_digamma(gamma))).T
+    def do_estep(self, chunk: list[int], state: LdaState) -> None:
+        """Each chunk is followed by an update, so `state` starts empty."""
+        state.sstats = self.topics.expected_counts(self.words[np.asarray(chunk)]).T
+        state.numdocs = len(chunk)
 
-    def topics(self) -> Topics:
-        return Topics(np.ascontiguousarray(self.expElogbeta.T), float(self.alpha[0]))
+    def do_mstep(self, rho: float, other: LdaState, extra_pass: bool = False) -> None:
+        self.state.blend(rho, other)
+        self.num_updates += 0 if extra_pass else other.numdocs
+        self.update_topics()
+
+    def update_topics(self) -> None:
+        counts = self.state.sstats  # topics × words
+        totals = exp_digamma(counts.sum(axis=1) + WORD_PRIOR * counts.shape[1])
+        weights = np.empty(counts.shape[::-1], np.float32)
+
+        def fill(some: slice) -> None:
+            weights[some] = exp_digamma(counts[:, some].T + WORD_PRIOR) / totals
+
+        in_threads(fill, blocks(len(weights), WORDS_AT_ONCE))
+        self.topics = Topics(weights, float(self.alpha[0]))
 
 
 def fit_topics(words: sparse.csr_array, settings: LdaSettings, seed: int) -> Topics:
@@ -50,14 +68,15 @@ def fit_topics(words: sparse.csr_array, settings: LdaSettings, seed: int) -> Top
     )
     model.words = words
     # Each topic starts from a question. From noise alone, many stay alike or are never used.
+    model.state.sstats = np.asfortranarray(model.state.sstats)  # as the E-step gives them
     model.state.sstats += START_WEIGHT * words[np.resize(rows[::-1], count)].toarray()
-    model.sync_state()
+    model.update_topics()
     model.update(
         rows.tolist(),
         chunksize=max(2000, math.ceil(len(rows) / 20)),
         passes=settings.passes or min(10, math.ceil(15_000 / len(rows))),
     )
-    topics = model.topics()
+    topics = model.topics
     _refuse_flat(topics.mixtures(words[rows[:1000]]))
     return topics
 

@@ -6,21 +6,27 @@ import numpy as np
 from scipy import sparse
 
 from whoknows.settings import Settings
+from whoknows.skill_matrix import SkillMatrix
 from whoknows.text.tfidf import Vocabulary, tfidf
 from whoknows.text.topics import Topics
 from whoknows.text.words import TAG_MARK
 from whoknows.work import blocks, in_threads
 
-MOST_QUESTIONS = 200_000  # the main directions of tf-idf are found from a sample of this many
-POWER_STEPS = 3
-LANDMARKS, NEAREST = 20_000, 10
+QUESTIONS_AT_ONCE = 4096
+SAMPLED_QUESTIONS = 20_000  # for main directions and for neighbours; more gained no AUC
+NEIGHBOURS = 10
+
+# Reduced tf-idf. These were chosen on the validation answers of eight communities.
+POWER_STEPS = 4
+RARITY = 1 / 3  # a word's weight falls with this power of its total tf-idf
+TAG_WEIGHT = 1.5
+GENERAL_DIRECTIONS = 3  # the strongest hold what all questions share, so get no extra weight
 
 
 @dataclass(frozen=True)
 class Projection:
-    """A linear map from a question's tf-idf to a few numbers, which are scaled to length 1."""
+    """A linear map from a question's log word counts to a few numbers, scaled to length 1."""
 
-    idf: np.ndarray
     matrix: np.ndarray | sparse.csr_array  # words × skills
 
     @classmethod
@@ -31,23 +37,30 @@ class Projection:
         tags = np.flatnonzero(is_tag)
         uses = np.bincount(words.indices, minlength=len(idf))[tags]
         kept = tags[np.argsort(-uses, kind="stable")[:count]]
-        return cls(idf, sparse.eye_array(len(idf), dtype=np.float32, format="csr")[:, kept])
+        return cls(sparse.diags_array(idf, format="csr")[:, kept])
 
     @classmethod
     def onto_main_directions(
-        cls, words: sparse.csr_array, idf: np.ndarray, count: int, seed: int
+        cls, words: sparse.csr_array, idf: np.ndarray, is_tag: np.ndarray, count: int, seed: int
     ) -> "Projection":
-        """Latent semantic analysis, by subspace iteration (Halko, Martinsson and Tropp, 2011)."""
-        generator = np.random.default_rng(seed)
-        features = tfidf(words[generator.permutation(words.shape[0])[:MOST_QUESTIONS]], idf)
-        basis = generator.standard_normal((len(idf), min(count, *features.shape)), np.float32)
-        for _ in range(POWER_STEPS):
-            basis = np.linalg.qr(features.T @ (features @ basis))[0]
-        return cls(idf, np.ascontiguousarray(basis, np.float32))
+        """Latent semantic analysis, in which each direction counts by its singular value."""
+        from sklearn.utils.extmath import randomized_svd  # slow, and serving does without it
+
+        features = tfidf(words[_sample(words.shape[0], seed)], idf)
+        totals = features.sum(axis=0)
+        emphasis = (totals + totals.mean()) ** -RARITY * np.where(is_tag, TAG_WEIGHT, 1)
+        features.data *= emphasis[features.indices]
+        _, values, directions = randomized_svd(
+            features, count, n_iter=POWER_STEPS, flip_sign=False, random_state=seed
+        )
+        directions *= np.minimum(values, values[: GENERAL_DIRECTIONS + 1][-1])[:, None]
+        directions *= idf * emphasis
+        return cls(np.ascontiguousarray(directions.T))
 
     def of(self, words: sparse.csr_array) -> np.ndarray:
-        product = tfidf(words, self.idf) @ self.matrix
-        return _unit(product.toarray() if sparse.issparse(product) else product)
+        logs = 1 + np.log(words.data, dtype=np.float32)
+        product = sparse.csr_array((logs, words.indices, words.indptr), words.shape) @ self.matrix
+        return _unit(product if isinstance(product, np.ndarray) else product.toarray())
 
 
 @dataclass(frozen=True)
@@ -59,25 +72,22 @@ class Neighbourhood:
 
     @classmethod
     def fit(cls, embeddings: np.ndarray, seed: int) -> "Neighbourhood":
-        sample = embeddings[np.random.default_rng(seed).permutation(len(embeddings))[:LANDMARKS]]
+        sample = embeddings[_sample(len(embeddings), seed)].astype(np.float32)
         centre = sample.mean(axis=0)
         return cls(centre, _unit(sample - centre))
 
     def of(self, embeddings: np.ndarray) -> np.ndarray:
-        blended, count = _unit(embeddings - self.centre), min(NEAREST, len(self.landmarks))
-
-        def blend(rows: slice) -> None:
+        blended, count = _unit(embeddings - self.centre), min(NEIGHBOURS, len(self.landmarks))
+        for rows in blocks(len(blended), 256):
             nearest = np.argpartition(blended[rows] @ self.landmarks.T, -count)[:, -count:]
             blended[rows] = _unit(blended[rows] + self.landmarks[np.sort(nearest)].mean(axis=1))
-
-        in_threads(blend, blocks(len(blended), 256), "Blending embeddings")
         return blended
 
 
 @dataclass(frozen=True)
 class Skills:
     topics: Topics
-    roots: int  # topics that are given as the square roots of their shares: all or none
+    roots: bool  # whether topics are given as the square roots of their shares
     projections: tuple[Projection, ...]
     embedding_model: str | None  # set when `of` needs the questions' embeddings
     neighbourhood: Neighbourhood | None
@@ -92,31 +102,44 @@ class Skills:
         settings: Settings,
     ) -> "Skills":
         parts, count, idf = settings.skills.parts, settings.skills.columns, vocabulary.idf
+        is_tag, seed = vocabulary.terms.str.starts_with(TAG_MARK).to_numpy(), settings.seed
         projections = []
         if "tags" in parts:
-            is_tag = vocabulary.terms.str.starts_with(TAG_MARK).to_numpy()
             projections.append(Projection.onto_tags(words, idf, is_tag, count))
         if "tfidf" in parts:
-            projections.append(Projection.onto_main_directions(words, idf, count, settings.seed))
+            projections.append(Projection.onto_main_directions(words, idf, is_tag, count, seed))
         return cls(
             topics,
-            topics.weights.shape[1] if settings.skills.roots else 0,
+            settings.skills.roots,
             tuple(projections),
             settings.skills.embedding_model_needed,
-            None if embeddings is None else Neighbourhood.fit(embeddings, settings.seed),
+            None if embeddings is None else Neighbourhood.fit(embeddings, seed),
         )
 
-    def of(self, words: sparse.csr_array, embeddings: np.ndarray | None) -> np.ndarray:
-        """Questions × skills. The topics come first."""
-        shares = self.topics.mixtures(words)
-        shares[:, : self.roots] **= 0.5
-        parts = [shares, *(part.of(words) for part in self.projections)]
-        if self.neighbourhood:
-            assert embeddings is not None, "these skills need the questions' embeddings"
-            parts.append(self.neighbourhood.of(embeddings))
-        return np.hstack(parts, dtype=np.float32) if len(parts) > 1 else shares
+    def of(self, words: sparse.csr_array, embeddings: np.ndarray | None) -> SkillMatrix:
+        """Questions × skills. A row depends on its own question alone."""
+        topics = self.topics.weights.shape[1]
+        width = topics + sum(projection.matrix.shape[1] for projection in self.projections)
+        width += len(self.neighbourhood.centre) if self.neighbourhood else 0
+        codes = np.empty((words.shape[0], width), np.int8)
+
+        def encode(rows: slice) -> None:
+            some = words if len(codes) <= QUESTIONS_AT_ONCE else words[rows]
+            parts = [np.sqrt(self.topics.mixtures(some))]
+            parts += [projection.of(some) for projection in self.projections]
+            if self.neighbourhood:
+                assert embeddings is not None, "these skills need the questions' embeddings"
+                parts.append(self.neighbourhood.of(embeddings[rows]))
+            codes[rows] = SkillMatrix.codes_of(np.concatenate(parts, axis=1))
+
+        in_threads(encode, blocks(len(codes), QUESTIONS_AT_ONCE), "Encoding questions")
+        return SkillMatrix(codes, topics, self.roots)
+
+
+def _sample(questions: int, seed: int) -> np.ndarray:
+    return np.random.default_rng(seed).permutation(questions)[:SAMPLED_QUESTIONS]
 
 
 def _unit(rows: np.ndarray) -> np.ndarray:
-    lengths = np.linalg.norm(rows, axis=1, keepdims=True)
+    lengths = np.sqrt((rows * rows).sum(axis=1, keepdims=True))
     return rows / np.where(lengths > 0, lengths, 1)

@@ -4,15 +4,18 @@ Inference is LDA's variational E-step (Hoffman, Blei and Bach, 2010) on many que
 It starts from a fixed point, so a question gets the same mixture alone as in any batch.
 """
 
+from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import pairwise
 
 import numpy as np
 from scipy import sparse
 
 from whoknows.work import blocks, in_threads
 
-STEPS = 12
-_CACHE_FLOATS = 150_000  # a group's word-by-topic weights should stay in the core's cache
+STEPS = 4  # more give sharper mixtures, but less coherent topics and a lower AUC on validation
+CACHE_FLOATS = 150_000  # a group's word-by-topic weights should stay in the core's cache
+TINY = np.float32(1e-30)  # keeps a word that no topic has from dividing by zero
 
 
 @dataclass(frozen=True)
@@ -22,54 +25,73 @@ class Topics:
 
     def mixtures(self, words: sparse.csr_array) -> np.ndarray:
         """Questions × topics; each row sums to 1."""
-        shares = self.infer(words)[0]
-        shares /= shares.sum(axis=1, keepdims=True)
-        return shares
+        gamma = np.full((words.shape[0], self.weights.shape[1]), self.prior, np.float32)
+        for rows, width in self._groups(words):
+            places, counts = _padded(words, rows, width)
+            gamma[rows] = self._infer(self.weights[words.indices[places]], counts)[:, 0]
+        gamma /= gamma.sum(axis=1, keepdims=True)
+        return gamma
 
-    def infer(self, words: sparse.csr_array) -> tuple[np.ndarray, sparse.csr_array]:
-        """Each question's γ, and its word counts divided by their likelihood under it."""
-        topics = self.weights.shape[1]
-        gamma = np.full((words.shape[0], topics), self.prior, np.float32)
-        scaled = words.astype(np.float32, copy=True)
+    def expected_counts(self, words: sparse.csr_array) -> np.ndarray:
+        """Words × topics: how often each topic is expected to have produced each word."""
+        beliefs = np.zeros((words.shape[0], self.weights.shape[1]), np.float32)
+        ratios = words.astype(np.float32, copy=True)
 
         def infer_group(group: tuple[np.ndarray, int]) -> None:
-            rows, width = group
-            places = words.indptr[rows, None] + np.arange(width)
-            real = places < words.indptr[rows + 1, None]
-            places = np.minimum(places, words.nnz - 1)
-            counts = np.where(real, words.data[places], 0).astype(np.float32)[:, None, :]
-            weights = self.weights[words.indices[places]]  # questions × words × topics
-            belief = np.ones((len(rows), 1, topics), np.float32)
-            for _ in range(STEPS):
-                ratios = counts / (belief @ weights.transpose(0, 2, 1) + 1e-30)
-                shares = self.prior + belief * (ratios @ weights)
-                belief = exp_digamma(shares)
-            gamma[rows] = shares[:, 0]
-            ratios = counts / (belief @ weights.transpose(0, 2, 1) + 1e-30)
-            scaled.data[places[real]] = ratios[:, 0][real]
+            places, counts = _padded(words, *group)
+            weights, real = self.weights[words.indices[places]], counts[:, 0] > 0
+            belief = exp_digamma(self._infer(weights, counts))
+            beliefs[group[0]] = belief[:, 0]
+            ratios.data[places[real]] = _over_likelihood(counts, belief, weights)[:, 0][real]
 
-        in_threads(infer_group, _groups_of_like_length(words, topics), "Inferring topics")
-        return gamma, scaled
+        in_threads(infer_group, list(self._groups(words)))
+        expected = ratios.T @ beliefs
+        expected *= self.weights
+        return expected
 
     def relevance(self) -> np.ndarray:
         """Topics × words. One that all topics share counts for less (Sievert and Shirley, 2014)."""
         return np.ascontiguousarray(self.weights.T / self.weights.mean(axis=1) ** 0.4)
 
+    def _infer(self, weights: np.ndarray, counts: np.ndarray) -> np.ndarray:
+        """γ, questions × 1 × topics, from the weights of their words and the counts of those."""
+        belief = np.ones((len(weights), 1, weights.shape[2]), np.float32)
+        for step in range(1, STEPS + 1):
+            gamma = _over_likelihood(counts, belief, weights) @ weights
+            gamma *= belief
+            gamma += self.prior
+            if step < STEPS:
+                belief = exp_digamma(gamma)
+        return gamma
+
+    def _groups(self, words: sparse.csr_array) -> Iterator[tuple[np.ndarray, int]]:
+        """Rows of like length, and the width they are padded to, which depends on the row alone."""
+        lengths = words.indptr[1:] - words.indptr[:-1]
+        step = np.where(lengths <= 32, 4, 16)
+        widths = -(-lengths // step) * step
+        order = widths.argsort(kind="stable")
+        widths = widths[order]
+        changes = (widths[1:] != widths[:-1]).nonzero()[0] + 1
+        for start, stop in pairwise([0, *changes.tolist(), len(order)]):
+            if stop > start and (width := int(widths[start])):
+                size = max(1, CACHE_FLOATS // (width * self.weights.shape[1]))
+                for block in blocks(stop - start, size):
+                    yield order[start:stop][block], width
+
 
 def exp_digamma(x: np.ndarray) -> np.ndarray:
-    """exp ψ(x) to about 1e-4, from the recurrence and the asymptotic series."""
+    """exp ψ(x) to about 1e-3, from the recurrence and the asymptotic series."""
     shifted = x + 1.5
     return (shifted + (1 / 24) / shifted) * np.exp(-1 / x - 1 / (x + 1))
 
 
-def _groups_of_like_length(words: sparse.csr_array, topics: int) -> list[tuple[np.ndarray, int]]:
-    """Rows with the width they are padded to, which depends on the row alone."""
-    lengths = np.diff(words.indptr)
-    step = np.where(lengths <= 32, 4, 16)
-    widths = -(-lengths // step) * step
-    groups = []
-    for width in np.unique(widths[widths > 0]).tolist():
-        rows = np.flatnonzero(widths == width)
-        size = max(1, _CACHE_FLOATS // (width * topics))
-        groups += [(rows[block], width) for block in blocks(len(rows), size)]
-    return groups
+def _padded(words: sparse.csr_array, rows: np.ndarray, width: int) -> tuple[np.ndarray, np.ndarray]:
+    """Where each row's words are stored, and their counts as rows × 1 × `width`: 0 for padding."""
+    places, ends = words.indptr[rows, None] + np.arange(width), words.indptr[rows + 1, None]
+    real = places < ends
+    places = np.minimum(places, ends - 1)
+    return places, np.multiply(words.data[places], real, dtype=np.float32)[:, None, :]
+
+
+def _over_likelihood(counts: np.ndarray, belief: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    return counts / (belief @ weights.transpose(0, 2, 1) + TINY)

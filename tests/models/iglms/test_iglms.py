@@ -5,8 +5,11 @@ from scipy import optimize, sparse
 from whoknows import IGLMS, WhoknowsError, fused_regression
 from whoknows.models.iglms import imputation
 from whoknows.models.iglms.baselines import logistic_regression, ridge_regression
+from whoknows.models.iglms.defaults import strength_of
 from whoknows.models.iglms.graph import build_graph
+from whoknows.models.iglms.rounds import fit_rounds
 from whoknows.models.iglms.training_set import TrainingSet
+from whoknows.settings import Settings
 
 
 @pytest.fixture(scope="module")
@@ -119,3 +122,16 @@ def test_topics_that_no_job_has_do_not_make_a_centred_fit_run_away(seed):
     model = IGLMS(centre=True, rounds=0).fit(shares, responses, shares)
     assert model.converged
     assert np.abs(model.predict(np.full((1, 40), 1 / 40))).max() < 100
+
+
+def test_workers_in_groups_still_get_their_own_trade(market):
+    settings = Settings(iglms={"rounds": 1, "strength": 2}, graph={"dimensions": 4})
+    fitted = fit_rounds(training_set(market, centred=True), settings, groups=3)
+    assert fitted.converged
+    assert (fitted.expertise.argmax(axis=0) == np.arange(40) % 4).mean() > 0.9
+
+
+def test_the_default_strength_falls_as_workers_answer_more(market):
+    busy = training_set((market[0], np.ones_like(market[1]), market[2]))
+    assert strength_of(Settings(), busy) < strength_of(Settings(), training_set(market))
+    assert strength_of(Settings(iglms={"strength": 7}), busy) == 7

@@ -3,7 +3,8 @@
 import numpy as np
 from scipy import sparse
 
-from whoknows.models.iglms.training_set import TrainingSet
+from whoknows.models.iglms.training_set import ROWS_AT_ONCE, TrainingSet
+from whoknows.solver.least_squares import products
 from whoknows.work import blocks, in_threads
 
 NEGATIVES = 2048  # LR sets a worker's jobs against a sample of this many others
@@ -14,7 +15,7 @@ TOLERANCE = 1e-3  # of the fall in LR's loss that is left, per response
 
 def summed_skills(data: TrainingSet) -> np.ndarray:
     """The LDA baseline: skills × workers, the sum over each worker's jobs."""
-    return (data.answered.T @ data.skills).T
+    return products(data.skills, data.answered)[1]
 
 
 def ridge_regression(data: TrainingSet, ridge: float) -> np.ndarray:
@@ -28,14 +29,15 @@ def logistic_regression(
     data: TrainingSet, ridge: float, seed: int, workers: np.ndarray | None = None
 ) -> tuple[np.ndarray, np.ndarray]:
     """LR: skills × workers, and each worker's intercept, which is not penalised."""
-    count = len(data.skills)
+    count = data.skills.shape[0]
     sample = np.sort(np.random.default_rng(seed).permutation(count)[:NEGATIVES])
     centre = data.centre
     covariance = data.problem.gram / count - (0 if data.centred else np.outer(centre, centre))
     spreads, basis = np.linalg.eigh(covariance)
     # Centred and turned to their principal axes, skills make the Hessian nearly diagonal.
     inputs = np.ones((count, len(basis) + 1), np.float32)
-    inputs[:, 1:] = (data.skills - centre.astype(np.float32)) @ basis.astype(np.float32)
+    for rows in blocks(count, ROWS_AT_ONCE):
+        inputs[rows, 1:] = (data.skills[rows] - centre.astype(np.float32)) @ basis.astype("f4")
     spreads = np.append(1, spreads.clip(0)).astype(np.float32)
     penalties = np.append(0, np.full(len(basis), ridge * data.scale / count)).astype(np.float32)
     answered = data.answered.T.tocsr()

@@ -1,18 +1,22 @@
 """What stands in for a setting that is unset, and the settings under which IGLMS is the paper's."""
 
+import math
 from collections.abc import Sequence
 
+from whoknows.models.iglms.training_set import TrainingSet
 from whoknows.settings import Settings
 
 # Values that do well on most communities: where a search starts, and what stands in for one.
 DEFAULTS = {
-    "strength": 60.0,
     "rounds": 0,
     "imputed": 5,
     "imputed_value": 0.2,
     "ridge": 10.0,
     "logistic_ridge": 100.0,
 }
+# The more that workers have answered, the less they need their neighbours. On eight communities
+# the best strength was about this over the mean count of a worker's responses.
+STRENGTH_AT_ONE_RESPONSE = 400
 GRIDS: dict[str, Sequence[float]] = {
     "strength": (0.2, 0.6, 2.0, 6.0, 20.0, 60.0, 200.0, 600.0),
     "imputed": (5, 10, 15),
@@ -36,6 +40,13 @@ def value_of(settings: Settings, name: str) -> float:
     """A setting of the group `iglms`, or its default where it is unset."""
     value = getattr(settings.iglms, name)
     return DEFAULTS[name] if value is None else value
+
+
+def strength_of(settings: Settings, data: TrainingSet) -> float:
+    """The setting `strength`, or the value of its grid that suits the data."""
+    wanted = STRENGTH_AT_ONE_RESPONSE * data.responses.shape[1] / data.responses.nnz
+    nearest = min(GRIDS["strength"], key=lambda value: abs(math.log(value / wanted)))
+    return settings.iglms.strength or nearest
 
 
 def with_values(settings: Settings, **values: object) -> Settings:

@@ -75,7 +75,7 @@ class IGLMS:
     @property
     def expertise(self) -> np.ndarray:
         """B: skills × workers."""
-        return self._last_round().expertise
+        return self._last_round().expertise.astype(float)
 
     @property
     def penalty(self) -> float:

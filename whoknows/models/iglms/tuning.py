@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
 
 import numpy as np
@@ -11,16 +11,18 @@ from whoknows.history import History
 from whoknows.measures.auc import Cases
 from whoknows.measures.splits import Split
 from whoknows.models.iglms.baselines import logistic_regression, ridge_regression
-from whoknows.models.iglms.defaults import GRIDS, PAPER_ROUNDS, value_of, with_values
+from whoknows.models.iglms.defaults import GRIDS, PAPER_ROUNDS, strength_of, value_of, with_values
 from whoknows.models.iglms.graph import Graph
 from whoknows.models.iglms.imputation import likeliest_workers
 from whoknows.models.iglms.rounds import Round, fit_graph, next_round
 from whoknows.models.iglms.training_set import TrainingSet, answerers
 from whoknows.settings import Settings
+from whoknows.skill_matrix import SkillMatrix
 from whoknows.solver.fusion import prepare
 from whoknows.work import progress
 
-MOST_CASES = 5000, 4000  # people, and questions to set their own against
+MOST_CASES = 5000, 1500  # people, and questions to set their own against
+LR_WORKERS = 500  # LR fits each worker alone, so a sample is enough to choose its penalty
 
 
 @dataclass(frozen=True)
@@ -29,7 +31,7 @@ class Validation:
 
     data: TrainingSet
     workers: np.ndarray  # the people behind the jobs' columns
-    skills: np.ndarray  # of every question
+    skills: SkillMatrix  # of every question
     cases: Cases
 
     @classmethod
@@ -53,7 +55,8 @@ class Validation:
         self, settings: Settings, name: str, auc_with: Callable[[Settings], float]
     ) -> Settings:
         """Walk along a setting's grid from its default, for as long as the AUC rises."""
-        grid, usual = GRIDS[name], value_of(settings, name)
+        grid = GRIDS[name]
+        usual = strength_of(settings, self.data) if name == "strength" else value_of(settings, name)
         if getattr(settings.iglms, name) is not None or not len(self.cases.people):
             return with_values(settings, **{name: usual})
         best = start = grid.index(usual)
@@ -75,12 +78,14 @@ def tune_reglms(validation: Validation, settings: Settings) -> Settings:
 
 
 def tune_lr(validation: Validation, settings: Settings) -> Settings:
+    sample = replace(validation, cases=validation.cases.thinned(LR_WORKERS))
+
     def auc_with(tried: Settings) -> float:
         ridge = value_of(tried, "logistic_ridge")
-        expertise, _ = logistic_regression(validation.data, ridge, tried.seed, validation.judged)
-        return float(validation.cases.linear_auc(validation.skills, expertise).mean())
+        expertise, _ = logistic_regression(sample.data, ridge, tried.seed, sample.judged)
+        return float(sample.cases.linear_auc(sample.skills, expertise).mean())
 
-    return validation.choose(settings, "logistic_ridge", auc_with)
+    return sample.choose(settings, "logistic_ridge", auc_with)
 
 
 def fits_by_strength(
@@ -104,10 +109,10 @@ def tune_glms(validation: Validation, graph: Graph, settings: Settings) -> tuple
     fit = fits_by_strength(validation.data, graph, settings)
 
     def auc_with(tried: Settings) -> float:
-        return validation.auc(fit(value_of(tried, "strength")).expertise)
+        return validation.auc(fit(strength_of(tried, validation.data)).expertise)
 
     chosen = validation.choose(settings, "strength", auc_with)
-    return chosen, fit(value_of(chosen, "strength"))
+    return chosen, fit(strength_of(chosen, validation.data))
 
 
 def tune_iglms(validation: Validation, glms: Round, settings: Settings) -> tuple[Settings, Round]:

@@ -29,14 +29,14 @@ class Expertise:
 
     @classmethod
     def fit(cls, history: History, settings: Settings) -> "Expertise":
-        from whoknows.models.iglms.expertise import Iglms, quick
+        from whoknows.models.iglms.expertise import Iglms
 
         skills = history.questions.skills
         known = np.unique(history.answers["person"].to_numpy())
         weights = np.zeros((len(known) + 1, skills.shape[1]), np.float32)
         offsets, usual = np.zeros((2, len(weights)), np.float32)
         if len(known):
-            model = Iglms.fit(history, quick(settings))
+            model = Iglms.fit(history, settings)
             weights[:-1], offsets[:-1] = model.expertise[:, known].T, model.offsets[known]
             usual = weights @ skills[history.answers["question"]].mean(axis=0) + offsets
         return cls(history.people.gather(known), weights, offsets, usual)

@@ -178,7 +178,7 @@ class _Reader:
         yield from self.likeness_of(self.profiles, vectors)
         if meanings := self.knowledge.meanings:
             profiles = meanings.answered.read(self.people, self.shortlist.moments)
-            signals = self.likeness_of(profiles, meanings.space.vectors(self.questions.skills))
+            signals = self.likeness_of(profiles, meanings.space.vectors(self.questions.skills[:]))
             yield from ((f"{name}, in meaning", values) for name, values in signals)
 
     def likeness_of(self, profiles: np.ndarray, vectors: np.ndarray) -> Named:
@@ -191,7 +191,7 @@ class _Reader:
         yield "narrowness squared", narrowness**2
 
     def iglms(self) -> Named:
-        scores, usual = self.knowledge.iglms(self.questions.skills, self.people)
+        scores, usual = self.knowledge.iglms(self.questions.skills[:], self.people)
         yield "above usual", np.arcsinh((scores - usual) / (np.maximum(usual, 0) + 0.002))
 
     def votes(self) -> Named:

@@ -19,7 +19,7 @@ def test_both_ways_match_a_count_of_pairs_with_ties(most, monkeypatch):
     expected = []
     for person in cases.people:
         own = [scores[row, person] for row in held_out if answered[row, person]]
-        others = [scores[row, person] for row in cases.rivals if not answered[row, person]]
+        others = [scores[row, person] for row in cases.negatives if not answered[row, person]]
         expected.append(np.mean([(a > b) + (a == b) / 2 for a in own for b in others]))
 
     assert len(expected) >= 5

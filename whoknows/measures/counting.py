@@ -12,13 +12,13 @@ def count_below(own: np.ndarray, starts: np.ndarray, scores: np.ndarray, width: 
     """
     counts = np.zeros(len(scores), np.int64)
     for row in range(len(scores)):
-        negatives = scores[row, :width]
+        others = scores[row, :width]
         for value in own[starts[row] : starts[row + 1]]:
             count = np.int32(0)
             for place in range(width):
                 below, level = (
-                    np.int32(negatives[place] < value),
-                    np.int32(negatives[place] <= value),
+                    np.int32(others[place] < value),
+                    np.int32(others[place] <= value),
                 )
                 count = np.int32(count + below + level)
             counts[row] += count

@@ -13,6 +13,7 @@ class Call:
     query: dict  # each name's list of values
     headers: object
     body: bytes
+    method: str
 
     def get(self, name, default=None):
         return self.query.get(name, [default])[0]
@@ -24,6 +25,7 @@ class Answer:
     status: int = 200
     headers: dict = field(default_factory=dict)
     cut_after: int | None = None  # the connection drops after this many bytes
+    too_late: bool = False  # as a fault, it comes after the server has acted on the call
 
     @property
     def content(self):
@@ -71,9 +73,11 @@ class _Handler(BaseHTTPRequestHandler):
     def do_GET(self):
         url, server = urlsplit(self.path), self.server.owner
         body = self.rfile.read(int(self.headers.get("Content-Length", 0)))
-        call = Call(unquote(url.path), parse_qs(url.query), self.headers, body)
+        call = Call(unquote(url.path), parse_qs(url.query), self.headers, body, self.command)
         server.calls.append(call)
         answer = server.fault(call) or server.answer(call)
+        if answer.too_late:
+            server.answer(call)
         content = answer.content
         self.send_response(answer.status)
         for name, value in {"Content-Length": len(content), **answer.headers}.items():

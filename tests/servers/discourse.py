@@ -14,6 +14,7 @@ from datetime import UTC, datetime
 from itertools import islice
 
 from tests.servers.base import Answer, Server
+from tests.servers.markdown import render
 
 NOT_FOUND = Answer({"errors": ["Not found"], "error_type": "not_found"}, 404)
 FORBIDDEN = Answer({"errors": ["Not permitted"], "error_type": "invalid_access"}, 403)
@@ -44,6 +45,9 @@ class Discourse(Server):
         super().__init__(port)
         self.topics = {topic["id"]: topic for topic in topics}
         self.key = None  # an admin's: it shows messages, unlisted topics and restricted categories
+        self.write_key = None  # with the scopes topics: write and users: show
+        self.usernames = {}  # those that are not René1, René2 ..., by user id
+        self.messages = []  # the topics that were sent with the write key
         self.restricted = set()
         self.muted = set()
         self.parents = {}  # of subcategories
@@ -105,11 +109,13 @@ class Discourse(Server):
         return Counter(t["category_id"] for t in self.topics.values() if _is_listed(t))
 
     def answer(self, call):
-        if call.headers["Api-Key"] not in (None, self.key):
-            return FORBIDDEN
         if not call.path.startswith(self.folder):
             return NOT_FOUND
         path = call.path.removeprefix(self.folder)
+        if self.write_key and call.headers["Api-Key"] == self.write_key:
+            return self._write(call, path)
+        if call.headers["Api-Key"] not in (None, self.key) or call.method != "GET":
+            return FORBIDDEN
         if path == "/site.json":
             categories = self._categories(call, counts=self.cached_counts)
             lazy = {"lazy_load_categories": True}
@@ -132,6 +138,25 @@ class Discourse(Server):
             stream = {"isMegaTopic": True}
         fields = {k: v for k, v in topic.items() if k not in ("posts", "bumped_at")}
         return Answer({**fields, "post_stream": {"posts": topic["posts"][:20], **stream}})
+
+    def _write(self, call, path):
+        users = {self.usernames.get(i, f"René{i}").lower(): i for i in range(1, 1000)}
+        if profile := re.fullmatch(r"/u/([^/]+)\.json", path):
+            user = users.get(profile[1].lower())
+            return Answer({"user": {"id": user}}) if user else NOT_FOUND
+        if (call.method, path) != ("POST", "/posts.json"):
+            return FORBIDDEN
+        post = json.loads(call.body)
+        assert post["archetype"] == "private_message"
+        recipients = [users.get(name) for name in post["target_recipients"].lower().split(",")]
+        if None in recipients or not 2 <= len(post["title"]) <= 255 or len(post["raw"]) > 32_000:
+            return Answer({"action": "create_post", "errors": ["That is not valid"]}, 422)
+        number = 900_000 + len(self.messages)
+        fields = {"title": post["title"], "recipients": recipients, "archetype": post["archetype"]}
+        self.ask(number, self.clock.time(), 999, category_id=None, **fields)
+        self.post(number, -number)["cooked"] = render(post["raw"])
+        self.messages.append(self.topics[number])
+        return Answer({"id": -number, "topic_id": number})
 
     def _may_see(self, call, category):
         """A message has no category."""

@@ -1,21 +1,31 @@
 """GitHub's GraphQL API, for discussions and issues. Queries are validated and run for real."""
 
 import json
+import time
 from functools import cache
 
 from graphql import GraphQLError, build_schema, execute_sync, parse, validate
 
 from tests.servers.base import Answer, Server
 from tests.servers.discourse import moment
+from tests.servers.markdown import render
 
 TOKEN = "ghp_made-up"
+WRITE_TOKEN = "ghp_made-up-to-write"  # of user 999
 _PAGE = "first: Int, last: Int, after: String"
 _WRITTEN = "id: ID!  author: Actor  bodyHTML: String!  createdAt: String!  lastEditedAt: String"
 _THREAD = f"""{_WRITTEN} number: Int!  title: String!  url: String!  updatedAt: String!
   closed: Boolean!  locked: Boolean!  labels(first: Int!): Labels"""
 SCHEMA = build_schema(
     f"""
-type Query {{ repository(owner: String!, name: String!): Repository  node(id: ID!): Node }}
+type Query {{
+  repository(owner: String!, name: String!): Repository
+  node(id: ID!): Node
+  user(login: String!): User
+}}
+type Mutation {{ addDiscussionComment(input: DiscussionCommentInput!): Added }}
+input DiscussionCommentInput {{ discussionId: ID!  body: String! }}
+type Added {{ clientMutationId: String }}
 interface Node {{ id: ID! }}
 interface Actor {{ login: String! }}
 type User implements Actor {{ login: String!  databaseId: Int }}
@@ -58,6 +68,9 @@ class GitHub(Server):
         self.threads = {}
         self.nodes = {}
         self.pinned = set()
+        self.usernames = {}  # those that are not René1, René2 ..., by user id
+        self.messages = []  # the comments that were added with the write token
+        self.clock = time
 
     def ask(self, number, at, user, **fields):
         self.threads[number] = self._node(f"D{number}", self.type, "comments", at, user)
@@ -102,17 +115,41 @@ class GitHub(Server):
             del self.threads[number]
 
     def answer(self, call):
-        if call.headers["Authorization"] != f"Bearer {TOKEN}":
+        token = call.headers["Authorization"].removeprefix("Bearer ")
+        if token not in (TOKEN, WRITE_TOKEN):
             no_allowance = {"x-ratelimit-remaining": 0, "x-ratelimit-reset": 2**32}
             return Answer({"message": "Bad credentials"}, 401, no_allowance)
         request = json.loads(call.body)
-        root = {"repository": self._repository, "node": lambda _, id: self.nodes.get(id)}
+        root = {
+            "repository": self._repository,
+            "node": lambda _, id: self.nodes.get(id),
+            "user": self._user,
+            "addDiscussionComment": lambda _, input: self._add(
+                token, "Discussion", *input.values()
+            ),
+        }
         query = _validated(request["query"])
         result = execute_sync(SCHEMA, query, root, variable_values=request["variables"])
         errors = [
             {**e.extensions, "message": e.message, "path": e.path} for e in result.errors or ()
         ]
         return Answer({"data": result.data, **({"errors": errors} if errors else {})})
+
+    def _add(self, token, kind, thread_id, body):
+        if token != WRITE_TOKEN:
+            raise _error("FORBIDDEN", "Resource not accessible by personal access token")
+        assert self.nodes[thread_id]["__typename"] == kind
+        number, comment_id = self.nodes[thread_id]["number"], 900_000 + len(self.messages)
+        rendered = render(body).replace("<p>", '<p dir="auto">')
+        self.reply(number, comment_id, self.clock.time(), 999, bodyHTML=rendered)
+        self.messages.append(self.nodes[f"C{comment_id}"])
+        return {}
+
+    def _user(self, _, login):
+        for user in range(1, 1000):
+            if self.usernames.get(user, f"René{user}").lower() == login.lower():
+                return _actor(user)
+        raise _error("NOT_FOUND", "Could not resolve to a User")
 
     def _repository(self, _, owner, name):
         if (owner, name) != ("acme", "tool"):

@@ -8,11 +8,12 @@ import httpx
 import pytest
 
 from tests.servers.discourse import Discourse
-from tests.servers.github import TOKEN, GitHub
+from tests.servers.github import TOKEN, WRITE_TOKEN, GitHub
 from tests.servers.stackexchange import StackExchange
 from whoknows.settings import Settings
 from whoknows.sources import http
 from whoknows.sources.locate import locate
+from whoknows.sources.services.connect import open_sender
 from whoknows.storage import fetched
 from whoknows.storage.tables import read_tables, write_tables
 
@@ -38,7 +39,7 @@ class Clock:
 @pytest.fixture(autouse=True)
 def clock(monkeypatch):
     for name in list(os.environ):
-        if name.startswith(("STACK_", "DISCOURSE_")):
+        if name.startswith(("STACK_", "DISCOURSE_", "GITHUB_")):
             monkeypatch.delenv(name)
     monkeypatch.setenv("GITHUB_TOKEN", TOKEN)
     monkeypatch.setattr(http, "clock", Clock())
@@ -70,6 +71,12 @@ class Rig:
         service = locate(self.source, settings)
         assert service.api_url.startswith(self.server.url)
         return fetched.sync(service, self.folder, settings.live, since, force)
+
+    def open_sender(self):
+        settings = Settings(live=self.live)
+        service = locate(self.source, settings)
+        assert service.api_url.startswith(self.server.url)
+        return open_sender(service, settings.live)
 
     def tables(self, base=()):
         folder = next(self._folders)
@@ -109,9 +116,18 @@ def forum(tmp_path, clock):
 
 
 @pytest.fixture
-def repository(tmp_path):
+def repository(tmp_path, clock):
     with GitHub() as server:
+        server.clock = clock
         yield Rig(server, "https://github.com/acme/tool", tmp_path, api_url=server.url)
+
+
+@pytest.fixture
+def write_keys(forum, monkeypatch):
+    forum.server.write_key = "wr1te"
+    monkeypatch.setenv("DISCOURSE_WRITE_KEY", "wr1te")
+    monkeypatch.setenv("DISCOURSE_HOST", "127.0.0.1")
+    monkeypatch.setenv("GITHUB_WRITE_TOKEN", WRITE_TOKEN)
 
 
 def row(frame, row_id):

@@ -21,3 +21,11 @@ class RetryCall(Exception):
 
 class WrongAddress(RetryCall):
     """A failure that, from a host that has never answered well, points to a mistyped URL."""
+
+
+class NotSent(WhoknowsError):
+    """A message surely did not go, so it may be sent again."""
+
+
+class MaybeSent(WhoknowsError):
+    """A message may have gone. To send it again could be to send it twice."""

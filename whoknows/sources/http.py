@@ -15,7 +15,14 @@ import tenacity
 from pydantic import BaseModel, ConfigDict, ValidationError
 
 from whoknows.errors import WhoknowsError
-from whoknows.sources.failures import RateLimited, RetryCall, Unavailable, WrongAddress
+from whoknows.sources.failures import (
+    MaybeSent,
+    NotSent,
+    RateLimited,
+    RetryCall,
+    Unavailable,
+    WrongAddress,
+)
 from whoknows.sources.services.service import Access, is_loopback
 
 log = logging.getLogger(__name__)
@@ -24,6 +31,7 @@ MAX_REPLY_BYTES = 64 << 20
 MAX_REDIRECTS = 10
 ATTEMPTS = 7  # with pauses of 1, 2, 4 ... seconds, unless the host names its own
 ATTEMPTS_AT_A_WRONG_ADDRESS = 3
+_NO_CONNECTION = (httpx.ConnectError, httpx.ConnectTimeout, httpx.ProxyError)
 
 clock: Any = time  # anything with `time` and `sleep`
 
@@ -101,6 +109,20 @@ class Client:
 
         return self.retry(attempt)
 
+    def post_once(self, url: str, json: Any) -> Reply:
+        """A write, which is never repeated or redirected. Raises `NotSent` or `MaybeSent`."""
+        headers = {"Accept": "application/json", **self._access.headers}
+        try:
+            request = self._http.build_request("POST", url, headers=headers, json=json)
+            with closing(self._send(request)) as response:
+                self._check_coding(response)
+                return Reply(response.status_code, response.headers, self._body(response))
+        except _NO_CONNECTION as error:
+            raise NotSent(f"No connection to {self._origin.host} ({self._hide(error)}).") from None
+        except (httpx.HTTPError, httpx.InvalidURL, WhoknowsError) as error:
+            cause = type(error).__name__
+            raise MaybeSent(f"The reply from {self._origin.host} was lost ({cause}).") from None
+
     def retry(self, attempt: Callable[[], Outcome]) -> Outcome:
         """The retry policy."""
         retrying = tenacity.Retrying(
@@ -141,8 +163,9 @@ class Client:
             )
             with closing(self._follow(request)) as response:
                 self._check_status(response)
+                self._check_coding(response)
                 yield response
-        except (httpx.ConnectError, httpx.ConnectTimeout, httpx.ProxyError) as error:
+        except _NO_CONNECTION as error:
             raise WrongAddress(f"no connection ({error})") from None
         except (httpx.InvalidURL, httpx.UnsupportedProtocol):
             raise WhoknowsError(f"{self._origin.host} leads to a bad URL. Check it.") from None
@@ -156,11 +179,14 @@ class Client:
     def seconds_until(self, moment: float) -> float:
         return max(0.0, moment - clock.time())
 
+    def _send(self, request: httpx.Request) -> httpx.Response:
+        clock.sleep(min(self._access.interval, self.seconds_until(self._next_call)))
+        self._next_call = clock.time() + self._access.interval
+        return self._http.send(request, stream=True)
+
     def _follow(self, request: httpx.Request) -> httpx.Response:
         for _ in range(MAX_REDIRECTS):
-            clock.sleep(min(self._access.interval, self.seconds_until(self._next_call)))
-            self._next_call = clock.time() + self._access.interval
-            response = self._http.send(request, stream=True)
+            response = self._send(request)
             if response.next_request is None:
                 return response
             response.close()
@@ -177,7 +203,9 @@ class Client:
         if status in (408, 429) or status >= 500:
             wait = self._retry_after(response.headers.get("retry-after", ""))
             raise RetryCall(f"HTTP {status}", 60 if wait is None and status == 429 else wait)
-        # These codings grow a thousandfold at most, so one chunk cannot fill the memory.
+
+    def _check_coding(self, response: httpx.Response) -> None:
+        """These grow a thousandfold at most, so one chunk cannot fill the memory."""
         coding = response.headers.get("content-encoding", "identity").lower()
         if coding not in ("identity", "gzip", "deflate"):
             raise WhoknowsError(

@@ -1,6 +1,6 @@
 import pytest
 
-from tests.servers.rig import clock, forum, repository, site  # noqa: F401
+from tests.servers.rig import clock, forum, repository, site, write_keys  # noqa: F401
 from whoknows.sources.services.reader import Reader
 
 

@@ -100,6 +100,9 @@ class Post(Payload):
     cooked: str | None = None
     actions_summary: tuple[_Action, ...] = ()
     accepted_answer: bool | None = None
+    action_code: str | None = None  # of a moderation notice
+    staff: bool = False
+    wiki: bool = False
     hidden: bool = False
     user_deleted: bool = False
     deleted_at: str | None = None

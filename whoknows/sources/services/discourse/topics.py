@@ -1,9 +1,11 @@
 """From a topic's posts to a thread."""
 
 import re
+from dataclasses import replace
 from urllib.parse import quote
 
 from whoknows.sources.services.discourse import schema
+from whoknows.sources.services.messages import OWN_POST, is_own_post
 from whoknows.sources.services.threads import HIDDEN, Post, Thread, assemble, left_out, person
 
 # Posts that were imported from another forum keep their quotes as BBCode.
@@ -17,12 +19,14 @@ def as_thread(
     if not posts or posts[0].post_number != 1 or posts[0].excluded:
         return left_out(str(topic.id), HIDDEN)
     first, *replies = posts
+    if _is_own_topic(first, replies):
+        return left_out(str(topic.id), OWN_POST)
     named = [s.post_number for s in topic.accepted_answers or [topic.accepted_answer] if s]
     solutions = [post for post in replies if post.post_number in named]
     solutions += [post for post in replies if post.accepted_answer]
     return assemble(
         _post(str(topic.id), first, site_url),
-        [_post(f"p{post.id}", post, site_url) for post in replies],
+        [_reply(post, site_url) for post in replies],
         title=topic.title,
         tags=topic.tag_names,
         category=category,
@@ -32,6 +36,21 @@ def as_thread(
         accepted_id=next((f"p{post.id}" for post in solutions if not post.excluded), None),
         conversation=True,
     )
+
+
+def _is_signed(post: schema.Post) -> bool:
+    return is_own_post(post.cooked) and not post.wiki  # anyone can edit a wiki
+
+
+def _is_own_topic(first: schema.Post, replies: list[schema.Post]) -> bool:
+    """A message that staff made public. A mere asker cannot hide the answers this way."""
+    was_message = any(post.action_code == "public_topic" for post in replies)
+    return _is_signed(first) and (was_message or first.staff or (first.user_id or 0) < 0)
+
+
+def _reply(post: schema.Post, site_url: str) -> Post:
+    reply = _post(f"p{post.id}", post, site_url)
+    return replace(reply, excluded=OWN_POST) if _is_signed(post) else reply
 
 
 def _post(post_id: str, post: schema.Post, site_url: str) -> Post:

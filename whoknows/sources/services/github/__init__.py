@@ -11,7 +11,7 @@ SECRET = "GITHUB_TOKEN"
 _HOSTS = ("github.com", "www.github.com")
 _PATH = re.compile(r"/([\w.-]+)/([\w.-]+?)(?:\.git)?(?:/discussions/categories/([^/]+))?(?:/.*)?")
 _OWN_REGION = ".ghe.com"  # Enterprise Cloud with data residency
-_INTERVAL = 0.5
+_INTERVAL = 0.5  # a write follows a read, and GitHub asks for a second between writes
 
 
 def recognise(url: SplitResult) -> bool:
@@ -37,10 +37,10 @@ def describe(url: SplitResult) -> Service:
     return Service("github", name, f"{origin}/{owner}/{repository}", api_url, scope)
 
 
-def access(service: Service) -> Access:
-    if not (token := os.environ.get(SECRET, "").strip()):
+def access(service: Service, secret: str = SECRET) -> Access:
+    if not (token := os.environ.get(secret, "").strip()):
         raise WhoknowsError(
-            f"GitHub needs a token, even for a public repository. Put one in {SECRET}."
+            f"GitHub needs a token, even for a public repository. Put one in {secret}."
         )
     interval = 0 if is_loopback(service.api_url) else _INTERVAL
     return Access(token, {"Authorization": f"Bearer {token}"}, interval=interval)

@@ -43,8 +43,8 @@ class Api:
         if reply.status != 200:
             raise self._refusal(f"HTTP {reply.status}")
         for error in reply.parse(schema.Outcome).errors:
-            if error.type == "NOT_FOUND" and len(error.path) == 2:
-                continue  # one thread is gone
+            if error.type == "NOT_FOUND" and (len(error.path) == 2 or error.path == ("user",)):
+                continue  # one thread or user is gone
             self._obey_rate_limit(reply, error.type)
             cause = repr(error.message[:200])
             if error.type in REFUSALS and error.path[:1] != ("node",):

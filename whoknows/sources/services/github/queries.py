@@ -3,6 +3,8 @@
 from collections.abc import Iterable
 from dataclasses import dataclass
 
+from whoknows.sources.services.service import Service
+
 _REPOSITORY = "$owner: String!, $name: String!"
 _PAGE_INFO = "pageInfo { hasNextPage endCursor }"
 _WRITTEN = """id bodyHTML createdAt lastEditedAt
@@ -32,6 +34,7 @@ class Queries:
     summary: str  # its own fields in a listing
     comment: str
     pinned: str  # the repository's field that names its pinned threads
+    mutation: str  # that adds the comment `$body` to the thread `$id`
 
     @property
     def listing(self) -> str:
@@ -50,6 +53,19 @@ class Queries:
     @property
     def more_comments(self) -> str:
         return _more(self.type, "comments", self.comment)
+
+    @property
+    def target(self) -> str:
+        return f"""query({_REPOSITORY}, $number: Int!, $login: String!) {{
+          repository(owner: $owner, name: $name) {{
+            thread: {self.type.lower()}(number: $number) {{ id closed locked }}
+          }}
+          user(login: $login) {{ databaseId }}
+        }}"""
+
+    @property
+    def add_comment(self) -> str:
+        return f"mutation($id: ID!, $body: String!) {{ added: {self.mutation} {{ __typename }} }}"
 
     def summaries(self, numbers: Iterable[str]) -> str:
         return self._by_number(numbers, _REPOSITORY, "")
@@ -72,4 +88,9 @@ DISCUSSIONS = Queries(
     summary="upvoteCount answerChosenAt answer { id } category { name slug isAnswerable }",
     comment=f"{_REPLY} replies(first: $size) {_page(_REPLY)}",
     pinned="pinnedDiscussions",
+    mutation="addDiscussionComment(input: {discussionId: $id, body: $body})",
 )
+
+
+def for_service(service: Service) -> Queries:
+    return DISCUSSIONS

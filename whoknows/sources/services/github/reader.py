@@ -8,6 +8,7 @@ from whoknows.settings.live import LiveSettings
 from whoknows.sources.http import Client
 from whoknows.sources.services.github import queries, schema
 from whoknows.sources.services.github.api import Api
+from whoknows.sources.services.messages import OWN_POST, is_own_post
 from whoknows.sources.services.reader import (
     Category,
     Entry,
@@ -36,7 +37,7 @@ class GitHubReader(Reader):
     def __init__(self, service: Service, client: Client, settings: LiveSettings) -> None:
         super().__init__(service, client, settings)
         self._api = Api(service, client)
-        self._queries = queries.DISCUSSIONS
+        self._queries = queries.for_service(service)
         self._pinned: set[int] = set()
         self._count: int | None = None
 
@@ -136,4 +137,6 @@ class GitHubReader(Reader):
 
 
 def _why_excluded(reply: schema.Reply) -> str | None:
+    if is_own_post(reply.body_html):
+        return OWN_POST
     return HIDDEN_REPLY if reply.is_minimized or reply.deleted_at else None

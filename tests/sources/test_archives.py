@@ -134,8 +134,11 @@ def test_a_bomb_is_refused_before_it_is_unpacked():
 
 
 def test_what_is_not_opened_is_named():
-    files = {"a.zip": as_zip({"posts.csv": as_csv(), "more.zip": "PK"}), "posts-2.xlsx": "PK"}
-    assert [note.split()[0] for note in load_files(files)[1].notes] == ["more.zip", "posts-2.xlsx"]
+    files = {"a.zip": as_zip({"posts.csv": as_csv(), "more.zip": "PK"}), "posts-2.pdf": "PK"}
+    assert load_files(files)[1].notes == [
+        "Not opened, as their type holds no posts: posts-2.pdf.",
+        "Not opened, as they are archives inside an archive: more.zip. Unpack them.",
+    ]
 
 
 def test_a_password_is_named():
@@ -145,7 +148,7 @@ def test_a_password_is_named():
 
 def test_unpacking_ends_when_the_reader_stops(tmp_path):
     before = set(threading.enumerate())
-    files = members(save(tmp_path, {"a.csv": "x" * 30_000_000}), SourceSettings())
+    files = members(save(tmp_path, {"a.csv": "x" * 30_000_000}), SourceSettings(), [])
     next(files)
     (unpacker,) = [t for t in set(threading.enumerate()) - before if t.name == "unpack"]
     files.close()

@@ -12,6 +12,9 @@ COUNTS = {
     "quantumcomputing-2018/Posts.xml": (612, 1060, 171),
     "italian-2014": (266, 571, 119),
     "data-explorer": (100, 274, 231),
+    "jira-timob.jsonl.xz": (22371, 12669, 137),
+    "zulip-lean.tar.xz": (5353, 44831, 464),
+    "mbox-r-sig-geo.tar.xz": (679, 1040, 148),
     "discourse-urho3d.tar.xz": (5045, 20647, 497),
 }
 

@@ -49,7 +49,7 @@ def test_a_file_may_have_no_questions(tmp_path, name, content):
         ("a.csv", "id,title,created\n1,Wood?,soon\n", "line 2: 'soon'"),
         ("a.csv", "id,text_de\n1,Holz?\n", r"source\.columns\.title"),
         ("a.csv", "1,Wood?\n2,Glue?\n", "no column for the questions' ids"),
-        ("a.xlsx", "PK", "Save each of its sheets as CSV"),
+        ("a.xlsx", "PK", "not a workbook"),
         ("a.jsonl", '{"id": 1, "title": "Wood?"}\n"Glue?"\n', "not questions"),
         ("a.jsonl", '{"id": 1, "title": "Wood?"}\n{"other": 2}\n', "line 2"),
     ],

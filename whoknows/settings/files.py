@@ -14,20 +14,33 @@ Column = Literal[
     "id", "thread", "parent", "kind", "author", "author_name", "asker", "asker_name", "answerer",
     "answerer_name", "created", "clock", "updated", "answered", "title", "body", "answer", "tags",
     "category", "score", "accepted_answer_id", "accepted", "closed", "status", "deleted", "hidden",
-    "public", "url",
+    "public", "url", "author_handle", "resolution", "pinned",
 ]  # fmt: skip
 
 
 class SourceSettings(Section):
     url: str | None = Field(
         None,
-        description="The site's address, for links to questions (`URL/q/ID`) and people "
-        "(`URL/users/ID`). A dump named after its site needs none.",
+        description="The site's address, for links to questions and people, or a question's "
+        "whole address with `{id}` in it. A dump named after its site needs none.",
     )
     columns: dict[Column, str | tuple[str, ...]] = Field(
         default_factory=dict,
         description="A table's own name, or names, for each column that is not recognised, "
         'as in `{answerer = "Handled by"}`. An empty name leaves that column out.',
+    )
+    ignore: tuple[str, ...] = Field(
+        (), description="Columns and nested lists that look like replies, but are to stay unread."
+    )
+    answered_by: Literal["resolver", "replies"] | None = Field(
+        None,
+        description="Who answered a ticket: its `resolver`, or the authors of its `replies`. "
+        "If unset, it is the resolver wherever resolved tickets usually name one.",
+    )
+    resolved: tuple[str, ...] = Field(
+        (),
+        description="The statuses or resolutions that count as resolved, in place of the usual "
+        'ones, as in `["Fixed", "Shipped"]`.',
     )
     date_order: Literal["day-first", "month-first"] | None = Field(
         None, description="How to read 01/02/2024 in a table where no other date settles it."
@@ -46,6 +59,11 @@ class SourceSettings(Section):
     max_unpacked_gb: float = Field(
         500, gt=0, description="An archive is refused once this much of it has been unpacked."
     )
+
+    @field_validator("ignore", "resolved", mode="before")
+    @classmethod
+    def _one_or_several(cls, names: object) -> object:
+        return [names] if isinstance(names, str | int) else names
 
     @field_validator("url")
     @classmethod

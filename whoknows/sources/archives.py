@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import IO
 
 from whoknows.errors import WhoknowsError
-from whoknows.sources.names import ARCHIVE, is_data
+from whoknows.sources.names import ARCHIVE
 
 CHUNK = 1 << 20
 MAX_RATIO = 1000
@@ -25,6 +25,7 @@ CODECS = {
     "zst": "backports.zstd",
 }
 
+Wanted = Callable[[str], bool]  # says by its name whether a file in an archive is unpacked
 Send = Callable[[str | bytes], None]  # takes a file's name, then its bytes in chunks
 
 
@@ -53,15 +54,15 @@ class Limit:
             )
 
 
-def unpack(path: Path, send: Send, limit: Limit) -> None:
+def unpack(path: Path, is_wanted: Wanted, send: Send, limit: Limit) -> None:
     ending = path.suffix.lower()
     with path.open("rb") as stream:
         if ending == ".7z":
-            _unpack_7z(path, send, limit)
+            _unpack_7z(path, is_wanted, send, limit)
         elif ending == ".zip":
-            _unpack_zip(path, stream, send, limit)
+            _unpack_zip(path, stream, is_wanted, send, limit)
         elif ARCHIVE.search(path.name):
-            _unpack_tar(path, _decompressed(path.name, stream), send)
+            _unpack_tar(path, _decompressed(path.name, stream), is_wanted, send)
         else:
             _send_file(str(path), stream, send)
 
@@ -78,23 +79,23 @@ def _send_file(name: str, stream: IO[bytes], send: Send) -> None:
         send(chunk)
 
 
-def _unpack_zip(path: Path, stream: IO[bytes], send: Send, limit: Limit) -> None:
+def _unpack_zip(path: Path, stream: IO[bytes], is_wanted: Wanted, send: Send, limit: Limit) -> None:
     import zipfile
 
     with zipfile.ZipFile(stream) as archive:
-        wanted = [e for e in archive.infolist() if not e.is_dir() and is_data(e.filename)]
+        wanted = [e for e in archive.infolist() if not e.is_dir() and is_wanted(e.filename)]
         limit.check(sum(entry.file_size for entry in wanted))
         for entry in wanted:
             with archive.open(entry.filename) as member:
                 _send_file(f"{path}/{entry.filename}", member, send)
 
 
-def _unpack_tar(path: Path, stream: IO[bytes], send: Send) -> None:
+def _unpack_tar(path: Path, stream: IO[bytes], is_wanted: Wanted, send: Send) -> None:
     import tarfile
 
     with tarfile.open(fileobj=stream, mode="r:") as archive:
         for entry in archive:
-            if entry.isfile() and is_data(entry.name) and (member := archive.extractfile(entry)):
+            if entry.isfile() and is_wanted(entry.name) and (member := archive.extractfile(entry)):
                 _send_file(f"{path}/{entry.name}", member, send)
     # tarfile takes a cut between two files for the end, and stops before the codec's checksum.
     if not stream.read(tarfile.BLOCKSIZE):
@@ -111,7 +112,7 @@ class _Sips(io.BufferedReader):
         return super().read(size and min(size, self.most))
 
 
-def _unpack_7z(path: Path, send: Send, limit: Limit) -> None:
+def _unpack_7z(path: Path, is_wanted: Wanted, send: Send, limit: Limit) -> None:
     import py7zr
 
     class Writer(py7zr.io.NullIO):
@@ -128,7 +129,7 @@ def _unpack_7z(path: Path, send: Send, limit: Limit) -> None:
     # Given a stream and not a name, py7zr unpacks one file after another.
     with _Sips(io.FileIO(path)) as stream, py7zr.SevenZipFile(stream) as archive:
         stream.most = CHUNK // 16  # only now, as the header must be read whole
-        wanted = [entry for entry in archive.list() if is_data(entry.filename)]
+        wanted = [e for e in archive.list() if not e.is_directory and is_wanted(e.filename)]
         limit.check(sum(entry.uncompressed for entry in wanted))
         archive.extract(targets=[entry.filename for entry in wanted], factory=Writers())
 

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 import polars as pl
 
 from whoknows.community import ANSWERS, COMMENTS, PEOPLE, QUESTIONS, VOTES, Kind
+from whoknows.sources.reading import Reading
 
 
 @dataclass(frozen=True)
@@ -21,3 +22,4 @@ class Batch:
     examples: dict[str, list[str]] = field(default_factory=dict)  # the first few: `line 7`, `id 12`
     kind: Kind | None = None  # a source that never says is a forum
     notes: tuple[str, ...] = ()  # what the user should know about the source
+    reading: Reading | None = None  # how its files were understood

@@ -8,19 +8,35 @@ from whoknows.community import TIME
 from whoknows.errors import WhoknowsError
 from whoknows.settings.files import SourceSettings
 
+TOLERATED_SHARE = 0.01  # of unreadable times; more than that is a wrong column or spelling
+
 _PLAUSIBLE = datetime(1971, 1, 1, tzinfo=UTC), datetime(2200, 1, 1, tzinfo=UTC)
 _CLOCK = (
     r"t?(?<hour>\d{1,2}):(?<minute>\d\d)(?::(?<second>\d\d(?:[.,]\d+)?))?"
     r"(?:\s*(?<half>[ap])\.? ?m\b\.?)?\s*(?<zone>(?:z|[a-z]{2,3}t|utc)\b)?"
     r"\s*(?:(?<sign>[+-])(?<hours>\d\d?):?(?<minutes>\d\d)?)?"
 )
-_FILLER = r"\(.*\)|\[.*\]|\b(?:at|of|(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*)\b"
+_FILLER = r"\(.*\)|\[.*\]|\b(?:at|of|de|(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*)\b"
 _NUMERIC_DAY = r"^(?<left>\d\d?)(?<mark>[/.-]) ?(?<right>\d\d?)(?:[/.-] ?\d{4}|[/.]\d\d)\b"
 _RESPELLINGS = {
     r"^((?:19|20)\d\d)(\d\d)(\d\d)t?(\d\d)(\d\d)(\d\d)(z?)$": "$1-$2-$3 $4:$5:$6$7",
     r"^((?:19|20)\d\d)(\d\d)(\d\d)$": "$1-$2-$3",
     r"(\d{4} \d\d?)\.(\d\d)$": "$1:$2",  # Nordic clocks have dots
     r"(\d{4} \d\d?)\.(\d\d)\.(\d\d)$": "$1:$2:$3",
+}
+# How the months start in Spanish, Portuguese, French, German, Italian and Dutch, if not in English.
+_MONTHS = {
+    "jan": "ene|gen|jän",
+    "feb": "f[eé]v",
+    "mar": "mär|mrz|mrt|maa",
+    "apr": "abr|avr",
+    "may": "mai|mag|mei",
+    "jun": "juin|giu",
+    "jul": "juil|lug",
+    "aug": "ago|ao[uû]",
+    "sep": "set",
+    "oct": "okt|out|ott",
+    "dec": "dic|dez|déc",
 }
 _DAY_FORMATS = ["%Y %m %d", "%d %b %Y", "%b %d %Y", "%Y %b %d"]
 # Hours east of UTC. CST, IST and the like name several zones, and are left to source.timezone.
@@ -41,12 +57,17 @@ def read_times(texts: pl.DataFrame, settings: SourceSettings, source: str) -> pl
     return times.select(pl.when(pl.col(c).is_between(*_PLAUSIBLE)).then(c) for c in times.columns)
 
 
-def unreadable_time(place: str, text: str) -> WhoknowsError:
-    return WhoknowsError(
-        f"{place}: {text[:60]!r} cannot be read as a time. Write times as 2024-01-31 14:05:00. "
-        "If it is the zone that is unknown, set source.timezone; if it is the wrong column, "
-        "name the right one in source.columns."
-    )
+def refuse_unread_times(
+    texts: pl.DataFrame, times: pl.Series, is_post: pl.Expr, tolerated: float = TOLERATED_SHARE
+) -> None:
+    """`texts` has each row's `place`, and the column from which the `times` were read."""
+    unread = texts.filter(is_post, pl.col(times.name).is_not_null(), times.is_null())
+    if len(unread) > tolerated * len(texts):
+        raise WhoknowsError(
+            f"{unread['place'][0]}: {unread[times.name][0][:60]!r} cannot be read as a time. Write "
+            "times as 2024-01-31 14:05:00. If it is the zone that is unknown, set source.timezone; "
+            "if it is the wrong column, name the right one in source.columns."
+        )
 
 
 def _is_day_first(texts: pl.Series, settings: SourceSettings, source: str) -> bool:
@@ -90,10 +111,12 @@ def _any_time(texts: pl.Series, day_first: bool, settings: SourceSettings) -> pl
 
 def _day(text: pl.Expr, day_first: bool) -> pl.Expr:
     text = text.str.replace_all(_FILLER, " ").str.strip_chars(" ,")
+    for month, starts in _MONTHS.items():
+        text = text.str.replace(rf"\b(?:{starts}|{month})\p{{L}}*\.?", month)
     before_year = r"^(\d\d?[/.]\d\d?[/.]|\d\d?[/ -][a-z]+[/ -])"
     text = text.str.replace(before_year + r"([0-6]\d)$", "${1}20${2}")
     text = text.str.replace(before_year + r"([7-9]\d)$", "${1}19${2}")
-    text = text.str.replace_all(r"(\d)(?:st|nd|rd|th)\b|([a-z]{3})[a-z]+", "${1}${2}")
+    text = text.str.replace_all(r"(\d)(?:st|nd|rd|th)\b", "${1}")
     text = text.str.replace_all(r"[\s,./-]+", " ").str.strip_chars()
     text = pl.when(text.str.contains(r"\b\d{4}\b")).then(text)
     formats = ["%d %m %Y" if day_first else "%m %d %Y", *_DAY_FORMATS]

@@ -24,7 +24,9 @@ SERVICES: dict[str, ModuleType] = {
 }
 
 _FILE = re.compile(
-    r"\.(7z|zip|tar|t[gx]z|tbz2?|gz|bz2|xz|zst|xml|[ct]sv|tab|txt|parquet|pq|jsonl?|ndjson)$", re.I
+    r"\.(7z|zip|tar|t[gx]z|tbz2?|gz|bz2|xz|zst|xml|[ct]sv|tab|txt|parquet|pq|jsonl?|ndjson"
+    r"|xls[xmb]?|ods|mbo?x|eml)$",
+    re.I,
 )
 
 

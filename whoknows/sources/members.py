@@ -11,8 +11,8 @@ from typing import Any
 
 from whoknows.errors import WhoknowsError
 from whoknows.settings.files import SourceSettings
-from whoknows.sources.archives import CHUNK, Limit, unpack, unreadable
-from whoknows.sources.names import PARQUET, source_files
+from whoknows.sources.archives import CHUNK, Limit, Wanted, unpack, unreadable
+from whoknows.sources.names import PARQUET, is_bookkeeping, is_data, sorted_out
 from whoknows.work import progress
 
 CHUNKS_AHEAD = 8
@@ -25,9 +25,22 @@ class Member:
     path: Path | None = None  # for Parquet on disk, which is read from there and not streamed
 
 
-def members(source: Path, settings: SourceSettings) -> Generator[Member, None, None]:
-    """The files, with each archive's data files in its place. Each is valid until the next."""
-    with closing(_Pipe(source_files(source), settings.max_unpacked_gb)) as pipe:
+def members(
+    source: Path, settings: SourceSettings, passed_over: list[str]
+) -> Generator[Member, None, None]:
+    """The files, with each archive's data files in its place. Each is valid until the next.
+
+    The names of the files that cannot hold posts are added to `passed_over`.
+    """
+
+    def is_wanted(name: str) -> bool:
+        if not is_data(name) and not is_bookkeeping(name):
+            passed_over.append(name)
+        return is_data(name)
+
+    files, others = sorted_out(source)
+    passed_over += map(str, others)
+    with closing(_Pipe(files, is_wanted, settings.max_unpacked_gb)) as pipe:
         while name := pipe.next_file():
             yield Member(name, io.BufferedReader(_Stream(pipe), CHUNK), pipe.on_disk.get(name))
 
@@ -50,7 +63,8 @@ class _Stream(io.RawIOBase):
 class _Pipe:
     """Carries names and chunks from the unpacking thread. An empty name ends them."""
 
-    def __init__(self, paths: list[Path], max_gb: float) -> None:
+    def __init__(self, paths: list[Path], is_wanted: Wanted, max_gb: float) -> None:
+        self._is_wanted = is_wanted
         self.on_disk = {str(path): path for path in paths if path.suffix[1:].lower() in PARQUET}
         self._name: str | None = None  # of the next file, once this one has ended
         self._queue: Queue[str | bytes | WhoknowsError] = Queue(CHUNKS_AHEAD)
@@ -90,7 +104,7 @@ class _Pipe:
                 if str(path) in self.on_disk:
                     self._send(str(path))
                 else:
-                    unpack(path, self._send, self._limit)
+                    unpack(path, self._is_wanted, self._send, self._limit)
             self._queue.put("")
         except WhoknowsError as error:
             self._queue.put(error)

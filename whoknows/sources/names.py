@@ -15,7 +15,15 @@ SPREADSHEET = re.compile(r"\.(xls[xmb]?|ods)$", re.I)
 COMPRESSED = re.compile(r"\.(gz|bz2|xz|zst)$", re.I)
 PARQUET = ("parquet", "pq")
 _TABLE_FORMATS = {"csv", "tsv", "tab", "jsonl", "ndjson", "json", *PARQUET}
-_FORMATS = {*_TABLE_FORMATS, "xml", "txt"}
+_MAIL_FORMATS = {"mbox", "mbx", "eml", "txt"}  # Pipermail's mailboxes end in .txt
+_FORMATS = {*_TABLE_FORMATS, *_MAIL_FORMATS, "xml", "xlsx", "xlsm", "xlsb", "xls", "ods"}
+_MAILDIR = re.compile(r"(^|/)(cur|new)/\d{9,}\.[^/]*\.[^/]+$")
+_SLACK_DAY = r"\d{4}-\d\d-\d\d\.json"
+_SLACK_LISTS = ("users", "org_users", "channels", "groups", "dms", "mpims")
+# Zulip's topics and Slack's channels may start with anything, and their files are not hidden.
+_CHAT_FILE = re.compile(
+    rf"(^|/)(\d+-[^/]*/(?!\._)[^/]+\.json|\.[0-9A-F]{{2}}[^/]*\.json|_[^/]*/{_SLACK_DAY})$"
+)
 _DUMP_TABLE = re.compile(
     r"(?:(?P<site>.+)-)?(?P<table>posts|users|votes|badges|comments|posthistory|postlinks|tags)",
     re.I,
@@ -43,17 +51,24 @@ def site_url(path: Path) -> str | None:
 
 def source_files(path: Path) -> list[Path]:
     """Every file on disk whose bytes can affect what is read from the path."""
+    return sorted_out(path)[0]
+
+
+def sorted_out(path: Path) -> tuple[list[Path], list[Path]]:
+    """The files to read, and the other files of a folder that the user may think are read."""
     if not path.exists():
         raise WhoknowsError(f"{path} does not exist. Check the path.")
     if not path.is_dir():
-        return [path, *_companions(path)]
-    files = list(islice(_walk(path), MAX_FILES + 1))
+        return [path, *_companions(path)], []
+    files = list(islice(_walk(path, ""), MAX_FILES + 1))
     if len(files) > MAX_FILES:
         raise WhoknowsError(f"{path} holds over {MAX_FILES:,} files. Name the export's own folder.")
-    dumps = [file for file in files if file_format(file) == "xml" and _dump_table(file) == "posts"]
+    read = [path / name for name in files if is_data(name)]
+    dumps = [file for file in read if file_format(file) == "xml" and _dump_table(file) == "posts"]
     if dumps:
-        return [file for posts in dumps for file in (posts, *_companions(posts))]
-    return [file for file in files if is_data(file.name)]
+        return [file for posts in dumps for file in (posts, *_companions(posts))], []
+    others = [path / name for name in files if not is_data(name) and not is_bookkeeping(name)]
+    return [*read, *_slack_lists(path, files)], others
 
 
 def file_format(name: str | PurePath) -> str:
@@ -69,12 +84,22 @@ def stem(name: str | PurePath) -> str:
 
 def is_data(name: str) -> bool:
     """Whether a file in a folder or an archive may hold what we read."""
-    if any(_is_hidden(part) for part in PurePath(name).parts):
+    if _is_hidden(name):
         return False
     form, table = file_format(name), _dump_table(PurePath(name))
     if form == "xml" or (form == "7z" and table):
         return table in _READ_TABLES
-    return form in _TABLE_FORMATS or bool(ARCHIVE.search(name) or SPREADSHEET.search(name))
+    is_mail = PurePath(name).name == "mbox" or is_one_mail(name)  # as Apple Mail names a mailbox
+    return form in _FORMATS or is_mail or bool(ARCHIVE.search(name))
+
+
+def is_one_mail(name: str) -> bool:
+    return file_format(name) == "eml" or bool(_MAILDIR.search(name))
+
+
+def is_bookkeeping(name: str) -> bool:
+    """Dot files, and those of Spark (`_SUCCESS`) and macOS (`__MACOSX`): nobody misses them."""
+    return bool(re.search(r"(^|/)(\.[^./]|__MACOSX/|_[^./]*$)", name))
 
 
 def _label(path: Path) -> str:
@@ -107,18 +132,28 @@ def _companions(posts: Path) -> list[Path]:
 
 
 def _is_hidden(name: str) -> bool:
-    """Dot files, and the bookkeeping of Spark (`_SUCCESS`) and macOS (`__MACOSX`)."""
-    return name.startswith((".", "_")) and name != ".."
+    """Names that start with a dot or `_`, and the copy that Excel keeps of an open file."""
+    parts = PurePath(_CHAT_FILE.sub("", name)).parts
+    return any(part.startswith((".", "_", "~$")) and part != ".." for part in parts)
 
 
-def _walk(folder: Path) -> Iterator[Path]:
+def _slack_lists(folder: Path, files: list[str]) -> list[Path]:
+    """Beside one channel of a Slack export lie the lists of its people and private channels."""
+    if not any(re.fullmatch(_SLACK_DAY, name) for name in files):
+        return []
+    export = folder / ".."
+    if not (export / "channels.json").is_file():
+        return []
+    return [file for name in _SLACK_LISTS if (file := export / f"{name}.json").is_file()]
+
+
+def _walk(folder: Path, above: str) -> Iterator[str]:
+    """The path of each file from the top folder down."""
     for entry in sorted(folder.iterdir()):
-        if _is_hidden(entry.name):
-            continue
         if entry.is_file():
-            yield entry
-        elif entry.is_dir() and not _is_workspace(entry) and not _loops(entry):
-            yield from _walk(entry)
+            yield above + entry.name
+        elif entry.is_dir() and not (entry.name[0] == "." or _is_workspace(entry) or _loops(entry)):
+            yield from _walk(entry, f"{above}{entry.name}/")
 
 
 def _is_workspace(folder: Path) -> bool:

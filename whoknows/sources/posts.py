@@ -1,35 +1,27 @@
 """The last steps that dumps and tables share: sifting rows, and making batches of them."""
 
-from collections import Counter
-from collections.abc import Mapping
-
 import polars as pl
 
 from whoknows.community import ANSWERS, COMMENTS, PEOPLE, QUESTIONS, VOTES, conform
+from whoknows.sources import values
 from whoknows.sources.batch import Batch
 
 POST_TYPES = {"1": "question", "2": "answer"}
 VOTE_TYPES = {"1": "accepted", "2": "up", "3": "down"}
 
 REPLACED = "replaced by a later row with its id"
+DELETED = "deleted or hidden post"
 
 IS_QUESTION = pl.col("kind") == "question"
-# Why a post is left out. The first reason that holds is the one counted.
-UNFIT = {
-    "neither question nor answer": pl.col("kind") == "other",
-    "deleted or hidden post": pl.col("hidden"),
-    "planted post": pl.col("id").is_in(["1000000001", "1000000010"]) & pl.col("author").is_null(),
-    "no id": pl.col("id").is_null(),
-    "no readable time": pl.col("created").is_null(),
-}
-
-
-def sift(rows: pl.DataFrame, reasons: Mapping[str, pl.Expr], skipped: Counter[str]) -> pl.DataFrame:
-    """The rows to which no reason applies. The others are counted in `skipped`."""
-    why = pl.coalesce(pl.when(holds).then(pl.lit(reason)) for reason, holds in reasons.items())
-    whys = rows.with_columns(why=why)["why"]
-    skipped.update(dict(whys.drop_nulls().value_counts().rows()))
-    return rows.filter(whys.is_null())
+_IS_PLANTED = pl.col("id").is_in(["1000000001", "1000000010"]) & pl.col("author").is_null()
+# Why a post is left out, or null. Its reader may have given a reason already.
+UNFIT = pl.coalesce(
+    pl.when(pl.col("kind") == "other").then(pl.lit("neither question nor answer")),
+    pl.col("left_out"),
+    pl.when(_IS_PLANTED).then(pl.lit("planted post")),
+    pl.when(IS_QUESTION, pl.col("id").is_null()).then(pl.lit("no id")),
+    pl.when(pl.col("created").is_null()).then(pl.lit("no readable time")),
+)
 
 
 def post_batch(posts: pl.DataFrame) -> Batch:
@@ -44,7 +36,9 @@ def post_batch(posts: pl.DataFrame) -> Batch:
 
 
 def people_batch(people: pl.DataFrame) -> Batch:
-    return Batch(people=conform(people, PEOPLE).drop_nulls(["id", "name"]))
+    """A mail address may be a person's id, but never their name or handle."""
+    shown = (values.without_address(pl.col(column)) for column in ("name", "handle"))
+    return Batch(people=conform(people, PEOPLE).drop_nulls("id").with_columns(shown))
 
 
 def vote_batch(votes: pl.DataFrame) -> Batch:

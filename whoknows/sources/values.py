@@ -18,9 +18,11 @@ _NO = (
 _NOBODY = (
     r"(?i)^(-\d+|system|anonymous|guest|ghost|unknown|nobody|automation|automoderator|discobot"
     r"|\(?(unassigned|not assigned|no agent|no owner|none)\)?"
-    r"|\[?deleted( user)?\]?|.*\[bot\]|(no-?reply|mailer-daemon)@.*)$"
+    r"|\[?deleted( user)?\]?|.*\[bot\]|(no-?reply|mailer-daemon|nobody|unassigned|.*-inbox)@.*)$"
 )
 _MAIL = r"([^\s<>@]+@[^\s<>@]+)>?$"
+_ADDRESS = r"[<(]?[^\s<>()@]+(@| at )[\w-]+(\.[\w-]+)*\.\p{L}{2,}[>)]?|<[^<>]*@[^<>]*>"
+_HASH = r"^[0-9a-f:-]{24,}$"
 _DRESSED_UP = r"""^(?:'(\d+)|="(.*)"|(-?\d[\d,]*)[.,](?:00?|0{4,}))$"""  # 1.000 may be 1000
 _THOUSANDS = r"^-?[1-9]\d{0,2}([,\s'’]\d{3})+$"
 _ENTITY = r"&(lt|gt|amp|quot|apos|#\d{1,7}|#[xX][0-9a-fA-F]{1,6});"
@@ -37,6 +39,11 @@ def cell(text: pl.Expr) -> pl.Expr:
     return pl.when(~text.is_in(_BLANKS)).then(text)
 
 
+def is_blank(text: str) -> bool:
+    """Whether `cell` would make a null of it."""
+    return text.strip() in _BLANKS
+
+
 def identifier(text: pl.Expr) -> pl.Expr:
     """An id without what spreadsheets do to numbers: 1,234.0 is 1234, and ="007" is 007."""
     text = text.str.replace(_DRESSED_UP, "${1}${2}${3}")
@@ -51,9 +58,15 @@ def person(text: pl.Expr) -> pl.Expr:
 
 
 def name_in(text: pl.Expr) -> pl.Expr:
-    """The name in `Ann` or `Ann <ann@example.org>`. A number is none."""
-    name = text.str.replace(r"\s*<[^<>]*@[^<>]*>$", "").str.strip_chars('"')
-    return pl.when(name.str.contains(r"\p{L}")).then(name)
+    """The name in `Ann` or `Ann <ann@example.org>`. A number, a hash or an address is none."""
+    name = without_address(text)
+    return pl.when(name.str.contains(r"\p{L}"), ~name.str.contains(_HASH)).then(name)
+
+
+def without_address(name: pl.Expr) -> pl.Expr:
+    """Null if a mail address is all that it holds."""
+    rest = name.str.replace_all(_ADDRESS, "").str.strip_chars("\"' ")
+    return pl.when(name.str.contains(_ADDRESS)).then(rest.replace("", None)).otherwise(name)
 
 
 def flag(text: pl.Expr) -> pl.Expr:

@@ -12,12 +12,21 @@ _ELEMENTS = (
     "th|thead|tr|tt|u|ul|use|video"
 )
 _MARKUP = rf"(?is)<!--.*?-->|<style\b.*?</style>|</?(?:{_ELEMENTS})(?:[\s/][^<>]*)?>"
+# A person's name, and another post's words as Discourse quotes them, say nothing of this one.
+_NOT_ITS_WORDS = (
+    r'<(?:a|span) class="(?:user-(?:group-)?)?mention[^<>]*>[^<]*</(?:a|span)>'
+    r'|(?s:<aside class="quote.*?</aside>)'
+)
+# Highlighters wrap each part of `Nat.succ`, which must stay one term: Pygments, then the others.
+_HIGHLIGHTED = r'<span class="(?:[a-z]{1,2}[0-9]?|err|(?:hljs-|pl-|token )[\w -]*)">([^<]*)</span>'
 
 
 def plain_text(bodies: pl.Series) -> pl.Series:
-    """Bodies without markup. A single word of code keeps a backtick before it."""
+    """Bodies without markup, mentions or marked quotes. A single word of code keeps backticks."""
     texts = (
         bodies.fill_null("")
+        .str.replace_all(_NOT_ITS_WORDS, " ")
+        .str.replace_all(_HIGHLIGHTED, "$1")
         .str.replace_all(r"<code>([a-z]+)</code>", "`$1`")
         .str.replace_all(_MARKUP, " ")
     )

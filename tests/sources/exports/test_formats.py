@@ -22,7 +22,8 @@ from tests.sources.samples import (
     load_files,
 )
 from whoknows.errors import WhoknowsError
-from whoknows.sources.exports import reading, table
+from whoknows.sources.exports import rows
+from whoknows.sources.exports.tables import gathering
 
 CSV = as_csv()
 HEADER, _, BODY = CSV.partition("\n")
@@ -121,7 +122,7 @@ def test_a_score_with_a_decimal_comma():
 
 
 def test_batches_may_end_anywhere(monkeypatch):
-    monkeypatch.setattr(table, "BATCH_CHARACTERS", 1)
+    monkeypatch.setattr(rows, "BATCH_CHARACTERS", 1)
     for name in ("plain.jsonl", "escaped.csv"):
         assert contents(load_files({name: SAME[name]})[0]) == expected()
 
@@ -146,7 +147,7 @@ def test_rows_left_out_are_counted_by_reason():
 
 
 def test_the_data_explorer_limit_is_noted(monkeypatch):
-    monkeypatch.setattr(reading, "DATA_EXPLORER_LIMIT", len(POSTS))
+    monkeypatch.setattr(gathering, "DATA_EXPLORER_LIMIT", len(POSTS))
     assert "rows are probably missing" in load_files({"QueryResults.csv": CSV})[1].notes[0]
     assert load_files({"QueryResults.csv": as_csv(POSTS[1:])})[1].notes == []
 
@@ -167,7 +168,7 @@ REFUSED = {
     "undated.csv": (CSV.replace("CreationDate", "Wann"), r"Wann.*source\.columns\.created"),
     "prices.csv": ("fruit,price\napple,3\n", "fruit, price"),
     "empty.csv": ("", "is empty"),
-    "sheet.xlsx": ("PK", "Save each of its sheets as CSV"),
+    "sheet.xlsx": ("PK", "not a workbook"),
     "picture.csv": (b"\x89PNG\r\n\x1a\n\0", "not utf-8 text"),
     "cut.jsonl": (as_jsonl()[:-9], "line 5: this is cut off"),
     "deep.jsonl": ("[" * 100_000, "nested more than"),

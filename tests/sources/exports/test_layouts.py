@@ -187,13 +187,6 @@ def test_a_login_in_a_reply_finds_its_id():
     assert community.comments.select("author_id", "body").rows() == [("U7", "Thanks")]
 
 
-def test_comments_as_jira_nests_them():
-    thread = nested(1, "Wood?", "ann", [("bob", "Oak")])
-    thread |= {"comment": {"comments": thread.pop("answers")}}
-    community, _ = load_files({"a.json": json.dumps({"issues": [{"fields": thread}]})})
-    assert threads(community) == THREADS[:1]
-
-
 def test_people_votes_links_and_accepted_marks():
     community, _ = load_files(
         {

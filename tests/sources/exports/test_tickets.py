@@ -23,7 +23,7 @@ OPS-1,101,VPN,Question,Ann Lee,Bob Roy <Bob@Example.org>,13/Jan/24 9:00 AM,14/Ja
 OPS-2,102,Disk,Incident,Cy Wu,Di Fox,15/Jan/24 9:00 AM,,
 """
     community, _ = load_files({"Jira.csv": jira})
-    assert answers(jira) == [("101", "bob@example.org", 14)]
+    assert answers(jira) == [("OPS-1", "bob@example.org", 14)]
     assert community.questions.select("asker_id", "tags").rows() == [
         ("Ann Lee", ["net", "vpn"]),
         ("Cy Wu", []),
@@ -47,14 +47,15 @@ def test_ways_to_say_resolved(columns, resolved, still_open, day):
 
 
 def test_an_unreadable_time_never_loses_the_answer():
-    with pytest.raises(WhoknowsError, match="line 2: '14 März 2024' cannot be read"):
-        answers(tickets("Assignee,Resolved", "bob,14 März 2024"))
-    table = tickets("Assignee,Resolved", "bob,14 März 2024", *["cy,2024-01-14"] * 100)
+    with pytest.raises(WhoknowsError, match="line 2: '14 lipca 24' cannot be read"):
+        answers(tickets("Assignee,Resolved", "bob,14 lipca 24"))
+    table = tickets("Assignee,Resolved", "bob,14 lipca 24", *["cy,2024-01-14"] * 100)
     assert answers(table)[0] == ("1", "bob", 13)
 
 
 def test_no_agent_is_nobody():
-    assert answers(tickets("Agent,Resolved", "No Agent,2024-01-14")) == [("1", None, 14)]
+    table = tickets("Agent,Resolved", "No Agent,2024-01-14", "bob,2024-01-14")
+    assert answers(table) == [("2", "bob", 14)]
 
 
 def test_exports_that_overlap_give_each_answer_once():
@@ -64,7 +65,8 @@ def test_exports_that_overlap_give_each_answer_once():
 
 
 def test_one_ticket_with_two_times_does_not_make_a_log_of_messages():
-    table = tickets("Assignee,Resolved", *["bob,2024-01-14"] * 200) + "1,VPN,2024-01-12,bob,\n"
+    table = tickets("Assignee,Resolved", *["bob,2024-01-14"] * 200)
+    table += "1,VPN,2024-01-12,bob,2024-01-14\n"
     assert len(answers(table)) == 200
 
 

@@ -1,7 +1,6 @@
 """The posts, comments, users and votes of a Stack Exchange dump."""
 
 import tempfile
-from collections import Counter
 from collections.abc import Generator, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
@@ -18,7 +17,8 @@ from whoknows.sources.batch import Batch
 from whoknows.sources.dates import read_times
 from whoknows.sources.dumps.xml_rows import xml_rows
 from whoknows.sources.members import Member
-from whoknows.sources.posts import POST_TYPES, UNFIT, people_batch, post_batch, sift, vote_batch
+from whoknows.sources.posts import DELETED, POST_TYPES, UNFIT, people_batch, post_batch, vote_batch
+from whoknows.sources.skipped import Skipped
 from whoknows.sources.spill import Spill
 from whoknows.sources.tags import tag_list
 from whoknows.work import Item
@@ -37,7 +37,7 @@ ATTRIBUTES = {
         "Score": "score",
         "AcceptedAnswerId": "accepted_answer_id",
         "ClosedDate": "closed",
-        "DeletionDate": "hidden",
+        "DeletionDate": "deleted",
     },
     "comments": {
         "Id": "id",
@@ -98,7 +98,8 @@ class Dump:
         elif table == "votes":
             yield vote_batch(_with_times(rows, member, "at"))
         else:
-            yield people_batch(rows)
+            # A mention there is the name without its spaces.
+            yield people_batch(rows.with_columns(handle=pl.col("name").str.replace_all(" ", "")))
 
 
 def _person(column: str) -> pl.Expr:
@@ -121,16 +122,18 @@ def _with_times(rows: pl.DataFrame, member: Member, *columns: str) -> pl.DataFra
 
 
 def _posts(rows: pl.DataFrame) -> Batch:
-    skipped: Counter[str] = Counter()
+    skipped = Skipped()
     posts = rows.with_columns(
         pl.col("kind").replace_strict(POST_TYPES, default="other"),
-        pl.col("closed", "hidden").is_not_null(),
+        pl.col("closed").is_not_null(),
         pl.col("score").cast(pl.Int64, strict=False),
         _person("author"),
         title=values.prose(pl.col("title")),
         body=values.prose(pl.col("body")),
         tags=tag_list(pl.col("tags")),
+        left_out=pl.when(pl.col("deleted").is_not_null()).then(pl.lit(DELETED)),
         empty=pl.all_horizontal(pl.all().is_null()),
     )
-    posts = sift(posts, {"empty row": pl.col("empty"), **UNFIT}, skipped)
-    return replace(post_batch(posts), skipped=skipped)
+    posts = skipped.sift(posts, {"empty row": pl.col("empty"), "no id": pl.col("id").is_null()})
+    posts = skipped.sift_by(posts, UNFIT)
+    return replace(post_batch(posts), skipped=skipped.counts, examples=skipped.examples)

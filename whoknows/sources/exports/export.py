@@ -1,117 +1,169 @@
-"""A community from the tables of one export."""
+"""A community from the files of one export."""
 
+import tempfile
 from collections.abc import Iterator
-from pathlib import PurePath
+from itertools import chain, islice
+from pathlib import Path, PurePath
+from typing import Any
 
 import polars as pl
 
-from whoknows.errors import WhoknowsError, did_you_mean
-from whoknows.sources import values
+from whoknows.community import PEOPLE, conform
+from whoknows.errors import WhoknowsError
+from whoknows.settings.files import SourceSettings
 from whoknows.sources.batch import Batch
-from whoknows.sources.exports.columns import key
-from whoknows.sources.exports.fields import Fields, MissingColumn, fields_of, typed
+from whoknows.sources.exports.answering import Rule
+from whoknows.sources.exports.filetypes.opening import Document, documents, is_mail
+from whoknows.sources.exports.formats import known_formats
 from whoknows.sources.exports.linking import link
-from whoknows.sources.exports.reading import Tables
-from whoknows.sources.exports.shapes import posts_of
-from whoknows.sources.exports.table import Bodies, with_bodies
-from whoknows.sources.posts import people_batch, post_batch, vote_batch
-from whoknows.work import blocks
-
-BATCH_ROWS = 50_000
-
-_NO_ANSWERS = (
-    "No answers were found. If the tables hold some, name in source.columns the column that ties "
-    "an answer to its question (thread or parent), or the one that says who answered (answerer)."
-)
-
-
-def export_batches(tables: Tables) -> Iterator[Batch]:
-    _check_given_names(tables)
-    filled = [table for table in tables if table.header] or list(tables)  # a part may be empty
-    everything = [fields_of(table, tables.columns) for table in filled]
-    people = [fields for fields in everything if _holds_people(fields)]
-    votes = [fields for fields in everything if fields.has("vote_type")]
-    others = [f for f in everything if f not in people and f not in votes]
-    posts = link(pl.concat(_post_tables(others or everything, tables)), tables.skipped)
-    if not (posts["kind"] == "answer").any():
-        tables.notes.append(_NO_ANSWERS)
-    yield Batch(skipped=tables.skipped, notes=(*tables.unopened, *tables.notes))
-    yield from _with_bodies(posts, tables.bodies)
-    named = posts.select(id="author", name="author_name").drop_nulls()
-    yield people_batch(named.unique("id", keep="last", maintain_order=True))
-    yield from map(_people, people)
-    yield from (_votes(fields, tables) for fields in votes)
+from whoknows.sources.exports.post_log import PostLog
+from whoknows.sources.exports.rows import Bodies, Gathered
+from whoknows.sources.exports.tables.choosing import count_posts, gathered_from
+from whoknows.sources.exports.tables.doubts import nameless_answers
+from whoknows.sources.exports.tables.gathering import Tables
+from whoknows.sources.links import ID
+from whoknows.sources.members import Member
+from whoknows.sources.names import ARCHIVE, COMPRESSED, PARQUET, file_format
+from whoknows.sources.posts import IS_QUESTION, people_batch, post_batch
+from whoknows.sources.reading import DoubtfulReading, Reading, some_files
+from whoknows.sources.skipped import Skipped
 
 
-def _check_given_names(tables: Tables) -> None:
-    header = {name for table in tables for name in table.header}
-    keys = set(map(key, header))
-    for field, names in tables.columns.given.items():
-        for name in filter(None, names):
-            if key(name) not in keys:
-                raise WhoknowsError(
-                    f"The setting source.columns.{field} names the column {name!r}, which no "
-                    f"table has. {did_you_mean(name, header)}"
-                )
+class Export:
+    """Gives each file to the format that knows it, or else to the general reader. Close it."""
+
+    def __init__(self, source: Path, settings: SourceSettings, url: str | None = None) -> None:
+        self.settings = settings
+        self.skipped = Skipped()
+        self.passed_over: list[str] = []  # files of a type that holds no posts
+        self.archives: list[str] = []  # those inside another, which are not opened
+        self._source = source
+        self._url = url
+        self._scratch = tempfile.TemporaryDirectory(prefix="whoknows-")
+        self.bodies = Bodies(Path(self._scratch.name, "bodies"))
+        readers, declared = known_formats()
+        site = url.rstrip("/") if url and ID not in url else None
+        self.logs = [PostLog(reader(settings, site), self.bodies) for reader in readers]
+        self.tables = Tables(settings, declared, self.bodies, self.skipped)
+
+    def close(self) -> None:
+        self._scratch.cleanup()
+
+    def read(self, member: Member) -> None:
+        form = file_format(member.name)
+        if ARCHIVE.search(member.name):
+            self.archives.append(member.name)
+        elif form in PARQUET:
+            self.tables.read_parquet(member)
+        elif form == "txt" and member.name != str(self._source) and not is_mail(member):
+            self.passed_over.append(member.name)
+        else:
+            for document in documents(member, self.settings, self.tables.count_known, self.skipped):
+                self._read(document)
+
+    def gathered(self) -> Gathered:
+        """What the format with the most posts has read. Ids of two products would be mixed up."""
+        best = max(self.logs, key=lambda log: (log.size, len(log.files)))
+        if not best.files and not list(self.tables):
+            advice = " ".join(self._unread([])) or "It is empty."
+            raise WhoknowsError(
+                f"{self._source} holds no posts that can be read. {advice} Give a Stack Exchange "
+                "dump, a mailbox, or an export as CSV, TSV, JSON, Parquet or a workbook."
+            )
+        is_known = best.size > count_posts(self.tables) or not list(self.tables)
+        gathered = best.gathered() if is_known else gathered_from(self.tables)
+        others = [file for log in self.logs if not (is_known and log is best) for file in log.files]
+        if is_known:
+            others += dict.fromkeys(file for table in self.tables for file in table.files)
+        gathered.notes.extend(self._unread(others, gathered.format))
+        return gathered
+
+    def batches(self) -> Iterator[Batch]:
+        gathered = self.gathered()
+        posts, rule = link(gathered.posts, self.settings, gathered.has_resolvers, self.skipped)
+        answers = posts.filter(kind="answer")
+        yield Batch(
+            skipped=self.skipped.counts,
+            examples=self.skipped.examples,
+            kind="tracker" if gathered.is_tracker or rule.answered_by == "resolver" else "forum",
+            notes=(*gathered.notes, *([] if len(answers) else [_no_answers(gathered, rule)])),
+            reading=Reading(
+                gathered.format,
+                gathered.files,
+                gathered.tables,
+                rule.answered_by,
+                rule.why,
+                rule.states,
+            ),
+        )
+        people = _people(posts, gathered.people)
+        for batch in (*gathered.votes, people_batch(people)):
+            yield gathered.links.added_to(batch, self._url)
+        for rows in self.bodies.joined_to(posts):
+            batch = post_batch(rows.with_columns(body=gathered.words(pl.col("body"), ~IS_QUESTION)))
+            yield gathered.links.added_to(batch, self._url)
+        nameless = answers["author"].null_count() + rule.unnamed
+        total = len(answers) + rule.unnamed
+        if doubts := [
+            *gathered.doubts,
+            *nameless_answers(nameless, total, gathered.guessed_authors),
+        ]:
+            raise DoubtfulReading(" ".join(doubts[:3]))
+
+    def _read(self, document: Document) -> None:
+        head = list(islice(document.records, 1))
+        rest = chain(head, document.records)
+        file = PurePath(COMPRESSED.sub("", document.name))
+        for log in self.logs:
+            if log.reader.filetype != document.filetype or not head:
+                continue
+            if log.reader.recognises(file, _record(document, head[0][1])):
+                return log.read(file, ((place, _record(document, item)) for place, item in rest))
+        if document.filetype != "mail":
+            self.tables.read(Document(document.name, document.filetype, rest, document.header))
+        return None
+
+    def _unread(self, others: list[str], format: str = "") -> list[str]:
+        notes = {
+            f"Left out, as they are no part of the export from {format}: {{}}.": others,
+            "Not opened, as their type holds no posts: {}.": self.passed_over,
+            "Not opened, as they are archives inside an archive: {}. Unpack them.": self.archives,
+        }
+        return [note.format(some_files(files)) for note, files in notes.items() if files]
 
 
-def _post_tables(candidates: list[Fields], tables: Tables) -> list[pl.DataFrame]:
-    """The posts of each table that has some. Exports hold many others, which are left out."""
-    roles = {fields.table.role for fields in candidates}
-    chosen = [fields for fields in candidates if _holds_posts(fields, roles)] or candidates[:1]
-    tables.notes += [
-        f"{PurePath(fields.table.name).name} was left out. If it holds posts, end its name in "
-        "`questions`, `answers` or `posts`."
-        for fields in candidates
-        if fields not in chosen
-    ]
-    posts = [posts_of(fields, tables.settings) for fields in chosen]
-    has_questions = any(rows["kind"].ne_missing("answer").any() for rows in posts)
-    if has_questions and not any(fields.has("title", "body") for fields in chosen):
-        raise MissingColumn(chosen[0].table, "the questions' text", "title")
-    return posts
+def _record(document: Document, item: Any) -> Any:
+    """A row becomes {column: cells}, as a name may repeat."""
+    if document.filetype != "table":
+        return item
+    record: dict[str, list[str]] = {}
+    for name, cell in zip(document.header, chain(item, iter(str, None)), strict=False):
+        record.setdefault(name, []).append(cell)
+    return record
 
 
-def _holds_people(fields: Fields) -> bool:
-    """Named for people, and not just sorted by them, as tickets_by_agent.csv is."""
-    has_posts = fields.has("thread") or (fields.has("title") and fields.has("body"))
-    return fields.table.role == "people" and not has_posts
+def _people(posts: pl.DataFrame, listed: pl.DataFrame) -> pl.DataFrame:
+    """Each person with the last that was said of them. Lists of people have the last word."""
+    authors = posts.select(id="author", name="author_name", handle="author_handle")
+    people = pl.concat([conform(authors, PEOPLE), listed]).drop_nulls("id")
+    people = people.group_by("id", maintain_order=True).agg(pl.all().drop_nulls().last())
+    return people.with_columns(pl.col("name").fill_null(pl.col("handle")))
 
 
-def _holds_posts(fields: Fields, roles: set[str | None]) -> bool:
-    """By its name; or else by its columns, unless another table is named for what it would be."""
-    replies = fields.has("thread", "parent") and not fields.has("title")
-    if fields.table.role == "comments":
-        return fields.has("thread", "parent") and "answers" not in roles
-    if fields.table.role:
-        return True
-    if replies:
-        is_post = fields.has("body", "answer", "score") or fields.found.get("id") == "answerid"
-        return is_post and not roles & {"answers", "comments"}
-    is_post = fields.has("title", "body") and fields.has("id", "thread")
+def _no_answers(gathered: Gathered, rule: Rule) -> str:
+    if not gathered.has_resolvers:
+        cure = (
+            " If the tables hold some, name in source.columns the column that ties an answer to "
+            "its question (thread or parent), or the one that says who answered (answerer)."
+        )
+        return "No answers were found." + cure * bool(gathered.tables)
+    if "resolved" in rule.states:
+        return (
+            f"No answers were found. {rule.why} Export the tickets with their assignees or their "
+            "comments, or name the column of those who resolved them in source.columns.answerer."
+        )
+    states = [state for counts in rule.states.values() for state in counts][:10]
     return (
-        is_post and fields.has("created", "author", "asker") and not roles & {"questions", "posts"}
+        f"No answers were found, as no ticket is resolved. Their states are: {', '.join(states)}. "
+        'If some of those mean resolved, list them, as in source.resolved=["Shipped"].'
     )
-
-
-def _with_bodies(posts: pl.DataFrame, bodies: Bodies) -> Iterator[Batch]:
-    bare = posts.filter(pl.col("body_slot").is_null())
-    for block in blocks(len(bare), BATCH_ROWS):
-        yield post_batch(bare[block])
-    posts = posts.drop_nulls("body_slot").sort("body_slot", "row")
-    for texts in bodies.spill:
-        slots, wanted = texts["slot"], posts["body_slot"]
-        rows = posts[wanted.search_sorted(slots[0]) : wanted.search_sorted(slots[-1] + 1)]
-        yield post_batch(with_bodies(rows, texts))
-
-
-def _people(fields: Fields) -> Batch:
-    person = values.person(pl.col("id" if fields.has("id") else "author"))
-    return people_batch(fields.texts.select(id=person, name="author_name"))
-
-
-def _votes(fields: Fields, tables: Tables) -> Batch:
-    rows = typed(fields, tables.settings)
-    post = "thread" if fields.has("thread") else "id"
-    kind = values.identifier(pl.col("vote_type"))
-    return vote_batch(rows.select(post_id=post, kind=kind, at="created"))

@@ -1,39 +1,57 @@
-"""Posts from all of an export's tables, tied into questions and their answers."""
+"""Posts from all of an export's files, tied into questions, their answers and their comments."""
 
-from collections import Counter
 from datetime import timedelta
 
 import polars as pl
 
-from whoknows.sources.exports.shapes import ASSIGNEE, COMMENT
-from whoknows.sources.posts import IS_QUESTION, REPLACED, UNFIT, sift
+from whoknows.settings.files import SourceSettings
+from whoknows.sources.exports import answering
+from whoknows.sources.exports.rows import ANSWER, BY_BOT, COMMENT, PRIVATE, RESOLVER
+from whoknows.sources.posts import IS_QUESTION, REPLACED, UNFIT
+from whoknows.sources.skipped import Skipped
 
 SAME_MOMENT = timedelta(minutes=1)
 DOUBLINGS = 20  # follows a chain of a million replies to replies
 
 _id, _question_id, _kind = pl.col("id"), pl.col("question_id"), pl.col("kind")
+_left_out = pl.col("left_out")
 
 
-def link(posts: pl.DataFrame, skipped: Counter[str]) -> pl.DataFrame:
-    """The posts that stay, each with its `kind` and a unique `id`; answers with `question_id`."""
+def link(
+    posts: pl.DataFrame, settings: SourceSettings, has_assignees: bool, skipped: Skipped
+) -> tuple[pl.DataFrame, answering.Rule]:
+    """The posts that stay, each with its `kind` and a unique `id`; replies with `question_id`."""
     posts = posts.with_row_index("row").with_columns(question_id=pl.coalesce("thread", "parent"))
-    posts = _with_ids_for_names(posts)
-    posts = sift(posts, {REPLACED: _is_repeated()}, skipped)
-    posts = (
-        _merge_openers(posts) if (posts["kind"] == "question").any() else _promote_openers(posts)
-    )
-    posts = posts.with_columns(chat=_kind.is_null() | (pl.col("trust") == COMMENT))
-    posts = _keep_best_answers(posts.with_columns(_kind.fill_null("answer")), skipped)
-    posts = sift(_with_answer_ids(_under_questions(posts)), UNFIT, skipped)
-    return _with_follow_ups(_with_accepted(posts)).sort("row")
+    posts = answering.with_outcomes(_with_ids_for_names(posts), settings)
+    posts = _latest(answering.without_idle_assignees(posts), skipped)
+    posts = skipped.sift(posts, {BY_BOT: _kind.is_null() & (_left_out == BY_BOT)})
+    posts = _merge_openers(posts) if _has_questions(posts) else _promote_openers(posts)
+    is_chat = _kind.is_null() | (pl.col("trust") == COMMENT)
+    posts = posts.with_columns(_kind.fill_null("answer"), chat=is_chat)
+    posts = _fit(_under_questions(_with_blanks_private(posts)), skipped)
+    rule = answering.choose_rule(posts, settings, has_assignees)
+    posts = _with_reply_ids(answering.with_comments(posts, rule))
+    return _with_follow_ups(_with_accepted(posts)).sort("row"), rule
 
 
-def _is_repeated() -> pl.Expr:
+def _has_questions(posts: pl.DataFrame) -> bool:
+    return (posts["kind"] == "question").any()
+
+
+def _latest(posts: pl.DataFrame, skipped: Skipped) -> pl.DataFrame:
     """Exports overlap. A reply without an id is known by its author, time and text."""
     answered = pl.when(_kind.ne_missing("question")).then(_question_id)
     content = pl.when(_id.is_null()).then(pl.col("author", "created", "body_hash"))
     is_last = pl.struct("id", "kind", "trust", answered, content).is_last_distinct()
-    return ~is_last & pl.coalesce(_id, _question_id).is_not_null()
+    is_repeated = ~is_last & pl.coalesce(_id, _question_id).is_not_null()
+    return _sift(posts, pl.when(is_repeated).then(pl.lit(REPLACED)), skipped)
+
+
+def _sift(posts: pl.DataFrame, reason: pl.Expr, skipped: Skipped) -> pl.DataFrame:
+    """A resolver is no row of the export, so leaving one out is not counted."""
+    posts = posts.with_columns(reason=reason)
+    posts = posts.filter(pl.col("reason").is_null() | (pl.col("trust") != RESOLVER))
+    return skipped.sift_by(posts, pl.col("reason")).drop("reason")
 
 
 def _with_ids_for_names(posts: pl.DataFrame) -> pl.DataFrame:
@@ -65,7 +83,7 @@ def _promote_openers(posts: pl.DataFrame) -> pl.DataFrame:
 def _merge_openers(posts: pl.DataFrame) -> pl.DataFrame:
     """Forums keep a topic's text as its first post, which is then no answer."""
     questions = posts.filter(IS_QUESTION).select(
-        "author", "created", "body_hash", "row", "hidden", thread=_id
+        "author", "created", "body_hash", "row", "left_out", thread=_id
     )
     pairs = _openers(posts).join(questions, on="thread", suffix="_asked")
     at_once = (pl.col("created") - pl.col("created_asked")).abs() <= SAME_MOMENT
@@ -77,51 +95,85 @@ def _merge_openers(posts: pl.DataFrame) -> pl.DataFrame:
         "escaped",
         "author",
         "author_name",
-        hidden=pl.col("hidden") | pl.col("hidden_asked"),
+        "author_handle",
+        left_out=pl.coalesce("left_out_asked", "left_out"),
         row="row_asked",
     )
     return posts.join(pairs, on="row", how="anti").update(texts, on="row")
 
 
-def _keep_best_answers(posts: pl.DataFrame, skipped: Counter[str]) -> pl.DataFrame:
-    """Comments count as answers only where there are none, and assignees only after those."""
-    is_answer = _kind == "answer"
-    lesser = is_answer & (pl.col("trust") > pl.col("trust").filter(is_answer).min())
-    posts = posts.filter(~(lesser & (pl.col("trust") == ASSIGNEE)))  # not rows of their own
-    return sift(posts, {"comment, where there are answers": lesser}, skipped)
+def _with_blanks_private(posts: pl.DataFrame) -> pl.DataFrame:
+    """Where some questions are marked as public, an unmarked one may not be. So with replies."""
+    marked = pl.col("marked_public")
+    is_doubtful = ~marked & marked.any().over("kind")
+    return posts.with_columns(_left_out.fill_null(pl.when(is_doubtful).then(pl.lit(PRIVATE))))
 
 
 def _under_questions(posts: pl.DataFrame) -> pl.DataFrame:
-    """A reply to a reply answers the question at the top."""
-    question_ids = posts.filter(IS_QUESTION)["id"].implode()
-    is_nested = pl.col("parent").is_not_null() & ~_question_id.is_in(question_ids)
+    """A reply to a reply, or a comment on an answer, belongs to the question at the top."""
+    is_astray = ~IS_QUESTION & ~_question_id.is_in(posts.filter(IS_QUESTION)["id"].implode())
     for _ in range(DOUBLINGS):
-        above = posts.filter(~IS_QUESTION).drop_nulls("id").unique("id", keep="last")
-        up = _question_id.replace(above["id"], above["question_id"])
         before = posts["question_id"]
-        posts = posts.with_columns(question_id=pl.when(is_nested).then(up).otherwise(_question_id))
+        posts = _moved_up(posts, is_astray & pl.col("parent").is_not_null(), pl.lit(True))
         if posts["question_id"].equals(before):
             break
-    return posts
+    return _moved_up(posts, is_astray & (pl.col("trust") == COMMENT), pl.col("trust") == ANSWER)
 
 
-def _with_answer_ids(posts: pl.DataFrame) -> pl.DataFrame:
-    """Answers with no ids, or with ids that restart in each thread, become QUESTION-NUMBER."""
+def _moved_up(posts: pl.DataFrame, moves: pl.Expr, may_be_above: pl.Expr) -> pl.DataFrame:
+    """Each reply that `moves` takes on the parent of its parent, and its privacy."""
+    if not posts.select(moves.any()).item():
+        return posts
+    above = posts.filter(~IS_QUESTION, may_be_above).drop_nulls("id").unique("id", keep="last")
+    is_under_private = _question_id.is_in(above.filter(left_out=PRIVATE)["id"].implode())
+    up = _question_id.replace(above["id"], above["question_id"])
+    return posts.with_columns(
+        _left_out.fill_null(pl.when(moves & is_under_private).then(pl.lit(PRIVATE))),
+        question_id=pl.when(moves).then(up).otherwise(_question_id),
+    )
+
+
+def _fit(posts: pl.DataFrame, skipped: Skipped) -> pl.DataFrame:
+    """Without the posts that are unfit, and without the replies to such questions."""
+    asked = posts.filter(IS_QUESTION)["id"].implode()
+    posts = _sift(posts, UNFIT, skipped)
+    kept = posts.filter(IS_QUESTION)["id"].implode()
+    reason = (
+        pl.when(IS_QUESTION | _question_id.is_in(kept))
+        .then(None)
+        .when(_question_id.is_in(asked))
+        .then(pl.lit("reply to a question that was left out"))
+        .otherwise(pl.lit("answer without its question"))
+    )
+    return _sift(posts, reason, skipped)
+
+
+def _with_reply_ids(posts: pl.DataFrame) -> pl.DataFrame:
+    """Replies with no ids get QUESTION.N, and ids that restart in each thread QUESTION-ID."""
     posts = posts.sort("created", "row")
-    is_answer = _kind == "answer"
-    ids = posts.filter(is_answer)["id"].drop_nulls()
-    restarts = not ids.is_unique().all()
-    number = pl.int_range(1, pl.len() + 1).over("question_id", "kind").cast(pl.String)
-    own = _question_id + "-" + _id if restarts else _id
+
+    def restarts(kind: str) -> bool:
+        return not posts.filter(kind=kind)["id"].drop_nulls().is_unique().all()
+
+    def unique_id(kind: str) -> pl.Expr:
+        number = pl.int_range(1, pl.len() + 1).over("question_id", "kind").cast(pl.String)
+        own = _question_id + "-" + _id if restarts(kind) else _id
+        return pl.coalesce(own, _question_id + "." + number)
+
     accepted = pl.col("accepted_answer_id")
     return posts.with_columns(
-        id=pl.when(is_answer).then(pl.coalesce(own, _question_id + "." + number)).otherwise(_id),
-        accepted_answer_id=_id + "-" + accepted if restarts else accepted,
+        # Follow-ups will join the comments with the ids of answers, so the two must differ.
+        id=pl.when(_kind == "comment")
+        .then("c" + unique_id("comment"))
+        .when(_kind == "answer")
+        .then(unique_id("answer"))
+        .otherwise(_id),
+        accepted_answer_id=_id + "-" + accepted if restarts("answer") else accepted,
     )
 
 
 def _with_accepted(posts: pl.DataFrame) -> pl.DataFrame:
-    marked = posts.filter(~IS_QUESTION, "accepted").drop_nulls("question_id")
+    marked = posts.filter("accepted", kind="answer")
     marked = marked.unique("question_id", keep="first")
     first_marked = _id.replace_strict(marked["question_id"], marked["id"], default=None)
     return posts.with_columns(pl.col("accepted_answer_id").fill_null(first_marked))
@@ -134,6 +186,6 @@ def _with_follow_ups(posts: pl.DataFrame) -> pl.DataFrame:
     def of_question(column: str) -> pl.Expr:
         return _question_id.replace_strict(questions["id"], questions[column], default=None)
 
-    by_asker = ~IS_QUESTION & pl.col("chat") & pl.col("author").eq(of_question("author"))
+    by_asker = (_kind == "answer") & pl.col("chat") & pl.col("author").eq(of_question("author"))
     follow_up = by_asker.fill_null(False) & _id.ne_missing(of_question("accepted_answer_id"))
     return posts.with_columns(kind=pl.when(follow_up).then(pl.lit("comment")).otherwise(_kind))

@@ -1,30 +1,28 @@
 """A table's columns as typed fields."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import polars as pl
 
 from whoknows.errors import WhoknowsError
-from whoknows.settings.files import SourceSettings
 from whoknows.sources import values
-from whoknows.sources.dates import read_times, unreadable_time
-from whoknows.sources.exports.columns import SPELLINGS, Columns
-from whoknows.sources.exports.table import Table
+from whoknows.sources.dates import TOLERATED_SHARE, read_times, refuse_unread_times
+from whoknows.sources.exports.tables.columns import PRIVACY_FIELDS, SPELLINGS
+from whoknows.sources.exports.tables.privacy import privacy
+from whoknows.sources.exports.tables.table import LONG_FIELDS, Table
 from whoknows.sources.tags import tag_list
-
-TOLERATED_SHARE = 0.01  # of unreadable times; more than that is a wrong column or spelling
 
 _IDS = ("id", "thread", "parent", "accepted_answer_id")
 _PEOPLE = ("author", "asker", "answerer")
 _TIMES = ("created", "updated", "answered")
-_CLOSED = ["closed", "solved", "resolved", "done", "completed", "fixed"]
-_HIDDEN = ["deleted", "trash", "spam", "hidden", "draft", "private", "internal"]
 _LONG_PARTS = ("body_slot", "body_hash", "answer_slot", "answer_hash")
 
 
 class MissingColumn(WhoknowsError):
     def __init__(self, table: Table, what: str, field: str) -> None:
-        names = ", ".join(name[:30] for name in list(table.header)[:30] if name.isprintable())
+        names = ", ".join(
+            name[:30] for name in list(table.header.values())[:30] if name.isprintable()
+        )
         super().__init__(
             f"{table.name} has no column for {what}. Its columns: {names}. If one of them fits, "
             f'name it with the setting source.columns.{field}="NAME"; if not, give another file.'
@@ -42,83 +40,103 @@ class Fields:
     def has(self, *fields: str) -> bool:
         return any(field in self.found for field in fields)
 
+    @property
+    def has_assignee(self) -> bool:
+        """A column that the user names, beside the text of answers, says who wrote them."""
+        columns = self.table.columns
+        wrote = "answerer" in columns.given and self.has("answer") and not self.has("status")
+        return columns.is_assignee(self.found.get("answerer")) and not wrote
+
     def is_id(self, person: str) -> bool:
         return self.found.get(person, "").endswith(("id", "key"))
+
+    def keys_of(self, field: str) -> list[str]:
+        """The columns that a field is read from, best first."""
+        table, product = self.table, self.table.columns.product
+        if field in PRIVACY_FIELDS or (product and field in product.first_filled):
+            return table.columns.present(field, table.header)
+        return table.long.get(field) or ([self.found[field]] if self.has(field) else [])
+
+    def with_texts(self, **columns: pl.Expr) -> "Fields":
+        return replace(self, texts=self.texts.with_columns(**columns))
 
     def require(self, what: str, *fields: str) -> None:
         if not self.has(*fields):
             raise MissingColumn(self.table, what, fields[0])
 
 
-def fields_of(table: Table, columns: Columns) -> Fields:
-    rows = table.rows()
+def fields_of(table: Table) -> Fields:
+    rows, columns = table.rows(), table.columns
     found = columns.match(rows.columns, replies=table.role in ("answers", "comments"))
-    short = [field for field in SPELLINGS if field not in ("body", "answer")]
+    found = {field: k for field, k in found.items() if field not in LONG_FIELDS}
+    fields = Fields(table, found | {field: keys[0] for field, keys in table.long.items()}, rows)
+    short = {f: _text(f, fields.keys_of(f)) for f in SPELLINGS if f not in LONG_FIELDS}
+    if columns.product and columns.product.statuses:
+        short["status"] = short["status"].replace(columns.product.statuses)
     texts = rows.select(
         "place",
-        *(_text(field, found.get(field)) for field in short),
         *((pl.col(n) if n in rows else pl.lit(None)).cast(pl.Int64).alias(n) for n in _LONG_PARTS),
+        **short,
+        **privacy(rows.columns, columns, short["status"]),
     )
-    found |= {field: field for field in ("body", "answer") if f"{field}_slot" in rows}
     for field in ("title", "tags", "author_name"):
         if values.escaping(texts[field]) == {"entities"}:
             texts = texts.with_columns(values.unescaped(texts[field]))
-    return Fields(table, found, texts)
+    return replace(fields, texts=texts)
 
 
-def typed(
-    fields: Fields, settings: SourceSettings, tolerated: float = TOLERATED_SHARE
-) -> pl.DataFrame:
+def typed(fields: Fields, tolerated: float = TOLERATED_SHARE) -> pl.DataFrame:
     texts, column = fields.texts, pl.col
     _refuse_rounded_ids(texts)
-    status, public = (column(field).str.to_lowercase() for field in ("status", "public"))
-    gone = values.flag(column("deleted")) | values.flag(column("hidden")) | status.is_in(_HIDDEN)
-    withheld = public.is_not_null() & (public.is_in(_HIDDEN) | ~values.flag(public))
+    tags = tag_list(column("tags"))
     return texts.with_columns(
-        *_times(fields, settings, tolerated),
+        *_times(fields, tolerated),
         *(values.identifier(column(field)).alias(field) for field in _IDS),
-        *(values.person(column(field)).alias(field) for field in _PEOPLE),
-        *(_name(fields, field) for field in _PEOPLE),
-        *(pl.lit(fields.is_id(field)).alias(f"{field}_is_id") for field in _PEOPLE),
+        *(part for field in _PEOPLE for part in _person(fields, field)),
         kind=values.identifier(column("kind")).str.to_lowercase(),
         position=values.whole_number(column("position")),
         score=values.whole_number(column("score")),
-        tags=tag_list(column("tags") if fields.has("tags") else "|" + column("category")),
+        tags=pl.when(tags.list.len() > 0).then(tags).otherwise(tag_list("|" + column("category"))),
+        pinned=values.flag(column("pinned")) if fields.has("pinned") else None,
         is_answered=values.flag(column("answered")),
         accepted=values.flag(column("accepted")),
-        closed=(values.flag(column("closed")) | status.is_in(_CLOSED)).fill_null(False),
-        hidden=(gone | withheld).fill_null(False),
+        closed=values.flag(column("closed")),
         url=pl.when(column("url").str.contains(r"^https?://\S+$")).then("url"),
         escaped=fields.table.escaping == {"entities"},
+        version=column("place").str.replace(r"(, (line|row|item) \d+)+$", ""),
     )
 
 
-def _text(field: str, column: str | None) -> pl.Expr:
+def _text(field: str, keys: list[str]) -> pl.Expr:
     clean = values.prose if field == "title" else values.cell
-    return (clean(pl.col(column)) if column else pl.lit(None, pl.String)).alias(field)
+    return pl.coalesce(clean(pl.col(k)) for k in keys) if keys else pl.lit(None, pl.String)
 
 
-def _name(fields: Fields, field: str) -> pl.Expr:
-    """The name beside a person's id, or else what stands for the id, if that is a name."""
-    own = pl.lit(None, pl.String) if fields.is_id(field) else pl.col(field)
-    beside = [f"{field}_name"] if fields.has(f"{field}_name") else []
-    return values.name_in(pl.coalesce(*beside, own)).alias(f"{field}_name")
+def _person(fields: Fields, field: str) -> list[pl.Expr]:
+    """Their id, name and handle. What stands for the id may be a name, and one word a handle."""
+    own = pl.col(field)
+    is_one_word = ~own.str.contains(" ")
+    name = values.name_in(pl.when(~is_one_word).then(own) if fields.is_id(field) else own)
+    return [
+        values.person(own).alias(field),
+        values.name_in(pl.col(f"{field}_name")).fill_null(name).alias(f"{field}_name"),
+        pl.col(f"{field}_handle").fill_null(pl.when(is_one_word).then(name)),
+        pl.lit(fields.is_id(field)).alias(f"{field}_is_id"),
+    ]
 
 
-def _times(fields: Fields, settings: SourceSettings, tolerated: float) -> list[pl.Series]:
+def _times(fields: Fields, tolerated: float) -> list[pl.Series]:
     created, clock, answered = map(pl.col, ("created", "clock", "answered"))
     apart = ~created.str.contains(":") & clock.str.contains(r"^\d\d?:\d\d")
     texts = fields.texts.with_columns(
         created=pl.when(apart).then(created + " " + clock).otherwise(created),
         answered=pl.when(values.flag(answered), answered.str.contains(r"\d\d")).then(answered),
     )
-    times = read_times(texts.select(_TIMES), settings, fields.table.name)
+    times = read_times(texts.select(_TIMES), fields.table.columns.settings, fields.table.name)
     is_post = pl.coalesce("id", "thread", "parent").is_not_null()  # and not a row of totals
     dates_answers = fields.has("answerer") or not fields.has("created")
     for field in ("created", "answered") if dates_answers else ("created",):
-        unread = texts.filter(is_post, texts[field].is_not_null(), times[field].is_null())
-        if len(unread) > tolerated * len(texts):
-            raise unreadable_time(unread["place"][0], unread[field][0])
+        refuse_unread_times(texts, times[field], is_post, tolerated)
     return times.get_columns()
 
 

@@ -1,43 +1,61 @@
 """The posts in one table, whichever way it lays out its questions and answers."""
 
+from dataclasses import dataclass
+
 import polars as pl
 
-from whoknows.settings.files import SourceSettings
-from whoknows.sources.exports.fields import TOLERATED_SHARE, Fields, typed
+from whoknows.sources.dates import TOLERATED_SHARE
+from whoknows.sources.exports.rows import ANSWER, BESIDE_QUESTION, COMMENT, RESOLVER, as_posts
+from whoknows.sources.exports.tables.fields import Fields, typed
 from whoknows.sources.posts import POST_TYPES
-
-# How far rows are trusted to be the answers. Only the best that a source has are used.
-ANSWER, COMMENT, ASSIGNEE = range(3)
 
 _KINDS = {
     **dict.fromkeys(["question", "q", "topic", "thread", "ticket", "issue", "post"], "question"),
     **dict.fromkeys(["answer", "a", "reply", "response"], "answer"),
     "comment": "comment",
 }
-_STAFF_ONLY = ["note", "whisper", "internal", "internal note", "private note", "private"]
-_COLUMNS = [
-    *("id", "thread", "parent", "position", "kind", "trust", "author", "author_name", "created"),
-    *("updated", "title", "body_slot", "body_hash", "escaped", "tags", "score", "url"),
-    *("accepted_answer_id", "accepted", "closed", "hidden", "author_is_id"),
-]
+_PERSON_PARTS = ("", "_name", "_handle", "_is_id")
 
 _id, _thread, _parent, _kind = map(pl.col, ("id", "thread", "parent", "kind"))
 _question, _answer, _nothing = pl.lit("question"), pl.lit("answer"), pl.lit(None, pl.String)
 _no_score = pl.lit(None, pl.Int64)
 
 
-def posts_of(fields: Fields, settings: SourceSettings) -> pl.DataFrame:
-    """One row a post. Its `kind` is null where only its place in the thread can tell."""
+@dataclass(frozen=True)
+class Shape:
+    fields: Fields
+    layout: str
+    posts: pl.DataFrame  # a post's `kind` is null where only its place in the thread can tell
+    unused: tuple[str, ...]  # fields that this layout has no use for
+    has_resolvers: bool = False
+
+    @property
+    def read(self) -> dict[str, list[str]]:
+        """The keys of the columns that each field was read from."""
+        used = (field for field in self.fields.found if field.split("_")[0] not in self.unused)
+        return {field: self.fields.keys_of(field) for field in used}
+
+    @property
+    def keys_read(self) -> set[str]:
+        return {column for keys in self.read.values() for column in keys}
+
+
+def shape_of(fields: Fields) -> Shape:
     fields.require("the posts' ids", "id", "thread")
     fields.require("the time of each post", "created", "answered")
-    rows = typed(fields, settings).with_columns(trust=ANSWER)
+    rows = typed(fields).with_columns(trust=ANSWER)
     if fields.table.role in ("answers", "comments") and not _is_dump_typed(fields):
         fields.require("the question that each row answers", "thread", "parent")
+    unused = ("parent", "kind", "author") if fields.has("asker") else ("parent", "kind")
     if _is_one_row_a_ticket(fields, rows):
-        return _tickets(fields, rows)
+        posts = _tickets(fields, rows)
+        return Shape(fields, "one row a ticket", posts, unused, _has_resolvers(fields))
     if _is_questions_only(fields, rows):
-        return _questions(fields, rows).select(_COLUMNS)
-    return _mixed(fields, rows).select(_COLUMNS)
+        posts = as_posts(_questions(fields, rows))
+        return Shape(fields, "questions", posts, (*unused, "answer", "answerer", "answered"))
+    posts = as_posts(_mixed(fields, rows))
+    layout = "replies" if posts["kind"].eq_missing("answer").all() else "questions and replies"
+    return Shape(fields, layout, posts, _unused_in_mixed(fields, rows))
 
 
 def _is_dump_typed(fields: Fields) -> bool:
@@ -73,7 +91,7 @@ def _is_questions_only(fields: Fields, rows: pl.DataFrame) -> bool:
 
 def _by(person: str) -> dict[str, pl.Expr]:
     """The columns that make the asker, the answerer or the author a row's author."""
-    return {f"author{part}": pl.col(person + part) for part in ("", "_name", "_is_id")}
+    return {f"author{part}": pl.col(person + part) for part in _PERSON_PARTS}
 
 
 def _questions(fields: Fields, rows: pl.DataFrame) -> pl.DataFrame:
@@ -81,34 +99,57 @@ def _questions(fields: Fields, rows: pl.DataFrame) -> pl.DataFrame:
     return rows.with_columns(id=pl.coalesce(_thread, _id), kind=_question, **_by(person))
 
 
+def _has_resolvers(fields: Fields) -> bool:
+    """Assignees, and a way to tell which of their tickets are done."""
+    return fields.has_assignee and fields.has(
+        "status", "answered", "closed", "answer", "resolution"
+    )
+
+
 def _tickets(fields: Fields, rows: pl.DataFrame) -> pl.DataFrame:
     """Each row's question and its answer. A question is repeated for each further answer."""
-    is_answered = _is_answered(fields, rows)
-    questions = _questions(fields, rows).filter(_id.is_last_distinct() | ~is_answered)
+    has_text = pl.col("answer_slot").is_not_null()
+    if has_resolvers := _has_resolvers(fields):
+        # Their answers are dropped later, unless the ticket turns out to be resolved.
+        is_unresolved = pl.col("resolution").str.contains(r"(?i)^(unresolved|-+)$").fill_null(False)
+        has_result = (has_text | pl.col("resolution").is_not_null()) & ~is_unresolved
+        rows = rows.with_columns(closed=pl.col("closed") | pl.col("is_answered") | has_result)
+        is_answered = pl.col("answerer").is_not_null()
+    elif fields.texts["answered"].is_not_null().any():
+        is_answered = pl.col("is_answered")
+    else:
+        is_answered = has_text if fields.has("answer") else pl.col("answerer").is_not_null()
+    # Whatever says that one of a question's rows is private may be speaking of the question.
+    questions = _questions(fields, rows).with_columns(
+        pl.col("left_out").max().over("id", "version")
+    )
+    questions = questions.filter(pl.struct("id", "version").is_last_distinct() | ~is_answered)
     scores_answers = fields.found.get("score") == "answerscore"
     questions = questions.with_columns(score=_no_score if scores_answers else "score")
     answers = rows.filter(is_answered).with_columns(
         id=_id if fields.has("thread") else _nothing,
         thread=pl.coalesce(_thread, _id),
         kind=_answer,
-        trust=ASSIGNEE,
+        trust=RESOLVER if has_resolvers else BESIDE_QUESTION,
         **_by("answerer"),
         created=pl.coalesce("answered", "updated", "created"),
         body_slot="answer_slot",
         body_hash="answer_hash",
         score="score" if scores_answers else _no_score,
     )
-    return pl.concat([questions.select(_COLUMNS), answers.select(_COLUMNS)])
+    return pl.concat([as_posts(questions), as_posts(answers)])
 
 
-def _is_answered(fields: Fields, rows: pl.DataFrame) -> pl.Expr:
-    """An open ticket has an assignee, but no answer yet. The best sign that a table has tells."""
-    if fields.texts["answered"].is_not_null().any():
-        return pl.col("is_answered")
-    if fields.has("answer"):
-        return pl.col("answer_slot").is_not_null()
-    assigned = pl.col("answerer").is_not_null()
-    return assigned & pl.col("closed") if rows["closed"].any() else assigned
+def _unused_in_mixed(fields: Fields, rows: pl.DataFrame) -> tuple[str, ...]:
+    has_two_texts = pl.col("body_hash") != pl.col("answer_hash")
+    unused = {
+        "answerer": fields.has("author"),
+        "answered": fields.has("created"),
+        "parent": fields.has("thread"),
+        "asker": True,
+        "answer": rows.select(has_two_texts.any()).item(),
+    }
+    return tuple(field for field, holds in unused.items() if holds)
 
 
 def _mixed(fields: Fields, rows: pl.DataFrame) -> pl.DataFrame:
@@ -120,27 +161,17 @@ def _mixed(fields: Fields, rows: pl.DataFrame) -> pl.DataFrame:
         rows = rows.with_columns(parent=_nothing)
     rows = rows.with_columns(
         kind=_stated_kind(fields, rows).fill_null(_implied_kind(fields, rows)),
-        hidden=pl.col("hidden") | _is_staff_only(fields).fill_null(False),
         **_by(person),
         created=pl.col("created" if fields.has("created") else "answered"),
         body_slot=pl.coalesce("body_slot", "answer_slot"),
         body_hash=pl.coalesce("body_hash", "answer_hash"),
     )
     is_question, is_comment = _kind == "question", _kind == "comment"
-    if fields.has("position") and fields.found.get("score") == "score":
-        rows = rows.with_columns(score=_no_score)  # Discourse's is no count of votes
     return rows.with_columns(
         id=pl.when(is_question).then(pl.coalesce(_thread, _id)).otherwise(_id),
         kind=_kind.replace("comment", "answer"),
         trust=pl.when(is_comment | (role == "comments")).then(COMMENT).otherwise(ANSWER),
     )
-
-
-def _is_staff_only(fields: Fields) -> pl.Expr:
-    """Discourse numbers its kinds too: 1 is a post, and the rest are notices and whispers."""
-    if fields.has("position") and not _is_dump_typed(fields):
-        return _kind.is_in([*_STAFF_ONLY, "2", "3", "4"])
-    return _kind.is_in(_STAFF_ONLY)
 
 
 def _stated_kind(fields: Fields, rows: pl.DataFrame) -> pl.Expr:

@@ -3,20 +3,21 @@
 import shutil
 import tempfile
 from collections.abc import Iterator
-from contextlib import ExitStack
+from contextlib import ExitStack, contextmanager
+from itertools import chain
 from pathlib import Path
 
 import polars as pl
 
 from whoknows.errors import WhoknowsError
-from whoknows.sources.exports.columns import Columns, key
 from whoknows.sources.members import Member
 
 BATCH_ROWS = 20_000
 
 
-def parquet_frames(member: Member, columns: Columns) -> Iterator[tuple[list[str], pl.DataFrame]]:
-    """The header, with each batch of the known columns and their `line`, the row's number."""
+@contextmanager
+def parquet_table(member: Member) -> Iterator[pl.LazyFrame]:
+    """Every column as text. The field `b` of a struct `a` is the column `a.b`."""
     with ExitStack() as stack:
         path = member.path
         if path is None:  # Parquet is read from its end, which a stream does not allow
@@ -24,7 +25,10 @@ def parquet_frames(member: Member, columns: Columns) -> Iterator[tuple[list[str]
             with path.open("wb") as copy:
                 shutil.copyfileobj(member.stream, copy)
         try:
-            yield from _frames(pl.scan_parquet(path, glob=False, hive_partitioning=False), columns)
+            table = pl.scan_parquet(path, glob=False, hive_partitioning=False)
+            columns = table.collect_schema().items()
+            parts = (_as_text(name, pl.nth(n), kind) for n, (name, kind) in enumerate(columns))
+            yield table.select(**dict(chain.from_iterable(parts)))
         except (pl.exceptions.PolarsError, pl.exceptions.PanicException, OSError) as error:
             raise WhoknowsError(
                 f"{member.name} is cut off, damaged or not Parquet "
@@ -32,27 +36,15 @@ def parquet_frames(member: Member, columns: Columns) -> Iterator[tuple[list[str]
             ) from None
 
 
-def _frames(table: pl.LazyFrame, columns: Columns) -> Iterator[tuple[list[str], pl.DataFrame]]:
-    schema = table.collect_schema()
-    texts: dict[str, pl.Expr] = {}
-    for name, kind in schema.items():
-        for column, text in _as_text(key(name), pl.col(name), kind):
-            texts.setdefault(column, text)
-    known = {column: text for column, text in texts.items() if column in columns.known}
-    rows = table.select(**known).with_row_index("line", 1)
-    yield schema.names(), rows.clear().collect()
-    for frame in rows.collect_batches(chunk_size=BATCH_ROWS):
-        yield schema.names(), frame
-
-
 def _as_text(name: str, value: pl.Expr, kind: object) -> Iterator[tuple[str, pl.Expr]]:
     if isinstance(kind, pl.Struct):
         for field in kind.fields:
-            yield from _as_text(name + key(field.name), value.struct[field.name], field.dtype)
+            yield from _as_text(f"{name}.{field.name}", value.struct[field.name], field.dtype)
     elif isinstance(kind, pl.List):
         items = dict(_as_text("", pl.element(), kind.inner))
-        for item in filter(items.__contains__, ("", "name")):  # tags, or objects with a name
-            yield name, "|" + value.list.eval(items[item]).list.join("|") + "|"
+        for item in [part for part in ("", ".name", ".body", ".text") if part in items][:1]:
+            joined = "|" + value.list.eval(items[item]).list.join("|") + "|"
+            yield name, pl.when(value.list.len() > 0).then(joined)
     elif isinstance(kind, pl.Datetime):
         yield name, value.dt.to_string("iso:strict")
     elif isinstance(kind, pl.Binary):

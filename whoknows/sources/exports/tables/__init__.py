@@ -1,0 +1,1 @@
+"""The general reader: tables whose meaning is told by the names of their columns."""

@@ -7,6 +7,7 @@ from itertools import count
 import httpx
 import pytest
 
+from tests.servers import private_team
 from tests.servers.discourse import Discourse
 from tests.servers.github import TOKEN, WRITE_TOKEN, GitHub
 from tests.servers.stackexchange import StackExchange
@@ -106,6 +107,14 @@ class Rig:
 def site(tmp_path):
     with StackExchange() as server:
         yield Rig(server, f"{server.url}/2.3/questions?site=math", tmp_path)
+
+
+@pytest.fixture
+def team(tmp_path, monkeypatch):
+    monkeypatch.setenv("STACK_ENTERPRISE_TOKEN", private_team.TOKEN)
+    with private_team.PrivateTeam() as server:
+        source = "https://acme.stackenterprise.co/c/acme/questions"
+        yield Rig(server, source, tmp_path, api_url=f"{server.url}/api/v3")
 
 
 @pytest.fixture

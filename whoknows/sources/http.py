@@ -13,6 +13,7 @@ from urllib.parse import quote_plus
 import httpx
 import tenacity
 from pydantic import BaseModel, ConfigDict, ValidationError
+from pydantic.alias_generators import to_camel
 
 from whoknows.errors import WhoknowsError
 from whoknows.sources.failures import (
@@ -40,6 +41,12 @@ class Payload(BaseModel):
     """The fields of a reply that we rely on."""
 
     model_config = ConfigDict(defer_build=True)
+
+
+class CamelPayload(Payload):
+    """Of an API that writes its names in camel case."""
+
+    model_config = ConfigDict(alias_generator=to_camel)
 
 
 Parsed = TypeVar("Parsed", bound=Payload)

@@ -1,6 +1,6 @@
 import pytest
 
-from tests.servers.rig import clock, forum, repository, site, write_keys  # noqa: F401
+from tests.servers.rig import clock, forum, repository, site, team, write_keys  # noqa: F401
 from whoknows.sources.services.reader import Reader
 
 
@@ -9,7 +9,7 @@ def short_pages(monkeypatch):
     monkeypatch.setattr(Reader, "page_size", 10)  # so that few threads fill several
 
 
-@pytest.fixture(params=["site", "forum", "repository"])
+@pytest.fixture(params=["site", "team", "forum", "repository"])
 def rig(request, short_pages):
     return request.getfixturevalue(request.param)
 

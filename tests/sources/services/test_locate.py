@@ -70,6 +70,7 @@ def test_a_missing_path_is_no_site_name(source):
         ("https://stackoverflow.com/c/acme", "teams", "acme", TEAMS),
         ("https://api.stackoverflowteams.com/v3/teams/acme", "teams", "acme", TEAMS),
         ("https://a.stackenterprise.co", "teams", "a.stackenterprise.co", None),
+        ("https://a.stackenterprise.co/c/hr", "teams", "a.stackenterprise.co-hr", None),
         ("https://github.com/Acme/tool.zip", "github", "acme-tool.zip", None),
         ("https://github.com/acme/tool/discussions", "github", "acme-tool", None),
         ("https://a.ghe.com/acme/tool", "github", "acme-tool", "https://api.a.ghe.com/graphql"),

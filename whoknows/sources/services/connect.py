@@ -14,7 +14,9 @@ from whoknows.sources.services.github.reader import GitHubReader
 from whoknows.sources.services.reader import Reader
 from whoknows.sources.services.sender import Sender
 from whoknows.sources.services.service import Access, Service
+from whoknows.sources.services.stackexchange.private_team import PrivateTeamReader
 from whoknows.sources.services.stackexchange.reader import StackExchangeReader, TeamsReader
+from whoknows.sources.services.stackexchange.teams import PRIVATE_TEAM
 
 _READERS: dict[str, Callable[[Service, Client, LiveSettings], Reader]] = {
     "discourse": DiscourseReader,
@@ -31,8 +33,9 @@ _SENDERS: dict[str, tuple[Callable[[Service], Access], Callable[[Service, Client
 @contextmanager
 def open_reader(service: Service, settings: LiveSettings) -> Iterator[Reader]:
     access = SERVICES[service.kind].access(service)
+    reader = PrivateTeamReader if PRIVATE_TEAM in service.scope else _READERS[service.kind]
     with Client(service.api_url, access, settings.max_wait_seconds) as client:
-        yield _READERS[service.kind](service, client, settings)
+        yield reader(service, client, settings)
 
 
 @contextmanager

@@ -2,17 +2,12 @@
 
 from typing import Any, Generic
 
-from pydantic import AwareDatetime, ConfigDict, Field, field_validator
-from pydantic.alias_generators import to_camel
+from pydantic import AwareDatetime, Field, field_validator
 
-from whoknows.sources.http import Parsed, Payload
-
-
-class Object(Payload):
-    model_config = ConfigDict(alias_generator=to_camel)
+from whoknows.sources.http import CamelPayload, Parsed
 
 
-class Nodes(Object, Generic[Parsed]):
+class Nodes(CamelPayload, Generic[Parsed]):
     nodes: list[Parsed]
     total_count: int | None = None
 
@@ -23,7 +18,7 @@ class Nodes(Object, Generic[Parsed]):
         return [node for node in nodes if node] if isinstance(nodes, list) else nodes
 
 
-class _PageInfo(Object):
+class _PageInfo(CamelPayload):
     has_next_page: bool
     end_cursor: str | None
 
@@ -36,13 +31,13 @@ class Page(Nodes[Parsed], Generic[Parsed]):
         return self.page_info.end_cursor if self.page_info.has_next_page else None
 
 
-class Actor(Object):
+class Actor(CamelPayload):
     kind: str = Field(alias="__typename")
     login: str
     database_id: int | None = None
 
 
-class Written(Object):
+class Written(CamelPayload):
     id: str
     author: Actor | None
     body_html: str = Field(alias="bodyHTML")
@@ -60,12 +55,12 @@ class Comment(Reply):
     replies: Page[Reply] | None = None
 
 
-class _Glimpse(Object):
+class _Glimpse(CamelPayload):
     is_minimized: bool
     last_edited_at: str | None
 
 
-class _Named(Object):
+class _Named(CamelPayload):
     name: str
 
 
@@ -74,11 +69,11 @@ class _Category(_Named):
     is_answerable: bool
 
 
-class Reference(Object):
+class Reference(CamelPayload):
     id: str
 
 
-class Summary(Object):
+class Summary(CamelPayload):
     number: int
     title: str
     updated_at: AwareDatetime
@@ -97,44 +92,44 @@ class Whole(Summary, Written):
     comments: Page[Comment]
 
 
-class _Numbered(Object):
+class _Numbered(CamelPayload):
     number: int
 
 
-class _Pin(Object):
+class _Pin(CamelPayload):
     thread: _Numbered
 
 
-class _Repository(Object):
+class _Repository(CamelPayload):
     pinned: Nodes[_Pin] | None
     threads: Page[Summary]
 
 
-class Listing(Object):
+class Listing(CamelPayload):
     repository: _Repository
 
 
-class ByNumber(Object, Generic[Parsed]):
+class ByNumber(CamelPayload, Generic[Parsed]):
     repository: dict[str, Parsed | None]
 
 
-class _Parent(Object):
+class _Parent(CamelPayload):
     page: Page[Comment]
 
 
-class More(Object):
+class More(CamelPayload):
     node: _Parent
 
 
-class _Error(Object):
+class _Error(CamelPayload):
     type: str = ""
     message: str = ""
     path: tuple[str | int, ...] = ()
 
 
-class Outcome(Object):
+class Outcome(CamelPayload):
     errors: tuple[_Error, ...] = ()
 
 
-class Data(Object, Generic[Parsed]):
+class Data(CamelPayload, Generic[Parsed]):
     data: Parsed

@@ -3,7 +3,7 @@
 from typing import Any
 
 from whoknows.sources.failures import NotSent
-from whoknows.sources.http import Reply
+from whoknows.sources.http import CamelPayload, Reply
 from whoknows.sources.services import github
 from whoknows.sources.services.github import queries, schema
 from whoknows.sources.services.github.api import RATE_LIMITS, REFUSALS, Api
@@ -20,15 +20,15 @@ class _Thread(schema.Reference):
     locked: bool
 
 
-class _Repository(schema.Object):
+class _Repository(CamelPayload):
     thread: _Thread | None
 
 
-class _User(schema.Object):
+class _User(CamelPayload):
     database_id: int | None
 
 
-class _Target(schema.Object):
+class _Target(CamelPayload):
     repository: _Repository
     user: _User | None
 

@@ -157,7 +157,7 @@ class StackExchangeReader(Reader):
 
 
 class TeamsReader(StackExchangeReader):
-    first_person_id = 2  # below it are the Community user and user groups
+    first_person_id = teams.FIRST_PERSON_ID
     advice = f"Check the URL and {teams.SECRET}. The Free plan has no API."
     quota_advice = ""
 

@@ -1,4 +1,4 @@
-"""Stack Overflow for Teams, hosted or Enterprise, through version 2.3 of its API."""
+"""Stack Overflow for Teams, hosted or Enterprise."""
 
 import os
 import re
@@ -10,9 +10,13 @@ from whoknows.sources.services.service import Access, Service, folder_name
 
 _TOKEN = "STACK_TEAMS_TOKEN"
 _ENTERPRISE_KEY = "STACK_ENTERPRISE_KEY"
+ENTERPRISE_TOKEN = "STACK_ENTERPRISE_TOKEN"
 SECRET = f"{_TOKEN} ({_ENTERPRISE_KEY} for Enterprise)"
+PRIVATE_TEAM = "private_team"  # its name in a scope
+FIRST_PERSON_ID = 2  # below it are the Community user and user groups
+_V3_INTERVAL = 0.6  # a token regains 100 calls a minute
 _HOSTED = ("stackoverflowteams.com", "api.stackoverflowteams.com", "stackoverflow.com")
-_PRIVATE_TEAM = re.compile(r"/(?:c|api/v3/teams)/([\w-]+)")
+_PRIVATE_PATH = re.compile(r"/(?:c|api/v3/teams)/([\w-]+)")
 _ENTERPRISE_API = re.compile(r"/api/(2\.\d|v3)(/|$)")
 
 
@@ -35,8 +39,10 @@ def describe(url: SplitResult) -> Service:
         raise WhoknowsError(
             "The URL names no team. Give it as https://stackoverflowteams.com/c/TEAM."
         )
-    if _PRIVATE_TEAM.match(url.path):
-        raise WhoknowsError("A private team of an Enterprise site cannot be read yet.")
+    if private := _PRIVATE_PATH.match(url.path):
+        name = folder_name(url.netloc, private[1], *tags.values())
+        scope = {PRIVATE_TEAM: private[1], **tags}
+        return Service("teams", name, f"{origin}/c/{private[1]}", f"{origin}/api/v3", scope)
     name = folder_name(url.netloc, *tags.values())
     return Service("teams", name, origin, f"{origin}/api/2.3", tags)
 
@@ -50,8 +56,16 @@ def _team(url: SplitResult) -> str | None:
 
 
 def access(service: Service) -> Access:
+    if PRIVATE_TEAM in service.scope:
+        token = _secret(service, ENTERPRISE_TOKEN)
+        return Access(token, {"Authorization": f"Bearer {token}"}, interval=_V3_INTERVAL)
     hosted = "team" in service.scope
     variable, header = (_TOKEN, "X-API-Access-Token") if hosted else (_ENTERPRISE_KEY, "X-API-Key")
+    secret = _secret(service, variable)
+    return Access(secret, {header: secret}, interval=stackexchange.INTERVAL)
+
+
+def _secret(service: Service, variable: str) -> str:
     if not (secret := os.environ.get(variable, "").strip()):
         raise WhoknowsError(f"{service.site_url} is private. Put an API token in {variable}.")
-    return Access(secret, {header: secret}, interval=stackexchange.INTERVAL)
+    return secret

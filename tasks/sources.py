@@ -75,7 +75,7 @@ class Origin:
         if isinstance(self.source, Service):
             from whoknows.storage.fetched import stored_batches
 
-            return stored_batches(self.home.fetched, base)
+            return stored_batches(self.home.fetched, base, self.settings.source.answered_by)
         from whoknows.sources.files import read_files
 
         local = self.source

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime
 from pathlib import Path
+from typing import Any
 
 import polars as pl
 
@@ -13,10 +14,13 @@ from whoknows.errors import WhoknowsError
 from whoknows.settings.live import LiveSettings
 from whoknows.sources import http
 from whoknows.sources.batch import Batch
+from whoknows.sources.exports.answering import Rule, TicketCounts
+from whoknows.sources.reading import Reading
 from whoknows.sources.services.connect import open_reader
 from whoknows.sources.services.reader import DAY, chunks
 from whoknows.sources.services.service import Service
 from whoknows.sources.services.threads import Thread
+from whoknows.sources.services.tickets import answered_by_resolvers
 from whoknows.sources.services.update import Update
 from whoknows.storage.fetched.database import FILE, open_database
 from whoknows.storage.fetched.store import Store
@@ -31,7 +35,11 @@ class Changes:
 
     ids: list[str]  # of the questions that are new, changed or gone
     batches: Iterable[Batch]  # read as they are iterated; they count no skipped rows
-    skipped: dict[str, int]  # the rows left out of the whole history, by reason
+    totals: Batch  # no rows, but the whole history's `skipped`, `kind` and `reading`
+
+    @property
+    def skipped(self) -> dict[str, int]:
+        return dict(self.totals.skipped)
 
 
 def sync(
@@ -65,11 +73,17 @@ def sync(
             store.begin(service.identity, start, force)
             with progress(None, f"Fetching {service.name}", unit=" threads") as bar:
                 Update(reader, store, bar.update).run(settings.recheck_days)
-            return store.publish_version()
+            # With the rule in it, a later call can see that the rule has changed.
+            return f"{store.publish_version()} {_rule(store, None).answered_by or ''}".strip()
 
 
-def stored_batches(folder: Path, base: Iterable[Batch] = ()) -> Iterator[Batch]:
-    """The history as it stands: `base`, less the threads that are stored here, and then those."""
+def stored_batches(
+    folder: Path, base: Iterable[Batch] = (), answered_by: str | None = None
+) -> Iterator[Batch]:
+    """The history as it stands: `base`, less the threads that are stored here, and then those.
+
+    `answered_by` is the setting of that name, for a tracker.
+    """
     with open_database(_existing(folder)) as database:
         store = Store(database)
         ids = store.changed_after(-1)
@@ -81,23 +95,26 @@ def stored_batches(folder: Path, base: Iterable[Batch] = ()) -> Iterator[Batch]:
                 answers=batch.answers.filter(~pl.col("question_id").is_in(stored)),
                 comments=batch.comments.filter(~pl.col("question_id").is_in(stored)),
             )
-        yield from _batches(store, ids)
-        yield Batch(skipped=Counter(store.skipped))
+        rule = _rule(store, answered_by)
+        yield from _batches(store, ids, rule)
+        yield _totals(store, rule)
 
 
-def changes_since(folder: Path, earlier: str) -> Changes | None:
+def changes_since(folder: Path, earlier: str, answered_by: str | None = None) -> Changes | None:
     """What differs from the history for which `sync` returned `earlier`. None if it cannot tell."""
     with open_database(_existing(folder)) as database:
         store = Store(database)
-        if (revision := store.revision_of(earlier)) is None:
+        digest, _, earlier_rule = earlier.partition(" ")
+        revision, rule = store.revision_of(digest), _rule(store, answered_by)
+        if revision is None or (not answered_by and earlier_rule != (rule.answered_by or "")):
             return None
         ids = store.changed_after(revision)
 
     def batches() -> Iterator[Batch]:
         with open_database(folder) as database:
-            yield from _batches(Store(database), ids)
+            yield from _batches(Store(database), ids, rule)
 
-    return Changes(ids, batches(), store.skipped)
+    return Changes(ids, batches(), _totals(store, rule))
 
 
 def _existing(folder: Path) -> Path:
@@ -106,15 +123,29 @@ def _existing(folder: Path) -> Path:
     return folder
 
 
-def _batches(store: Store, ids: Sequence[str]) -> Iterator[Batch]:
+def _rule(store: Store, answered_by: str | None) -> Rule:
+    return TicketCounts(**store.tickets).rule(answered_by) if store.tickets else Rule()
+
+
+def _totals(store: Store, rule: Rule) -> Batch:
+    if rule.answered_by is None:
+        return Batch(skipped=Counter(store.skipped), kind="forum")
+    reading = Reading("GitHub Issues", 0, answered_by=rule.answered_by, why=rule.why)
+    return Batch(skipped=Counter(store.skipped), kind="tracker", reading=reading)
+
+
+def _batches(store: Store, ids: Sequence[str], rule: Rule) -> Iterator[Batch]:
     for chunk in chunks(ids, _THREADS_PER_BATCH):
-        yield _as_batch(store.threads(chunk))
+        threads = store.threads(chunk)
+        if rule.answered_by == "resolver":
+            threads = [answered_by_resolvers(thread) for thread in threads]
+        yield _as_batch(threads)
 
 
 def _as_batch(threads: Sequence[Thread]) -> Batch:
-    tables = {}
+    tables: dict[str, Any] = {}
     for name, schema in SCHEMAS.items():
         rows = [row for thread in threads for row in getattr(thread, name)]
         as_stored = {column: pl.Int64 if kind == TIME else kind for column, kind in schema.items()}
         tables[name] = pl.DataFrame(rows, as_stored).cast(schema)
-    return replace(Batch(kind="forum"), **tables)  # type: ignore[arg-type]
+    return Batch(**tables)

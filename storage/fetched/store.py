@@ -12,6 +12,7 @@ from pydantic import BaseModel
 
 from whoknows.sources.services.history import Cursor, ThreadState
 from whoknows.sources.services.threads import Thread
+from whoknows.sources.services.tickets import ticket_counts
 
 _VERSIONS_KEPT = 1_000  # after so many changes, `changes_since` can no longer tell
 _AMONG = "id IN (SELECT value FROM json_each(?))"
@@ -23,6 +24,7 @@ class _Totals(BaseModel):
     threads: int = 0
     listed: Counter[str] = Counter()  # by category
     skipped: Counter[str] = Counter()  # rows, by reason
+    tickets: Counter[str] = Counter()  # see `ticket_counts`
 
     def count_state(self, state: ThreadState, sign: int) -> None:
         self.threads += sign
@@ -30,7 +32,9 @@ class _Totals(BaseModel):
 
     def count_content(self, content: bytes, sign: int) -> None:
         self.digest ^= xxhash.xxh3_128_intdigest(content)
-        self.skipped.update({why: sign * n for why, n in json.loads(content)["skipped"].items()})
+        thread = Thread(**json.loads(content))
+        self.skipped.update({reason: sign * n for reason, n in thread.skipped.items()})
+        self.tickets.update({name: sign * n for name, n in ticket_counts(thread).items()})
 
 
 class Store:
@@ -60,6 +64,10 @@ class Store:
     @property
     def skipped(self) -> dict[str, int]:
         return dict(+self._totals.skipped)
+
+    @property
+    def tickets(self) -> dict[str, int]:
+        return dict(+self._totals.tickets)
 
     def begin(self, identity: str, since: float, force: bool) -> None:
         """Prepare for a read. Another `since`, or `force`, starts it from the beginning."""

@@ -23,7 +23,11 @@ type Query {{
   node(id: ID!): Node
   user(login: String!): User
 }}
-type Mutation {{ addDiscussionComment(input: DiscussionCommentInput!): Added }}
+type Mutation {{
+  addDiscussionComment(input: DiscussionCommentInput!): Added
+  addComment(input: CommentInput!): Added
+}}
+input CommentInput {{ subjectId: ID!  body: String! }}
 input DiscussionCommentInput {{ discussionId: ID!  body: String! }}
 type Added {{ clientMutationId: String }}
 interface Node {{ id: ID! }}
@@ -38,10 +42,13 @@ type Repository {{
   discussions({_PAGE}, orderBy: Order): Discussions!
   discussion(number: Int!): Discussion
   pinnedDiscussions(first: Int!): Pins!
+  issues({_PAGE}, orderBy: Order): Issues!
+  issue(number: Int!): Issue
+  pinnedIssues(first: Int!): Pins
 }}
 type PageInfo {{ hasNextPage: Boolean!  endCursor: String }}
 type Label {{ name: String! }}
-type Pin {{ discussion: Discussion! }}
+type Pin {{ discussion: Discussion!  issue: Issue! }}
 type Category {{ name: String!  slug: String!  isAnswerable: Boolean! }}
 type Discussion implements Node {{
   {_THREAD} upvoteCount: Int!  category: Category!  comments({_PAGE}): DiscussionComments!
@@ -51,10 +58,23 @@ type DiscussionComment implements Node {{
   {_WRITTEN} upvoteCount: Int!  isMinimized: Boolean!  deletedAt: String
   replies({_PAGE}): DiscussionComments!
 }}
+type Issue implements Node {{
+  {_THREAD} closedAt: String  stateReason: String  issueType: Label
+  assignees(first: Int!): Users!  comments({_PAGE}): IssueComments!
+}}
+type IssueComment implements Node {{ {_WRITTEN} isMinimized: Boolean! }}
 """
     + "".join(
         f"type {name}s {{ pageInfo: PageInfo!  totalCount: Int!  nodes: [{name}] }}"
-        for name in ("Label", "Pin", "Discussion", "DiscussionComment")
+        for name in (
+            "Label",
+            "Pin",
+            "User",
+            "Discussion",
+            "DiscussionComment",
+            "Issue",
+            "IssueComment",
+        )
     )
 )
 
@@ -64,7 +84,7 @@ class GitHub(Server):
 
     def __init__(self, port=0):
         super().__init__(port)
-        self.type = "Discussion"  # of the threads that `ask` opens
+        self.type = "Discussion"  # or "Issue" or "PullRequest": of the threads that `ask` opens
         self.threads = {}
         self.nodes = {}
         self.pinned = set()
@@ -84,6 +104,7 @@ class GitHub(Server):
                 "locked": False,
                 "category": {"name": "Q&A", "slug": "q-a", "isAnswerable": True},
                 "labels": {"nodes": [{"name": "primes"}]},
+                "assignees": {"nodes": []},
                 **fields,
             }
         )
@@ -100,6 +121,13 @@ class GitHub(Server):
 
     def edit(self, number, comment_id, body, at):
         self.nodes[f"C{comment_id}"].update(bodyHTML=body, lastEditedAt=moment(at))
+
+    def assign(self, number, *users):
+        self.threads[number]["assignees"] = {"nodes": list(map(_actor, users))}
+
+    def close(self, number, at, reason="COMPLETED"):
+        closed = {"closed": True, "closedAt": moment(at), "stateReason": reason}
+        self.threads[number].update(closed, updatedAt=moment(at))
 
     def hide(self, number, comment_id):
         self.nodes[f"C{comment_id}"]["isMinimized"] = True
@@ -124,6 +152,7 @@ class GitHub(Server):
             "repository": self._repository,
             "node": lambda _, id: self.nodes.get(id),
             "user": self._user,
+            "addComment": lambda _, input: self._add(token, "Issue", *input.values()),
             "addDiscussionComment": lambda _, input: self._add(
                 token, "Discussion", *input.values()
             ),
@@ -154,7 +183,7 @@ class GitHub(Server):
     def _repository(self, _, owner, name):
         if (owner, name) != ("acme", "tool"):
             raise _error("NOT_FOUND", "Could not resolve to a Repository")
-        return self._fields("Discussion")
+        return self._fields("Discussion") | self._fields("Issue")
 
     def _fields(self, kind):
         threads = {n: thread for n, thread in self.threads.items() if thread["__typename"] == kind}

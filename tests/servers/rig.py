@@ -79,9 +79,9 @@ class Rig:
         assert service.api_url.startswith(self.server.url)
         return open_sender(service, settings.live)
 
-    def tables(self, base=()):
+    def tables(self, base=(), answered_by=None):
         folder = next(self._folders)
-        self.summary = write_tables(fetched.stored_batches(self.folder, base), folder)
+        self.summary = write_tables(fetched.stored_batches(self.folder, base, answered_by), folder)
         return read_tables(folder)
 
     def calls(self, **live):
@@ -129,6 +129,13 @@ def repository(tmp_path, clock):
     with GitHub() as server:
         server.clock = clock
         yield Rig(server, "https://github.com/acme/tool", tmp_path, api_url=server.url)
+
+
+@pytest.fixture
+def tracker(repository):
+    repository.source += "/issues"
+    repository.server.type = "Issue"
+    return repository
 
 
 @pytest.fixture

@@ -1,6 +1,6 @@
 import pytest
 
-from tests.servers.rig import clock, forum, repository, site, team, write_keys  # noqa: F401
+from tests.servers.rig import clock, forum, repository, site, team, tracker, write_keys  # noqa: F401
 from whoknows.sources.services.reader import Reader
 
 

@@ -73,6 +73,7 @@ def test_a_missing_path_is_no_site_name(source):
         ("https://a.stackenterprise.co/c/hr", "teams", "a.stackenterprise.co-hr", None),
         ("https://github.com/Acme/tool.zip", "github", "acme-tool.zip", None),
         ("https://github.com/acme/tool/discussions", "github", "acme-tool", None),
+        ("https://github.com/acme/tool/issues/7", "github", "acme-tool-issues", None),
         ("https://a.ghe.com/acme/tool", "github", "acme-tool", "https://api.a.ghe.com/graphql"),
         ("https://a.org/forum/latest.json", "discourse", "a.org-forum", "https://a.org/forum"),
         ("https://a.org/t/why/12/3", "discourse", "a.org", "https://a.org"),
@@ -103,6 +104,12 @@ def test_tags_in_a_url(url, tagged):
 def test_tags_that_the_api_cannot_combine_are_refused():
     with pytest.raises(WhoknowsError, match="all the given tags"):
         find("https://stackoverflow.com/questions/tagged/pandas+or+polars")
+
+
+@pytest.mark.parametrize("page", ["pulls", "pull/7", "issues?q=label%3Abug"])
+def test_pull_requests_and_searches_are_refused(page):
+    with pytest.raises(WhoknowsError, match="REPOSITORY/issues"):
+        find(f"https://github.com/acme/tool/{page}")
 
 
 def test_files_at_urls():

@@ -20,7 +20,7 @@ MESSAGE = Message("4", "René4", PARAGRAPHS, subject=TITLE, question_id="1")
 SIGNED = f"<p>{SIGNATURE}</p>\n<p>Hello</p>"
 
 
-@pytest.fixture(params=["forum", "repository"])
+@pytest.fixture(params=["forum", "repository", "tracker"])
 def rig(request, write_keys):
     rig = request.getfixturevalue(request.param)
     rig.fill(1)
@@ -189,7 +189,7 @@ def test_the_signature_hides_only_the_reply_that_starts_with_it(rig):
     for post_id, body in enumerate([SIGNED, *quoted], 1):
         rig.server.reply(1, post_id, START + DAY, 4, **{field: body})
     rig.server.reply(1, 5, START + DAY, 2, **{field: SIGNED})
-    rig.server.reply(1, 6, START + DAY, 5, under=1)
+    rig.server.reply(1, 6, START + DAY, 5, under=1 if "issues" not in rig.source else None)
     asked = rig.server.post(1, -1) if field == "cooked" else rig.server.threads[1]
     asked[field] = SIGNED
     community = rig.fetch()

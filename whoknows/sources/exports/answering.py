@@ -1,6 +1,6 @@
 """Who answered a question: whoever resolved it, or those who replied to it."""
 
-from dataclasses import dataclass, field
+from dataclasses import astuple, dataclass, field, replace
 
 import polars as pl
 
@@ -43,6 +43,24 @@ class Rule:
     unnamed: int = 0  # resolved tickets whose answer is lost, as they name no resolver
 
 
+@dataclass(frozen=True)
+class TicketCounts:
+    tickets: int = 0
+    resolved: int = 0
+    named: int = 0  # resolved, and naming who resolved them
+    replied: int = 0  # with a reply from someone other than the asker
+
+    def rule(self, setting: str | None) -> Rule:
+        tickets, resolved, named, replied = astuple(self)
+        is_usual = named >= NAMED_SHARE * resolved and named >= SHARE_OF_REPLIED * replied
+        answered_by = setting or ("resolver" if is_usual or not replied else "replies")
+        why = (
+            f"Of {tickets:,} tickets, {resolved:,} are resolved, {named:,} of those name who "
+            f"resolved them, and {replied:,} have a reply from someone other than the asker."
+        )
+        return Rule(answered_by, why, unnamed=(resolved - named) * (answered_by == "resolver"))
+
+
 def with_outcomes(posts: pl.DataFrame, settings: SourceSettings) -> pl.DataFrame:
     """With `closed` settled, and `resolved` for the tickets that were closed with a result."""
     status, resolution = _bare(pl.col("status")), _bare(pl.col("resolution"))
@@ -69,18 +87,13 @@ def choose_rule(posts: pl.DataFrame, settings: SourceSettings, has_assignees: bo
     tickets = posts.filter(IS_QUESTION)
     asker = _question_id.replace_strict(tickets["id"], tickets["author"], default=None)
     replies = posts.filter(~IS_QUESTION, ~_is_resolver, pl.col("author").ne_missing(asker))
-    replied = replies["question_id"].n_unique()
-    named = posts.filter(_is_resolver)["question_id"].n_unique()
-    resolved = int(tickets["resolved"].sum())
-    is_usual = named >= NAMED_SHARE * resolved and named >= SHARE_OF_REPLIED * replied
-    answered_by = settings.answered_by or ("resolver" if is_usual or not replied else "replies")
-    why = (
-        f"Of {len(tickets):,} tickets, {resolved:,} are resolved, {named:,} of those name who "
-        f"resolved them, and {replied:,} have a reply from someone other than the asker."
+    counts = TicketCounts(
+        tickets=len(tickets),
+        resolved=int(tickets["resolved"].sum()),
+        named=posts.filter(_is_resolver)["question_id"].n_unique(),
+        replied=replies["question_id"].n_unique(),
     )
-    return Rule(
-        answered_by, why, _states(tickets), (resolved - named) * (answered_by == "resolver")
-    )
+    return replace(counts.rule(settings.answered_by), states=_states(tickets))
 
 
 def with_comments(posts: pl.DataFrame, rule: Rule) -> pl.DataFrame:

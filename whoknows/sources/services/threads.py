@@ -31,6 +31,7 @@ class Thread:
     votes: list[Row] = field(default_factory=list)
     comments: list[Row] = field(default_factory=list)
     skipped: dict[str, int] = field(default_factory=dict)
+    ticket: dict[str, Any] = field(default_factory=dict)  # of a tracker: see `tickets`
 
     @property
     def is_withdrawn(self) -> bool:

@@ -19,6 +19,7 @@ from whoknows.sources.exports.filetypes.json_values import (
 from whoknows.sources.exports.format import Format, Person, Post, is_named_as_bot, replaced
 from whoknows.sources.exports.rows import BY_BOT, COMMENT, PRIVATE
 from whoknows.sources.links import Links
+from whoknows.sources.services.messages import OWN_POST, is_own_post
 
 _ADDRESS = re.compile(r"(https?://[^/]+)/(?:.*/)?([^/]+/[^/]+)/(issues|pull)/(\d+)")
 _OF_DISCUSSIONS = {"answer", "answers", "replies", "isAnswered", "category"}
@@ -127,6 +128,7 @@ def _issue(item: Record, thread: str | None, site: str | None, is_pull: bool) ->
 
 
 def _comment(item: Record, thread: str | None, site: str | None) -> Post:
+    own = OWN_POST if is_own_post(text(item, "body")) else None
     return Post(
         "reply",
         thread,
@@ -135,7 +137,7 @@ def _comment(item: Record, thread: str | None, site: str | None) -> Post:
         text(item, "body"),
         id=text(item, "id"),
         updated=text(item, "updated_at", "updatedAt"),
-        left_out=PRIVATE if item.get("isMinimized") or item.get("minimized") else None,
+        left_out=PRIVATE if item.get("isMinimized") or item.get("minimized") else own,
     )
 
 

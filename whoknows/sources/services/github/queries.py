@@ -1,14 +1,16 @@
 """The GraphQL queries. Aliases give discussions and issues replies of one form."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from urllib.parse import urlsplit
 
+from whoknows.sources.services import github
 from whoknows.sources.services.service import Service
 
 _REPOSITORY = "$owner: String!, $name: String!"
 _PAGE_INFO = "pageInfo { hasNextPage endCursor }"
-_WRITTEN = """id bodyHTML createdAt lastEditedAt
-  author { __typename login ... on User { databaseId } }"""
+_ACTOR = "{ __typename login ... on User { databaseId } }"
+_WRITTEN = f"id bodyHTML createdAt lastEditedAt author {_ACTOR}"
 # Neither hiding a comment nor editing it is sure to move a thread up the listing.
 _SUMMARY = """number title updatedAt lastEditedAt closed labels(first: 100) { nodes { name } }
   latest: comments(last: 20) { totalCount nodes { isMinimized lastEditedAt } }"""
@@ -34,6 +36,7 @@ class Queries:
     summary: str  # its own fields in a listing
     comment: str
     pinned: str  # the repository's field that names its pinned threads
+    most_pinned: int
     mutation: str  # that adds the comment `$body` to the thread `$id`
 
     @property
@@ -41,7 +44,7 @@ class Queries:
         order = "orderBy: {field: UPDATED_AT, direction: DESC}"
         return f"""query({_REPOSITORY}, $size: Int!, $after: String) {{
           repository(owner: $owner, name: $name) {{
-            pinned: {self.pinned}(first: 10) {{
+            pinned: {self.pinned}(first: {self.most_pinned}) {{
               nodes {{ thread: {self.type.lower()} {{ number }} }}
             }}
             threads: {self.type.lower()}s(first: $size, after: $after, {order}) {{
@@ -83,14 +86,27 @@ class Queries:
 
 _REPLY = f"{_WRITTEN} upvoteCount isMinimized deletedAt"
 MORE_REPLIES = _more("DiscussionComment", "replies", _REPLY)
-DISCUSSIONS = Queries(
+_DISCUSSIONS = Queries(
     "Discussion",
     summary="upvoteCount answerChosenAt answer { id } category { name slug isAnswerable }",
     comment=f"{_REPLY} replies(first: $size) {_page(_REPLY)}",
     pinned="pinnedDiscussions",
+    most_pinned=10,
     mutation="addDiscussionComment(input: {discussionId: $id, body: $body})",
+)
+_ISSUES = Queries(
+    "Issue",  # which in this API is never a pull request
+    summary=f"closedAt stateReason author {_ACTOR} assignees(first: 10) {{ nodes {_ACTOR} }}",
+    comment=f"{_WRITTEN} isMinimized",
+    pinned="pinnedIssues",
+    most_pinned=3,
+    mutation="addComment(input: {subjectId: $id, body: $body})",
 )
 
 
 def for_service(service: Service) -> Queries:
-    return DISCUSSIONS
+    if service.scope != github.ISSUES:
+        return _DISCUSSIONS
+    if not github.recognise(urlsplit(service.site_url)):
+        return _ISSUES  # not every Enterprise Server has issue types
+    return replace(_ISSUES, summary=f"{_ISSUES.summary} issueType {{ name }}")

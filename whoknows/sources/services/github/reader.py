@@ -1,12 +1,14 @@
-"""Lists a repository's discussions, and fetches them."""
+"""Lists a repository's discussions or issues, and fetches them."""
 
 import math
 from collections.abc import Collection, Iterator, Sequence
 from typing import Any
 
 from whoknows.settings.live import LiveSettings
+from whoknows.sources.exports.format import is_named_as_bot
+from whoknows.sources.exports.rows import BY_BOT
 from whoknows.sources.http import Client
-from whoknows.sources.services.github import queries, schema
+from whoknows.sources.services.github import ISSUES, queries, schema
 from whoknows.sources.services.github.api import Api
 from whoknows.sources.services.messages import OWN_POST, is_own_post
 from whoknows.sources.services.reader import (
@@ -28,6 +30,7 @@ from whoknows.sources.services.threads import (
     left_out,
     person,
 )
+from whoknows.sources.services.tickets import as_ticket
 
 _THREADS_PER_CALL = 10
 _PEOPLE = ("User", "EnterpriseUserAccount")
@@ -38,6 +41,7 @@ class GitHubReader(Reader):
         super().__init__(service, client, settings)
         self._api = Api(service, client)
         self._queries = queries.for_service(service)
+        self._is_tracker = service.scope == ISSUES
         self._pinned: set[int] = set()
         self._count: int | None = None
 
@@ -82,7 +86,7 @@ class GitHubReader(Reader):
 
     def _excluded(self, summary: schema.Summary) -> str | None:
         if summary.category is None:
-            return None
+            return BY_BOT if _is_bot(summary.author) else None
         if slug := self.service.scope.get("category"):
             return None if summary.category.slug == slug else "discussion in another category"
         return None if summary.category.is_answerable else "discussion outside Q&A categories"
@@ -93,12 +97,13 @@ class GitHubReader(Reader):
         for comment in comments:
             if comment.replies:
                 replies += self._all(queries.MORE_REPLIES, comment.id, comment.replies)
-        return assemble(
+        category = whole.category or whole.issue_type
+        thread = assemble(
             self._post(str(whole.number), whole),
-            [self._post(r.id, r, _why_excluded(r)) for r in replies],
+            [self._post(r.id, r, self._why_excluded(r)) for r in replies],
             title=whole.title,
             tags=[label.name for label in whole.labels.nodes] if whole.labels else [],
-            category=whole.category.name if whole.category else None,
+            category=category.name if category else None,
             pinned=whole.number in self._pinned,
             closed=whole.closed,
             url=whole.url,
@@ -106,6 +111,18 @@ class GitHubReader(Reader):
             accepted_at=whole.answer_chosen_at,
             conversation=True,
         )
+        if not self._is_tracker:
+            return thread
+        assignees = map(self._person, whole.assignees.nodes if whole.assignees else ())
+        return as_ticket(thread, whole.resolved_at, filter(None, assignees))
+
+    def _why_excluded(self, reply: schema.Reply) -> str | None:
+        if is_own_post(reply.body_html):
+            return OWN_POST
+        if reply.is_minimized or reply.deleted_at:
+            return HIDDEN_REPLY
+        # A bot's reply in a discussion can be chosen as its answer.
+        return BY_BOT if self._is_tracker and _is_bot(reply.author) else None
 
     def _all(self, query: str, parent_id: str, page: schema.Page[Any]) -> list[Any]:
         """The comments of a page and of all that follow it."""
@@ -126,17 +143,15 @@ class GitHubReader(Reader):
             post.body_html,
             post.upvote_count,
             excluded,
-            by_bot=post.author is not None and post.author.kind == "Bot",
+            by_bot=_is_bot(post.author),
         )
 
     def _person(self, actor: schema.Actor | None) -> Row | None:
-        if not actor or actor.kind not in _PEOPLE or actor.login == "ghost":
+        if not actor or actor.kind not in _PEOPLE or actor.login == "ghost" or _is_bot(actor):
             return None
         person_id = actor.database_id or actor.login  # a login can change hands
         return person(person_id, actor.login, f"{self._api.origin}/{actor.login}")
 
 
-def _why_excluded(reply: schema.Reply) -> str | None:
-    if is_own_post(reply.body_html):
-        return OWN_POST
-    return HIDDEN_REPLY if reply.is_minimized or reply.deleted_at else None
+def _is_bot(actor: schema.Actor | None) -> bool:
+    return actor is not None and (actor.kind == "Bot" or is_named_as_bot(actor.login))

@@ -1,5 +1,6 @@
 """The fields of the replies to `queries`. What only discussions or issues have is optional."""
 
+from datetime import datetime
 from typing import Any, Generic
 
 from pydantic import AwareDatetime, Field, field_validator
@@ -85,6 +86,17 @@ class Summary(CamelPayload):
     answer: Reference | None = None
     answer_chosen_at: AwareDatetime | None = None
     category: _Category | None = None
+    author: Actor | None = None
+    assignees: Nodes[Actor] | None = None
+    issue_type: _Named | None = None
+    closed_at: AwareDatetime | None = None
+    state_reason: str | None = None
+
+    @property
+    def resolved_at(self) -> datetime | None:
+        """Issues that were closed before GitHub asked for a reason have none."""
+        is_resolved = self.closed and self.state_reason in (None, "COMPLETED")
+        return self.closed_at if is_resolved else None
 
 
 class Whole(Summary, Written):

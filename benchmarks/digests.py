@@ -1,6 +1,5 @@
 """Digests over a replayed month of physics, against handing each question to its top three."""
 
-import tempfile
 import time
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
@@ -10,14 +9,14 @@ from functools import partial
 import numpy as np
 import polars as pl
 
-from benchmarks.harness import Row, real, table
+from benchmarks.harness import Row, real, table, tokenised
 from whoknows.digest.assignment import Limits, assign, shortlist
 from whoknows.digest.planning import PLAN, plan
 from whoknows.digest.roster import Roster
 from whoknows.digest.situation import Chances, Situation
 from whoknows.evaluation.replay import cut_of
-from whoknows.flows.reading import encode, read_posts
-from whoknows.flows.run import Run
+from whoknows.flows.reading import encode
+from whoknows.history import History
 from whoknows.measures.intervals import estimate
 from whoknows.models.router.model import Router
 from whoknows.serving.catalogue import Catalogue
@@ -25,9 +24,7 @@ from whoknows.serving.preferences import Preferences
 from whoknows.settings import Settings
 from whoknows.settings.digest import DigestSettings
 from whoknows.storage.asked import ASKS
-from whoknows.storage.workspace import Workspace
-from whoknows.tasks import routing
-from whoknows.tasks.sources import Origin
+from whoknows.tasks import serving
 
 MONTH = timedelta(days=30)
 SETTINGS = DigestSettings()
@@ -147,13 +144,13 @@ def growth(replay: Replay) -> Row:
 
 def replay_of_physics() -> Replay:
     settings = Settings()
-    with tempfile.TemporaryDirectory() as folder:
-        origin = Origin.of(str(real("physics-2018.7z")), Workspace.at(folder), None, settings)
-        run = Run(origin.home, settings)
-        posts = read_posts(run, origin)
+    with tokenised(real("physics-2018.7z"), settings) as (run, posts):
         past = encode(run, posts, for_replay=True)
-        catalogue = run(routing.catalogue, posts.tables, past.history, past.encoder).load()
-        history = past.history.load()
+        shown = run(serving.catalogue, posts.tables, past.history, past.encoder)
+        catalogue, history = (
+            run.result(shown).load(Catalogue),
+            run.result(past.history).load(History),
+        )
     created = catalogue.questions["created"]
     start = cut_of(created, settings)
     router = Router.fit(history.before(start), settings).observe(history)

@@ -5,9 +5,15 @@ import subprocess
 import sys
 import tempfile
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
+
+from whoknows.flows.reading import Tokenised, parse, tokenise
+from whoknows.flows.run import Run
+from whoknows.settings import Settings
+from whoknows.storage.workspace import Workspace
 
 DATA = Path(os.environ.get("WHOKNOWS_DATA", Path(__file__).parents[2] / "shared" / "data"))
 WHOKNOWS = [sys.executable, "-m", "whoknows"]
@@ -66,3 +72,11 @@ def table(rows: list[Row]) -> str:
     verdicts = {True: "yes", False: "**no**", None: ""}
     lines = [f"| {r.what} | {r.measured} | {r.target} | {verdicts[r.met]} |" for r in rows]
     return "\n".join(["| What | Measured | Target | Met |", "|---|---|---|---|", *lines])
+
+
+@contextmanager
+def tokenised(source: Path, settings: Settings | None = None) -> Iterator[tuple[Run, Tokenised]]:
+    """A run in a scratch workspace, as far as the stage `tokenise`."""
+    with tempfile.TemporaryDirectory() as folder:
+        run = Run(Workspace.at(folder).home("benchmark"), settings or Settings())
+        yield run, tokenise(run, parse(run, str(source)))

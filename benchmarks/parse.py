@@ -15,21 +15,22 @@ from whoknows.community import ANSWERS, QUESTIONS, conform
 from whoknows.settings.files import SourceSettings
 from whoknows.sources.dumps.reader import ATTRIBUTES
 from whoknows.sources.files import read_files
-from whoknows.storage.tables import read_tables, write_tables
+from whoknows.storage.table_writing import write_tables
+from whoknows.storage.tables import Tables
 
 POSTS = ATTRIBUTES["posts"]
 PARSE_ONCE = """
 import sys, pathlib
 from whoknows.settings.files import SourceSettings
 from whoknows.sources.files import read_files
-from whoknows.storage.tables import write_tables
+from whoknows.storage.table_writing import write_tables
 source, folder = map(pathlib.Path, sys.argv[1:])
 write_tables(read_files(source, SourceSettings()), folder)
 """
 
 
-def parse(source: Path, folder: Path) -> None:
-    write_tables(read_files(source, SourceSettings()), folder)
+def parse(source: Path, folder: Path) -> Tables:
+    return write_tables(read_files(source, SourceSettings()), folder)
 
 
 def plain_parse(source: Path, folder: Path) -> None:
@@ -88,9 +89,14 @@ def write_dump(path: Path, megabytes: int) -> Path:
 
 def speed(label: str, source: Path, folder: Path) -> Row:
     ours = best_seconds(lambda: parse(source, folder))
-    answers = read_tables(folder, bodies=False).answers
+    answers = parse(source, folder).table("answers", bodies=False)
     plain = best_seconds(lambda: plain_parse(source, folder))
-    assert answers.equals(read_tables(folder, bodies=False).answers)
+    assert answers.equals(
+        pl.read_parquet(folder / "answers.parquet")
+        .with_columns(body=None)
+        .cast(answers.schema)
+        .sort("created", "id")
+    )
     measured = f"{plain / ours:.1f}× as fast ({ours:.2f} s against {plain:.2f} s)"
     return Row(f"Parse {label}, against a plain `iterparse` loop", measured, "1×", ours <= plain)
 

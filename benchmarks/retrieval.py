@@ -1,21 +1,17 @@
 """Query likelihood against bm25s on the same profiles, each down to a sorted top ten."""
 
-import tempfile
 from collections.abc import Iterator
 
 import numpy as np
 
-from benchmarks.harness import Row, best_seconds, real, table
-from whoknows.flows.reading import encode, read_posts
-from whoknows.flows.run import Run
+from benchmarks.harness import Row, best_seconds, real, table, tokenised
+from whoknows.flows.reading import encode
 from whoknows.history import History, Questions
 from whoknows.measures.ranks import take_best
 from whoknows.models.outcomes import TOP
 from whoknows.models.retrieval.bm25 import bm25_index
 from whoknows.models.retrieval.language import QueryLikelihood
 from whoknows.settings import Settings
-from whoknows.storage.workspace import Workspace
-from whoknows.tasks.sources import Origin
 from whoknows.work import blocks
 
 SITES = {"physics": "physics-2018.7z", "devops": "devops-2020.7z"}
@@ -24,11 +20,8 @@ BLOCK = 1000
 
 
 def history_of(source: str) -> History:
-    settings = Settings()
-    with tempfile.TemporaryDirectory() as folder:
-        origin = Origin.of(str(real(source)), Workspace.at(folder), None, settings)
-        run = Run(origin.home, settings)
-        return encode(run, read_posts(run, origin), for_replay=True).history.load()
+    with tokenised(real(source)) as (run, posts):
+        return run.result(encode(run, posts, for_replay=True).history).load(History)
 
 
 def token_lists(questions: Questions) -> list[list[int]]:

@@ -1,25 +1,21 @@
 """Replay on every real community of 500 questions or more, and the router's calibration."""
 
 import sys
-import tempfile
 from collections.abc import Iterator
 from dataclasses import replace
 
 import numpy as np
 import polars as pl
 
-from benchmarks.harness import Row, real, table
+from benchmarks.harness import Row, real, table, tokenised
 from tests.communities import encode
 from whoknows.community import Community
 from whoknows.evaluation.replay import FROZEN, cut_of, replay_fitted, replay_model, summarise
-from whoknows.flows.reading import read_tables
-from whoknows.flows.run import Run
 from whoknows.history import History, Questions
 from whoknows.measures.intervals import lead_over
 from whoknows.models.router.model import Router
 from whoknows.settings import Settings
-from whoknows.storage.workspace import Workspace
-from whoknows.tasks.sources import Origin
+from whoknows.storage.tables import Tables
 
 UNTAGGED = "physics without tags"
 SITES = {
@@ -38,9 +34,8 @@ SETTINGS = Settings()
 
 
 def community_of(site: str) -> Community:
-    with tempfile.TemporaryDirectory() as folder:
-        origin = Origin.of(str(real(SITES[site])), Workspace.at(folder), None, SETTINGS)
-        community = read_tables(Run(origin.home, SETTINGS), origin).community()
+    with tokenised(real(SITES[site]), SETTINGS) as (run, posts):
+        community = run.result(posts.tables).load(Tables).community()
     return without(community, "tags") if site == UNTAGGED else community
 
 

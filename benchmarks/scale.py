@@ -13,7 +13,6 @@ import psutil
 
 from benchmarks.harness import WHOKNOWS, Row, table
 from whoknows.sources.synthetic import Synthetic
-from whoknows.storage.tables import write_tables
 
 SIZES = 10_000, 100_000, 1_000_000
 QUESTIONS_PER_PERSON = 19  # a few never answer, so a million questions have 50,000 answerers
@@ -21,11 +20,16 @@ WHOLE = "whole run"
 
 
 def generate(questions: int, folder: Path) -> int:
-    summary = write_tables(
-        Synthetic(questions, questions // QUESTIONS_PER_PERSON).batches(), folder
-    )
-    (folder / "votes.parquet").unlink()  # exports of tables carry no votes
-    return summary.answerers
+    """An export as Spark would write it: a folder of Parquet parts for each table."""
+    answerers = set()
+    for number, batch in enumerate(
+        Synthetic(questions, questions // QUESTIONS_PER_PERSON).batches()
+    ):
+        answerers.update(batch.answers["author_id"].unique())
+        for name in ("questions", "answers", "people"):
+            if len(rows := getattr(batch, name)):
+                rows.write_parquet(folder / name / f"part-{number:05}.parquet", mkdir=True)
+    return len(answerers - {None})
 
 
 def by_stage(source: Path, workspace: Path) -> dict[str, tuple[float, float]]:

@@ -1,1 +1,5 @@
-"""Which stages run, in which order, and on what schedule."""
+"""Which tasks feed which.
+
+`pipeline`, `refresh`, `evaluate`, `study` and `digest` are the Prefect flows. The graphs that they
+run are in `reading`, `training` and `experiments`, which also work without Prefect.
+"""

@@ -1,25 +1,19 @@
-"""The scheduled digest."""
+"""The flow that shares out the open questions."""
 
 import logging
 from typing import Any
 
-from prefect import flow
-
 from whoknows.digest.sharing import share_out
-from whoknows.flows import watch
-from whoknows.flows.run import in_prefect
-from whoknows.serving.advisor import load
+from whoknows.flows.engine import engine_for, whoknows_flow
+from whoknows.flows.run import Direct, running
+from whoknows.flows.upgrade import open_workspace
+from whoknows.serving.advisor import Advisor
 from whoknows.settings import Settings
 
 log = logging.getLogger(__name__)
 
 
-@flow(
-    name="whoknows-digest",
-    flow_run_name=watch.run_name("digest"),
-    on_failure=[watch.notify],
-    on_crashed=[watch.notify],
-)
+@whoknows_flow("digest")
 def digest(
     workspace: str | None = None,
     community: str | None = None,
@@ -34,16 +28,24 @@ def digest(
         settings: Only those for digests apply.
         send: Send the digests and record who was asked. Otherwise they are only shown.
     """
-    report = share_out(load(workspace, community), settings.digest, send)
-    for note in report.notes:
-        log.warning(note)
-    log.info(report.summary())
-    if in_prefect():
+    with engine_for(settings) as engine:
+        return share_out_and_show(engine, workspace, community, settings, send)
+
+
+def share_out_and_show(
+    engine: Direct, workspace: str | None, community: str | None, settings: Settings, send: bool
+) -> dict[str, Any]:
+    home = open_workspace(workspace).pick(community)
+    with running("digest", home, settings, engine) as run:
+        report = share_out(Advisor(home), settings.digest, send)
+        for note in report.notes:
+            log.warning(note)
+        log.info(report.summary())
         rows = [
-            {"person": one.name, "question": item.title, "id": item.id}
+            {"user_id": one.user_id, "question": item.id}
             for one in report.digests
             for item in one.items
         ]
-        watch.show(report.community, "digest", rows, report.summary())
-    report.raise_for_failures()
+        engine.show(run, {"tables": {"digest": (rows, report.summary())} if rows else {}})
+        report.raise_for_failures()
     return report.as_json()

@@ -1,17 +1,22 @@
-"""The stages that every flow begins with: from a source to the history that models read."""
+"""The stages that flows share: from a source to the history, and to the models that serve."""
 
 import logging
 import math
-from dataclasses import dataclass, replace
+from contextlib import nullcontext
+from dataclasses import asdict, dataclass, replace
 from datetime import UTC, datetime
-from functools import partial
+from typing import Any
 
 from whoknows.errors import WhoknowsError
-from whoknows.flows.run import Run
-from whoknows.sources.locate import Local, top_up_service
+from whoknows.flows.run import Run, Submitted
+from whoknows.sources.locate import top_up_service
 from whoknows.storage.artifacts import Artifact
-from whoknows.tasks import routing, sources, text
-from whoknows.tasks.sources import Origin
+from whoknows.storage.attempts import latest_attempts
+from whoknows.storage.files import locked, now
+from whoknows.storage.latest_read import home_continued, record_read
+from whoknows.storage.origin import Origin
+from whoknows.storage.tables import Tables
+from whoknows.tasks import replay, serving, sources, text
 
 log = logging.getLogger(__name__)
 
@@ -19,87 +24,119 @@ POSTS_PER_SHARD = 100_000
 
 
 @dataclass(frozen=True)
-class Posts:
-    tables: Artifact
-    tokens: Artifact
-    embeddings: Artifact | None
+class Parsed:
+    tables: Submitted
+    data: dict[str, Any]  # their summary
+
+
+@dataclass(frozen=True)
+class Tokenised:
+    tables: Submitted
+    tokens: Submitted
+    embeddings: Submitted | None
 
 
 @dataclass(frozen=True)
 class Encoded:
-    indexed: Artifact  # the history without skills, for stages that need no topics
-    encoder: Artifact
-    history: Artifact
-    cut: Artifact | None
+    indexed: Submitted  # the history without skills, for stages that need no topics
+    encoder: Submitted
+    history: Submitted
+    cut: Submitted | None
 
 
-def read_posts(run: Run, origin: Origin) -> Posts:
-    tables = read_tables(run, origin)
-    return Posts(tables, tokenise(run, tables), embed(run, tables))
-
-
-def embed(run: Run, tables: Artifact) -> Artifact | None:
-    """The last run's embeddings spare all but the new and edited questions."""
-    if not (model := run.settings.skills.embedding_model_needed):
-        return None
-    names = [name for record in run.home.last_runs().values() for name in record["artifacts"]]
-    made = (run.home.workspace.artifacts.named(name) for name in names if name.startswith("embed-"))
-    earlier = None if "embed" in run.force else next(filter(Artifact.is_whole, made), None)
-    return run(text.embed, tables, model, earlier=earlier)
-
-
-def read_tables(run: Run, origin: Origin) -> Artifact:
+def parse(run: Run, source: str) -> Parsed:
+    """Download and parse a source, and top it up if the settings say so."""
+    origin = Origin.of(source, run.home, run.settings, afresh="download" in run.force)
     tables = _download_and_parse(run, origin, None, "")
     if service := origin.source and top_up_service(origin.source, run.settings):
-        since = datetime.fromisoformat(tables.load()["last"])
+        since = datetime.fromisoformat(run.result(tables).load(Tables).summary.last)
         api = replace(origin, source=service, since=since)
         tables = _download_and_parse(run, api, tables, ":top-up")
-    summary = tables.load()
-    age = (datetime.now(UTC) - datetime.fromisoformat(summary["last"])).days
+    summary = run.result(tables).load(Tables).summary
+    age = (datetime.now(UTC) - datetime.fromisoformat(summary.last)).days
     log.info(
-        f"{run.home.name}: {summary['questions']:,} questions, {summary['answers']:,} answers by "
-        f"{summary['answerers']:,} people; the newest is from {summary['last'][:10]}, "
-        f"{age:,} days ago"
+        f"{summary.questions:,} questions, and {summary.answers:,} answers by "
+        f"{summary.answerers:,} people. The newest is from {summary.last[:10]}, "
+        f"{max(0, age):,} days ago."
     )
-    for note in summary["notes"]:
+    for note in summary.notes:
         log.warning(note)
-    return tables
+    return Parsed(tables, asdict(summary))
 
 
-def tokenise(run: Run, tables: Artifact) -> Artifact:
-    summary = tables.load()
-    count = math.ceil((summary["questions"] + summary["answers"]) / POSTS_PER_SHARD)
-    if count == 1 or not run.settings.operations.dask:
-        return run(text.tokenise, tables)
-    shards = run.together(
-        partial(run, text.tokenise, tables, shard, count, label=f"tokenise:{shard + 1}")
-        for shard in range(count)
-    )
-    return run(text.join_shards, shards, label="tokenise")
+def read_for_service(run: Run, source: str, named: bool) -> Parsed:
+    """`parse`, as the read that decides from now on what the community may be shown and sent.
+
+    Unless the user has `named` the community, a file goes to the one whose history it continues.
+    """
+    state = run.home.state
+    # One read at a time, so that a slow one cannot bring back what a later one found withdrawn.
+    with locked(state / ".read.lock") if state.is_dir() else nullcontext():
+        parsed = parse(run, source)
+        origin, tables = Origin.of(source, run.home, run.settings), run.result(parsed.tables)
+        try:
+            home = home_continued(tables.load(Tables), run.home, origin.is_file and not named)
+        except WhoknowsError:
+            if origin.source and "publish" not in run.force:
+                raise
+            home = run.home
+        if home != run.home:
+            log.info(f"This source continues the history of {home.name}.")
+        run.move_to(home)
+        record_read(home, origin.address, tables)
+    run.attempt.read = now()
+    return parsed
 
 
-def encode(run: Run, posts: Posts, for_replay: bool = False) -> Encoded:
+def tokenise(run: Run, parsed: Parsed) -> Tokenised:
+    tables = parsed.tables
+    count = math.ceil((parsed.data["questions"] + parsed.data["answers"]) / POSTS_PER_SHARD)
+    if count > 1 and run.settings.operations.dask:
+        shards = [
+            run(text.tokenise, tables, n, count, label=f"tokenise:{n + 1}") for n in range(count)
+        ]
+        tokens = run(text.join_shards, shards, label="tokenise")
+    else:
+        tokens = run(text.tokenise, tables, 0, 1)
+    model = run.settings.skills.embedding_model_needed
+    embeddings = run(text.embed, tables, model, earlier=_last_embeddings(run)) if model else None
+    return Tokenised(tables, tokens, embeddings)
+
+
+def encode(run: Run, posts: Tokenised, for_replay: bool = False) -> Encoded:
     """For replay the history is whole too, but its words and topics are learnt before the cut."""
     suffix = ":replay" if for_replay else ""
-    cut = run(routing.cut, posts.tables) if for_replay else None
+    cut = run(replay.cut, posts.tables) if for_replay else None
     vocabulary = run(text.tfidf, posts.tables, posts.tokens, cut, label=f"tfidf{suffix}")
     indexed = run(text.index, posts.tables, posts.tokens, vocabulary, label=f"index{suffix}")
     topics = run(text.lda, indexed, vocabulary, label=f"lda{suffix}")
-    parts = indexed, posts.tokens, vocabulary, topics, posts.embeddings
-    encoder = run(text.skills, *parts, label=f"skills{suffix}")
+    encoder = run(
+        text.skills, indexed, vocabulary, topics, posts.embeddings, label=f"skills{suffix}"
+    )
     history = run(text.encode, indexed, encoder, posts.embeddings, label=f"encode{suffix}")
     return Encoded(indexed, encoder, history, cut)
 
 
-def _download_and_parse(run: Run, origin: Origin, dump: Artifact | None, suffix: str) -> Artifact:
+def served_models(run: Run, tables: Submitted, whole: Encoded) -> dict[str, Submitted]:
+    """All that a release consists of, by role."""
+    return {
+        "encoder": whole.encoder,
+        "history": whole.history,
+        "iglms": run(serving.fit, "iglms", whole.history, label="refit", model="iglms"),
+        "router": run(serving.fit, "router", whole.history, label="router", model="router"),
+        "ql": run(serving.fit, "ql", whole.indexed, label="ql", model="ql"),
+        "catalogue": run(serving.catalogue, tables, whole.history, whole.encoder),
+    }
+
+
+def _download_and_parse(run: Run, origin: Origin, dump: Submitted | None, suffix: str) -> Submitted:
     content = run(sources.download, label=f"download{suffix}", origin=origin)
     site_url = origin.source and origin.source.site_url
-    try:
-        return run(sources.parse, content, site_url, dump, label=f"parse{suffix}", origin=origin)
-    except WhoknowsError as error:
-        # A file that cannot be read leaves the workspace as it was.
-        if isinstance(origin.source, Local) and isinstance(error.__cause__, WhoknowsError):
-            run.artifacts.clear()
-            if run.stages["download"] == "Completed":
-                run.home.workspace.artifacts.discard(content)
-        raise
+    return run(sources.parse, content, site_url, dump, label=f"parse{suffix}", origin=origin)
+
+
+def _last_embeddings(run: Run) -> Artifact | None:
+    """They spare all but the new and edited questions."""
+    names = (name for attempt in latest_attempts(run.home).values() for name in attempt.artifacts)
+    made = (one for one in map(run.home.workspace.artifacts.named, names) if one.stage == "embed")
+    return None if "embed" in run.force else next(filter(Artifact.is_whole, made), None)

@@ -1,38 +1,22 @@
-"""The light refresh: new posts and activity reach the published model, with no refit."""
+"""The flow that runs every few minutes: it takes in new posts, and then shares out questions."""
 
-from dataclasses import replace
-from functools import partial
 from typing import Any
 
-from prefect import flow
-
-from whoknows.errors import WhoknowsError
-from whoknows.flows import watch
-from whoknows.flows.reading import read_tables
-from whoknows.flows.run import Run, now, working_in
-from whoknows.models.registry import PUBLISHED
+from whoknows.flows.digest import share_out_and_show
+from whoknows.flows.engine import engine_for, whoknows_flow
+from whoknows.flows.training import take_in_new_posts
 from whoknows.settings import Settings
-from whoknows.storage.artifacts import Artifact
-from whoknows.storage.releases import Release, is_readable, read_releases
 from whoknows.storage.workspace import Workspace
-from whoknows.tasks import routing, text
-from whoknows.tasks.publishing import publish_refresh
-from whoknows.tasks.sources import Origin
-
-STAGES = 8
 
 
-@flow(
-    name="whoknows-refresh",
-    flow_run_name=watch.run_name("refresh"),
-    on_failure=[watch.notify],
-    on_crashed=[watch.notify],
-)
+@whoknows_flow("refresh")
 def refresh(
     source: str,
     workspace: str | None = None,
     community: str | None = None,
     settings: Settings = Settings(),  # noqa: B008  (frozen; Prefect shows it as the form's defaults)
+    digest: bool = False,
+    send: bool = False,
 ) -> dict[str, Any]:
     """Brings the published model up to the source's newest posts, without training.
 
@@ -40,39 +24,20 @@ def refresh(
         source: A site name, a URL, an archive, a folder or a file.
         workspace: The folder that holds artifacts and state.
         community: A name for the community, if not the one taken from the source.
-        settings: Only those for reading the source and for operations apply.
+        settings: Only those for reading the source, for digests and for operations apply.
+        digest: After a good read, share out the open questions.
+        send: Send those digests and record who was asked. Otherwise they are only shown.
     """
-    origin = Origin.of(source, Workspace.at(workspace), community, settings)
-    with working_in(origin.home.workspace, settings) as cluster:
-        old = read_releases(origin.home).current
-        if not old or not is_readable(origin.home, old):
-            raise WhoknowsError(
-                f"The model of {origin.home.name} is missing or damaged, so it cannot be "
-                "refreshed. Train one with `whoknows run SOURCE`."
+    with engine_for(settings) as engine:
+        if (
+            engine.scheduled
+            and community
+            and not Workspace.at(workspace).home(community).releases_file.exists()
+        ):
+            return {"community": community, "notes": ["The first training has not ended yet."]}
+        outcome = take_in_new_posts(engine, source, workspace, community, settings)
+        if digest:
+            outcome["digest"] = share_out_and_show(
+                engine, workspace, outcome["community"], settings, send
             )
-        run = Run(origin.home, settings, cluster, on_stage=watch.progress_bar(STAGES))
-        with run.recorded("refresh", origin):
-            tables = read_tables(run, origin)
-            if tables.digest == old.tables:
-                return watch.conclude(run, old.data, [], ["No new posts."])
-            new = _caught_up(run, old, tables)
-            work = partial(publish_refresh, run.home, old, new, settings.operations)
-            run.held_back = run.step("publish", work)
-            return watch.conclude(run, new.data, [], [])
-
-
-def _caught_up(run: Run, old: Release, tables: Artifact) -> Release:
-    served = {
-        role: run.home.workspace.artifacts.named(name) for role, name in old.artifacts.items()
-    }
-    history = run(text.catch_up, tables, served["encoder"], served["history"])
-    jobs = {"catalogue": partial(run, routing.catalogue, tables, history, served["encoder"])}
-    for model in PUBLISHED:
-        jobs[model] = partial(
-            run, routing.observe, served[model], history, label=f"observe:{model}"
-        )
-    served |= dict(zip(jobs, run.together(jobs.values(), at_once=2), strict=True), history=history)
-    artifacts = {role: artifact.name for role, artifact in served.items()}
-    return replace(
-        old, refreshed=now(), artifacts=artifacts, tables=tables.digest, data=tables.load()
-    )
+    return outcome

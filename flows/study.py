@@ -1,30 +1,27 @@
-"""The study: both papers' tables and figures, and every model's replay, as one report."""
+"""The flow of the study: both papers' tables and figures, and every model's replay, as a report."""
 
-from functools import partial
+from contextlib import ExitStack
 from pathlib import Path
 from typing import Any
-
-from prefect import flow
 
 from whoknows.errors import WhoknowsError
 from whoknows.evaluation.held_out_sets import MIN_ANSWERS
 from whoknows.evaluation.xie import STUDY
-from whoknows.flows import watch
-from whoknows.flows.pipeline import replay_model, worker_auc
-from whoknows.flows.reading import encode, read_posts
-from whoknows.flows.run import Run, in_prefect, working_in
-from whoknows.models.registry import MODELS, settings_read_by
-from whoknows.report.findings import SHOWN_SETTINGS
+from whoknows.flows.engine import engine_for, whoknows_flow
+from whoknows.flows.experiments import replay_models, worker_auc
+from whoknows.flows.reading import encode, parse, tokenise
+from whoknows.flows.run import Run, Submitted, running
+from whoknows.flows.upgrade import open_workspace
+from whoknows.models.registry import MODELS
+from whoknows.report.document import Report
 from whoknows.settings import Settings
-from whoknows.storage.artifacts import Artifact
 from whoknows.storage.files import checksum, write_atomically
-from whoknows.storage.workspace import Workspace
-from whoknows.tasks import report, routing
-from whoknows.tasks import study as experiments
-from whoknows.tasks.sources import Origin
+from whoknows.storage.origin import find_source, likeliest_home
+from whoknows.tasks import serving
+from whoknows.tasks import study as tasks
 
 
-@flow(name="whoknows-study", flow_run_name=watch.run_name("study"), on_failure=[watch.notify])
+@whoknows_flow("study")
 def study(
     sources: list[str],
     workspace: str | None = None,
@@ -41,64 +38,66 @@ def study(
         output: The folder for report.html and its CSV files.
         settings: All settings of whoknows.
     """
-    place = Workspace.at(workspace)
-    origins = [Origin.of(source, place, community, settings) for source in sources]
-    names = [origin.home.name for origin in origins]
+    place = open_workspace(workspace)
+    for source in sources:
+        find_source(source, settings)  # a slip in the last should not wait for the first's study
+    homes = [likeliest_home(place, source, community, settings) for source in sources]
+    names = [home.name for home in homes]
     if len(set(names)) < len(names):
         raise WhoknowsError(
             f"Two sources would share a name among {', '.join(names)}. Rename one, and give "
             "--community only with a single source."
         )
     folder = Path(output).expanduser().absolute() if output else place.root / "study"
-    with working_in(place, settings) as cluster:
+    with engine_for(settings, settings.operations.processes) as engine, ExitStack() as stack:
         runs = [
-            Run(origin.home, settings, cluster, prefix=f"{name}/" if len(names) > 1 else "")
-            for origin, name in zip(origins, names, strict=True)
+            stack.enter_context(
+                running("study", home, settings, engine, prefix=f"{home.name}/" * (len(homes) > 1))
+            )
+            for home in homes
         ]
-        whole = Run(origins[0].home, settings, cluster)
-        found = whole.together(partial(_study, *pair) for pair in zip(runs, origins, strict=True))
-        written = whole(report.report, found, reads=SHOWN_SETTINGS).load()
+        experiments = [_experiments(run, source) for run, source in zip(runs, sources, strict=True)]
+        found = [_findings(run, made) for run, made in zip(runs, experiments, strict=True)]
+        whole = Run(homes[0], settings, engine)
+        written = whole.result(whole(tasks.report, found)).load(Report)
         for name, content in written.files.items():
             write_atomically(folder / name, content)
-        if in_prefect():
-            for run in runs:
-                watch.show_results(
-                    run, [r for r in written.results if r["community"] == run.home.name]
-                )
-            watch.show(
-                "study", "claims", written.verdicts, "The papers' claims, and what was found"
-            )
-    everyone = [*runs, whole]
+        for run in runs:
+            results = [row for row in written.results if row["community"] == run.home.name]
+            engine.show(run, {"results": results})
+        engine.show(
+            whole,
+            {"tables": {"claims": (written.verdicts, "The papers' claims, and what was found")}},
+        )
+    everyone = [(run.prefix, run.attempt) for run in (*runs, whole)]
     return {
         "communities": names,
         "report": str(folder / "report.html"),
-        "stages": {r.prefix + name: state for r in everyone for name, state in r.stages.items()},
-        "seconds": {r.prefix + name: time for r in everyone for name, time in r.seconds.items()},
+        "stages": {prefix + k: v for prefix, one in everyone for k, v in one.stages.items()},
+        "seconds": {prefix + k: v for prefix, one in everyone for k, v in one.seconds.items()},
         "results": written.results,
     }
 
 
-def _study(run: Run, origin: Origin) -> Artifact:
-    with run.recorded("study", origin):
-        posts = read_posts(run, origin)
-        whole, past = encode(run, posts), encode(run, posts, for_replay=True)
-        thirds, trained, compared = worker_auc(run, whole)
-        reads = settings_read_by("router")
-        jobs = {"signals": partial(run, experiments.signals, past.history, past.cut, reads=reads)}
-        jobs |= {model: partial(replay_model, run, past, model) for model in MODELS}
-        xie, liu = partial(run, experiments.xie), partial(run, experiments.liu, whole.indexed)
-        for name in STUDY:
-            jobs[name] = partial(xie, name, whole.history, thirds, trained, label=f"xie:{name}")
-        for least in MIN_ANSWERS:
-            jobs[f"D{least}"] = partial(liu, least, label=f"liu:D{least}")
-        done = dict(zip(jobs, run.in_processes(jobs.values()), strict=True))
+def _experiments(run: Run, source: str) -> tuple[Any, ...]:
+    """Submits them all, and returns what the stage `findings` takes of them."""
+    posts = tokenise(run, parse(run, source))
+    whole, past = encode(run, posts), encode(run, posts, for_replay=True)
+    thirds, trained, compared = worker_auc(run, whole)
+    frames = {"signals": run(tasks.signals, past.history, past.cut, model="router")}
+    for name in STUDY:
+        frames[name] = run(tasks.xie, name, whole.history, thirds, trained, label=f"xie:{name}")
+    sets = [run(tasks.liu, whole.indexed, least, label=f"liu:D{least}") for least in MIN_ANSWERS]
+    frames |= {"replay": replay_models(run, past, list(MODELS))[1], "worker_auc": compared}
+    shown = run(serving.catalogue, posts.tables, whole.history, whole.encoder)
+    return posts.tables, trained, shown, frames, sets
 
-        ranks = {model: done.pop(model) for model in MODELS}
-        sets = [done.pop(f"D{least}") for least in MIN_ANSWERS]
-        replayed = run(routing.replay, past.history, past.cut, ranks)
-        frames = done | {"replay": replayed, "worker_auc": compared}
-        catalogue = run(routing.catalogue, posts.tables, whole.history, whole.encoder)
-        preferences = run.home.preferences_file
-        wishes = checksum(preferences) if preferences.exists() else None
-        parts = posts.tables, trained, catalogue, frames, sets, run.notes(), wishes
-        return run(report.findings, run.home.name, *parts, preferences=preferences)
+
+def _findings(run: Run, experiments: tuple[Any, ...]) -> Submitted:
+    preferences = run.home.preferences_file
+    wishes = checksum(preferences) if preferences.exists() else None
+    found = run(
+        tasks.findings, run.home.name, *experiments, run.notes(), wishes, preferences=preferences
+    )
+    run.settle()
+    return found

@@ -1,33 +1,25 @@
 """What stages compute, kept by key and checked by checksum.
 
-An artifact lies at `artifacts/KEY/DIGEST/`. The key comes from what went into it and the digest
-from what came out, so a folder's content never changes while someone reads it.
+An artifact is the manifest `artifacts/KEY/DIGEST.json` and the files in `artifacts/parts/` that it
+lists. The key comes from what went into it and the digest from what came out, so an artifact never
+changes while someone reads it.
 """
 
 import json
 import os
 import shutil
-import tempfile
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any, TypeVar, overload
 
-from whoknows.errors import WhoknowsError
 from whoknows.storage import codec
-from whoknows.storage.files import checksum, locked
+from whoknows.storage.files import checksum, locked, write_atomically
+from whoknows.storage.parts import Damaged, Part
 
-if TYPE_CHECKING:
-    from whoknows.community import Community
-
-FORMAT = 1
-MANIFEST = "manifest.json"
-
-
-class DamagedArtifact(WhoknowsError):
-    pass
+Value = TypeVar("Value")
 
 
 def digest_of(content: Any) -> str:
@@ -36,64 +28,82 @@ def digest_of(content: Any) -> str:
 
 @dataclass(frozen=True)
 class Artifact:
-    folder: Path
+    manifest: Path
 
     @property
     def name(self) -> str:
-        return f"{self.folder.parent.name}/{self.digest}"
+        return f"{self.manifest.parent.name}/{self.digest}"
 
     @property
     def digest(self) -> str:
-        return self.folder.name
+        return self.manifest.stem
 
-    def load(self) -> Any:
-        return codec.read(self._checked_outline(), self.folder)
+    @property
+    def stage(self) -> str:
+        return self.manifest.parent.name.partition("-")[0]
 
-    def community(self, bodies: bool = True) -> "Community":
-        """The tables in an artifact of the parse stage."""
-        from whoknows.storage.tables import read_tables
+    @overload
+    def load(self, expected: type[Value]) -> Value: ...
+    @overload
+    def load(self, expected: Any) -> Any: ...
+    def load(self, expected: Any) -> Any:
+        try:
+            return codec.read(self._read()["value"], self._store.parts, expected)
+        except (KeyError, TypeError, ValueError) as error:  # other code wrote it, in another shape
+            raise Damaged(self.manifest) from error
 
-        self._checked_outline()
-        return read_tables(self.folder, bodies)
+    def parts(self) -> list[Part]:
+        return [Part(self._store.parts / name) for name in codec.part_names(self._read()["value"])]
+
+    def contents(self) -> str:
+        """What it holds, in a few words."""
+        return self._read()["contents"]
 
     def note(self) -> str | None:
         """What the stored value has to tell the user, read without loading the value."""
-        return codec.note_in(json.loads((self.folder / MANIFEST).read_bytes())["value"])
+        return self._read()["note"]
 
     def is_whole(self) -> bool:
-        with suppress(DamagedArtifact):
-            self._checked_outline()
-            return True
+        with suppress(Damaged):
+            return all(part.is_whole() for part in self.parts())
         return False
 
     def touch(self) -> None:
         """Mark it as just used, which is what clean-up goes by."""
         with suppress(FileNotFoundError):
-            os.utime(self.folder / MANIFEST, ns=(time.time_ns(),) * 2)
+            os.utime(self.manifest, ns=(time.time_ns(),) * 2)
 
-    def _checked_outline(self) -> codec.Outline:
+    @property
+    def _store(self) -> "Artifacts":
+        return Artifacts(self.manifest.parents[1])
+
+    def _read(self) -> dict[str, Any]:
         with suppress(OSError, ValueError, KeyError, TypeError):
-            manifest = json.loads((self.folder / MANIFEST).read_bytes())
-            checksums = {name: checksum(self.folder / name) for name in manifest["checksums"]}
-            if digest_of([manifest["value"], checksums]) == self.digest:
-                return manifest["value"]
-        raise DamagedArtifact(
-            f"{self.folder} is missing or damaged. `whoknows run` on the same source rebuilds it."
-        )
+            manifest = json.loads(self.manifest.read_bytes())
+            if digest_of(manifest["value"]) == self.digest and {"note", "contents"} < {*manifest}:
+                return manifest
+        raise Damaged(self.manifest)
 
 
 @dataclass(frozen=True)
 class Artifacts:
     root: Path
 
+    @property
+    def parts(self) -> Path:
+        return self.root / "parts"
+
     def named(self, name: str) -> Artifact:
-        return Artifact(self.root / name)
+        return Artifact(self.root / f"{name}.json")
+
+    def __iter__(self) -> Iterator[Artifact]:
+        return map(Artifact, self.root.glob("*-*/[!.]*.json"))
 
     def find(self, key: str) -> Artifact | None:
         """The newest artifact with this key, unless it is damaged."""
-        manifests = (self.root / key).glob(f"[!.]*/{MANIFEST}")
+        manifests = (self.root / key).glob("[!.]*.json")
         newest = max(manifests, key=lambda path: path.stat().st_mtime_ns, default=None)
-        found = newest and Artifact(newest.parent)
+        found = newest and Artifact(newest)
         return found if found and found.is_whole() else None
 
     @contextmanager
@@ -107,33 +117,23 @@ class Artifacts:
             self._drop_if_empty(self.root / key)
             raise
 
-    def publish(
-        self, key: str, recipe: dict[str, Any], make: Callable[[Path], Any]
-    ) -> tuple[Artifact, bool]:
-        """Store what `make` returns, and any file that it leaves in the folder it is given.
-
-        Also tells whether the very same artifact was there already. The caller holds the claim.
-        """
-        (self.root / key).mkdir(exist_ok=True)  # gone, if the last holder of the claim failed
-        with tempfile.TemporaryDirectory(prefix=".draft-", dir=self.root / key) as scratch:
-            draft = Path(scratch)
-            outline = codec.write(make(draft), draft)
-            checksums = {file.name: checksum(file) for file in sorted(draft.iterdir())}
-            artifact = self.named(f"{key}/{digest_of([outline, checksums])}")
-            if known := artifact.is_whole():
-                artifact.touch()
-                return artifact, known
-            manifest = {"format": FORMAT, **recipe, "checksums": checksums, "value": outline}
-            (draft / MANIFEST).write_text(json.dumps(manifest, indent=1))
-            artifact.folder.mkdir(exist_ok=True)
-            for name in [*checksums, MANIFEST]:  # the manifest last: it makes the artifact real
-                (draft / name).replace(artifact.folder / name)
+    def put(self, key: str, value: Any, contents: str = "", **recipe: Any) -> tuple[Artifact, bool]:
+        """Store a value. Also tells whether the very same artifact was there already."""
+        outline = codec.write(value, self.parts)
+        artifact = self.named(f"{key}/{digest_of(outline)}")
+        if known := artifact.is_whole():
+            artifact.touch()
+        else:
+            about = {"contents": contents, "note": getattr(value, "note", None)}
+            manifest = json.dumps({**about, **recipe, "value": outline})
+            write_atomically(artifact.manifest, manifest.encode(), durably=False)
         return artifact, known
 
     def discard(self, artifact: Artifact) -> None:
-        shutil.rmtree(artifact.folder, ignore_errors=True)
-        self._drop_if_empty(artifact.folder.parent)
+        """Its parts go at the next clean-up, unless another artifact has them too."""
+        artifact.manifest.unlink(missing_ok=True)
+        self._drop_if_empty(artifact.manifest.parent)
 
     def _drop_if_empty(self, key_folder: Path) -> None:
-        if not any(key_folder.glob("*/")):
+        if not any(key_folder.glob("[!.]*")):
             shutil.rmtree(key_folder, ignore_errors=True)

@@ -1,59 +1,109 @@
-"""Removing artifacts that nothing needs any more."""
+"""Removing artifacts that nothing needs any more, and with them what a source has withdrawn."""
 
 import logging
+import shutil
 import time
 from contextlib import suppress
+from datetime import UTC, datetime, timedelta
+from operator import itemgetter
 from pathlib import Path
-
-from filelock import Timeout
 
 from whoknows.errors import WhoknowsError
 from whoknows.settings.operations import OperationsSettings
-from whoknows.storage.artifacts import MANIFEST, Artifact
+from whoknows.storage.artifacts import Artifact, Artifacts
+from whoknows.storage.attempts import latest_attempts
+from whoknows.storage.latest_read import latest_read
+from whoknows.storage.parts import Damaged
 from whoknows.storage.releases import read_releases
-from whoknows.storage.workspace import Home, Workspace
+from whoknows.storage.workspace import FORMAT, Home, Workspace
 
 log = logging.getLogger(__name__)
 
 GRACE_SECONDS = 600  # a reader may still be opening a model that was just replaced
+# Every refresh makes these anew, so they get no longer than that.
+SHORT_LIVED = "download", "parse", "catalogue", "catch_up", "observe"
+FULL_BYTES = 50_000_000  # with less room than this, a disk counts as full
 
 
-def size_of(folder: Path) -> int:
-    size = 0
-    for path in folder.rglob("*"):
-        with suppress(FileNotFoundError):  # a run may be at work
-            size += path.stat().st_size if path.is_file() else 0
-    return size
-
-
-def clean_up(workspace: Workspace, settings: OperationsSettings) -> None:
+def clean_up(workspace: Workspace, settings: OperationsSettings, disk_full: bool = False) -> None:
     """Keep what models and the latest runs use, and recent spares within a budget.
 
     Nothing is removed while any run is under way; the last one to end cleans up.
     """
-    with suppress(Timeout), workspace.guard().write_lock(blocking=False):
+    store = workspace.artifacts
+    if not store.root.is_dir() or workspace.format() < FORMAT:
+        return
+    with workspace.alone() as idle:
+        if not idle:
+            return
         try:
-            needed = {folder for home in workspace.homes() for folder in artifacts_needed_by(home)}
+            needed = {one for home in workspace.homes() for one in needed_by(home, settings)}
         except WhoknowsError as error:  # it may be another community's, and is no fault of this run
             log.warning("Nothing was cleaned up. %s", error)
             return
-        folders = workspace.artifacts.root.glob("*-*/*/")
-        spares = [folder for folder in folders if folder not in needed]
-        room = settings.spare_gb * 1e9
-        for age, folder in sorted((_seconds_unused(folder), folder) for folder in spares):
-            room -= size_of(folder) if age < float("inf") else 0
-            if age > settings.spare_days * 86_400 or (room < 0 and age > GRACE_SECONDS):
-                workspace.artifacts.discard(Artifact(folder))
+        kept, room = files_of(needed), settings.spare_gb * 1e9
+        for age, spare in sorted(
+            ((_age(a), a) for a in store if a not in needed), key=itemgetter(0)
+        ):
+            own = files_of({spare}) - kept
+            room -= sum(map(size_of, own))
+            is_wanted = room >= 0 and spare.stage not in SHORT_LIVED
+            lifetime = max(GRACE_SECONDS, settings.spare_days * 86_400 * is_wanted)
+            if disk_full or abs(age) > lifetime:
+                store.discard(spare)
+            else:
+                kept |= own
+        _remove_all_but(kept, store)
 
 
-def artifacts_needed_by(home: Home) -> set[Path]:
-    names = [name for release in read_releases(home).line for name in release.artifacts.values()]
-    names += [name for run in home.last_runs().values() for name in run["artifacts"]]
-    return {home.workspace.artifacts.named(name).folder for name in names}
+def is_full(workspace: Workspace) -> bool:
+    return workspace.root.is_dir() and shutil.disk_usage(workspace.root).free < FULL_BYTES
 
 
-def _seconds_unused(folder: Path) -> float:
-    """Endless for what a killed run left half written."""
-    if folder.name.startswith(".") or not (folder / MANIFEST).exists():
-        return float("inf")
-    return time.time() - (folder / MANIFEST).stat().st_mtime
+def needed_by(home: Home, settings: OperationsSettings) -> set[Artifact]:
+    """Nothing here holds the text of a post that was withdrawn over `spare_days` ago."""
+    read = latest_read(home)
+    tables = read and home.workspace.artifacts.named(read.tables)
+    names = [read.tables] if read else []
+    for release in read_releases(home).line:
+        is_fresh = tables and release.tables == tables.digest
+        names += [
+            name for role, name in release.artifacts.items() if is_fresh or role != "catalogue"
+        ]
+    for attempt in latest_attempts(home).values():
+        age = datetime.now(UTC) - datetime.fromisoformat(attempt.started)
+        if abs(age) < timedelta(days=settings.spare_days) or (
+            read and read.tables in attempt.artifacts
+        ):
+            names += attempt.artifacts
+    return set(map(home.workspace.artifacts.named, names))
+
+
+def files_of(artifacts: set[Artifact]) -> set[Path]:
+    files = {artifact.manifest for artifact in artifacts}
+    for artifact in artifacts:
+        with suppress(Damaged):
+            files.update(part.path for part in artifact.parts())
+    return files
+
+
+def size_of(path: Path) -> int:
+    """Of a file, or of all in a folder."""
+    with suppress(OSError):  # a run may be at work
+        return sum(map(size_of, path.iterdir())) if path.is_dir() else path.lstat().st_size
+    return 0
+
+
+def _age(artifact: Artifact) -> float:
+    return time.time() - artifact.manifest.stat().st_mtime
+
+
+def _remove_all_but(kept: set[Path], store: Artifacts) -> None:
+    """Parts that no manifest lists, and whatever a killed run left half written."""
+    for folder in (store.parts, *store.root.glob("*-*/")):
+        paths = set(folder.glob("*"))
+        if kept.isdisjoint(paths):
+            shutil.rmtree(folder, ignore_errors=True)
+            continue
+        for path in paths - kept - {folder / ".lock"}:
+            shutil.rmtree(path) if path.is_dir() else path.unlink()

@@ -1,182 +1,153 @@
-"""Dataclasses of arrays and frames as Parquet files plus a JSON outline. No pickle.
+"""Dataclasses of arrays and frames as Parquet parts plus a JSON outline. Nothing is pickled.
 
-The outline mirrors the value. Plain values stand in it as they are; anything else is an object
-with a `kind`. Libraries load only when a value needs them, which keeps cached runs light.
+The outline mirrors the value. Plain values stand in it as they are, and anything else is an
+object with a `kind`. It never says where a class lives: whoever reads a value names the type that
+they expect, and its annotations give the types of all that it holds.
 """
 
 import dataclasses
-import pkgutil
-import re
+from collections.abc import Iterator
 from datetime import datetime
+from functools import cache
 from pathlib import Path
-from typing import Any
+from typing import Any, get_args, get_type_hints
 
-from whoknows.errors import WhoknowsError
+import numpy as np
+import polars as pl
+
 from whoknows.settings.section import Section
+from whoknows.storage.parts import Part, scan
 
 Outline = Any
 
-PAGE_ROWS = 1 << 20
+# Between these, the parts of an array or a frame get smaller towards its end. Growing it then
+# rewrites little, and it still has few files.
+SMALLEST_PART_BYTES = 1 << 18
+LARGEST_PART_BYTES = 1 << 25
+CELL_BYTES = 16  # a guess. A measure would move the cuts whenever a row was added.
 
 
-def write(value: Any, folder: Path, name: str = "value") -> Outline:
-    """Write the value's arrays and frames into the folder, in files named after their fields."""
-    match value:
-        case None | bool() | int() | float() | str():
-            return value
-        case list():
-            return [write(item, folder, f"{name}.{n}") for n, item in enumerate(value)]
-        case tuple():
-            return {"kind": "tuple", "items": write(list(value), folder, name)}
-        case dict():
-            return {"kind": "dict", "items": _write_parts(value, folder, name)}
-        case datetime():
-            return {"kind": "time", "text": value.isoformat()}
-        case bytes():
-            (folder / f"{name}.bin").write_bytes(value)
-            return {"kind": "bytes", "file": f"{name}.bin"}
-        case Section():
-            fields = value.model_dump(mode="json")
-            return {"kind": "settings", "class": _class_name(value), "fields": fields}
-        case _ if dataclasses.is_dataclass(value):
-            fields = {field.name: getattr(value, field.name) for field in dataclasses.fields(value)}
-            items = _write_parts(fields, folder, name)
-            return {"kind": "object", "class": _class_name(value), "items": items}
-    return _write_data(value, folder, name)
+def write(value: Any, folder: Path) -> Outline:
+    """Write the value's arrays and frames as parts in the folder."""
 
+    def items(fields: dict[str, Any]) -> dict[str, Outline]:
+        return {name: write(item, folder) for name, item in fields.items()}
 
-def read(outline: Outline, folder: Path) -> Any:
-    def parts() -> dict[str, Any]:
-        return {key: read(item, folder) for key, item in outline["items"].items()}
-
-    def frame() -> Any:
-        import polars as pl
-
-        return pl.read_parquet(folder / outline["file"], glob=False)
-
-    if isinstance(outline, list):
-        return [read(item, folder) for item in outline]
-    if not isinstance(outline, dict):
-        return outline
-    match outline["kind"]:
-        case "tuple":
-            return tuple(read(outline["items"], folder))
-        case "dict":
-            return parts()
-        case "time":
-            return datetime.fromisoformat(outline["text"])
-        case "bytes":
-            return (folder / outline["file"]).read_bytes()
-        case "frame":
-            return frame().rechunk()
-        case "series":
-            return frame().to_series().rechunk()
-        case "array" if outline["pages"]:
-            return _copy_pages(outline, folder)
-        case "array":
-            return frame().to_series().to_numpy(writable=True).reshape(outline["shape"])
-        case "csr":
-            from scipy import sparse
-
-            return sparse.csr_array(tuple(parts().values()), shape=tuple(outline["shape"]))
-        case "settings":
-            return _our_class(outline["class"]).model_validate(outline["fields"])
-    return _our_class(outline["class"])(**parts())
-
-
-def note_in(outline: Outline) -> str | None:
-    """The `note` field of a stored dataclass, if it has one."""
-    is_object = isinstance(outline, dict) and outline["kind"] == "object"
-    return outline["items"].get("note") if is_object else None
-
-
-def _write_parts(items: dict[str, Any], folder: Path, name: str) -> dict[str, Outline]:
-    """A key that would not be safe in a file's name is replaced there by its number."""
-    prefix = "" if name == "value" else f"{name}."
-    return {
-        key: write(item, folder, prefix + (key if re.fullmatch(r"[a-z_-]+", key) else str(number)))
-        for number, (key, item) in enumerate(items.items())
-    }
-
-
-def _write_data(value: Any, folder: Path, name: str) -> Outline:
-    import numpy as np
-    import polars as pl
-    from scipy import sparse
-
-    file = f"{name}.parquet"
     match value:
         case np.generic():
             return value.item()
+        case None | bool() | int() | float() | str():
+            return value
+        case list():
+            return [write(item, folder) for item in value]
+        case tuple():
+            return {"kind": "tuple", "items": write(list(value), folder)}
+        case dict():
+            return {"kind": "dict", "items": items(value)}
+        case datetime():
+            return {"kind": "time", "text": value.isoformat()}
+        case Part():
+            return {"kind": "part", "parts": [value.path.name]}
+        case bytes():
+            return {"kind": "bytes", "parts": [Part.of_bytes(value, folder, ".bin").path.name]}
         case pl.DataFrame() | pl.Series():
-            frame = value if isinstance(value, pl.DataFrame) else value.to_frame()
-            # Fixed row groups: the bytes must not depend on how the frame was chunked.
-            frame.rechunk().write_parquet(
-                folder / file, compression="lz4", statistics=False, row_group_size=1 << 16
-            )
-            return {"kind": "frame" if frame is value else "series", "file": file}
+            frame, kind = pl.DataFrame(value), "series" if isinstance(value, pl.Series) else "frame"
+            return {"kind": kind, "parts": _cut(frame, CELL_BYTES * frame.width, folder, "lz4")}
         case np.ndarray():
-            pages = _write_array(value, folder / file)
-            layout = {"shape": list(value.shape), "dtype": value.dtype.str, "pages": pages}
-            return {"kind": "array", "file": file, **layout}
-        case sparse.csr_array():
-            arrays = {"data": value.data, "indices": value.indices, "indptr": value.indptr}
-            items = _write_parts(arrays, folder, name)
-            return {"kind": "csr", "items": items, "shape": list(map(int, value.shape))}
-    raise TypeError(f"{name}: a {type(value).__name__} cannot be stored")
+            column = pl.DataFrame({"value": value.ravel()})
+            parts = _cut(column, value.itemsize, folder, "uncompressed")
+            return {"kind": "array", "shape": list(value.shape), "parts": parts}
+        case _ if getattr(value, "format", None) == "csr":
+            arrays = [write(array, folder) for array in (value.data, value.indices, value.indptr)]
+            return {"kind": "csr", "shape": list(map(int, value.shape)), "items": arrays}
+        case Section():
+            fields = value.model_dump(mode="json")
+            return {"kind": "settings", "name": type(value).__name__, "fields": fields}
+        case _ if dataclasses.is_dataclass(value):
+            fields = {field.name: getattr(value, field.name) for field in dataclasses.fields(value)}
+            return {"kind": "record", "name": type(value).__name__, "items": items(fields)}
+    raise TypeError(f"A {type(value).__name__} cannot be stored")
 
 
-def _write_array(array: Any, path: Path) -> list[list[int]] | None:
-    """One plain column. Returns the offset and size of each page, if they can be copied out.
+def read(outline: Outline, folder: Path, expected: Any) -> Any:
+    """`expected` is a type or an annotation. Only the classes that it names are built."""
+    if isinstance(outline, list):
+        return [read(item, folder, expected) for item in outline]
+    if not isinstance(outline, dict):
+        return outline
+    parts = [Part(folder / name) for name in outline.get("parts", ())]
+    match outline["kind"]:
+        case "tuple":
+            return tuple(read(outline["items"], folder, expected))
+        case "dict":
+            return {key: read(item, folder, expected) for key, item in outline["items"].items()}
+        case "time":
+            return datetime.fromisoformat(outline["text"])
+        case "part":
+            return parts[0]
+        case "bytes":
+            return parts[0].checked().read_bytes()
+        case "frame":
+            return scan(parts).collect().rechunk()
+        case "series":
+            return scan(parts).collect().to_series().rechunk()
+        case "array":
+            column = scan(parts).collect().to_series()
+            return column.to_numpy(writable=True).reshape(outline["shape"])
+        case "csr":
+            from scipy import sparse  # `inspect` and `status` do without it
 
-    Parquet keeps numbers of 4 or 8 bytes just as they lie in memory, and copying them is several
-    times quicker than decoding.
-    """
-    import pyarrow as pa
-    import pyarrow.parquet as pq
-
-    column = pa.array(array.ravel())
-    pq.write_table(
-        pa.table([column], schema=pa.schema([pa.field("value", column.type, nullable=False)])),
-        path,
-        compression="none",
-        use_dictionary=False,
-        write_statistics=False,
-        row_group_size=PAGE_ROWS,
-        max_rows_per_page=PAGE_ROWS,
-        data_page_size=2 * PAGE_ROWS * array.itemsize,
-    )
-    if array.itemsize < 4 or not array.size or array.dtype.str[0] != "<":
-        return None
-    metadata, pages = pq.read_metadata(path), []
-    for group in range(metadata.num_row_groups):  # each is a header and then one page
-        chunk = metadata.row_group(group).column(0)
-        size = chunk.num_values * array.itemsize
-        pages.append([chunk.data_page_offset + chunk.total_compressed_size - size, size])
-    return pages
-
-
-def _copy_pages(outline: Outline, folder: Path) -> Any:
-    import numpy as np
-
-    array = np.empty(outline["shape"], outline["dtype"])
-    unfilled = array.reshape(-1).view(np.uint8).data
-    with (folder / outline["file"]).open("rb") as file:
-        for offset, size in outline["pages"]:
-            file.seek(offset)
-            unfilled = unfilled[file.readinto(unfilled[:size]) :]
-    return array
+            arrays = read(outline["items"], folder, None)
+            return sparse.csr_array(tuple(arrays), shape=tuple(outline["shape"]))
+        case "settings":
+            return _class_of(outline["name"], expected).model_validate(outline["fields"])
+    record = _class_of(outline["name"], expected)
+    types = _field_types(record)
+    return record(**{key: read(item, folder, types[key]) for key, item in outline["items"].items()})
 
 
-def _class_name(value: object) -> str:
-    return f"{type(value).__module__}:{type(value).__qualname__}"
+def part_names(outline: Outline) -> Iterator[str]:
+    if isinstance(outline, list):
+        for item in outline:
+            yield from part_names(item)
+    elif isinstance(outline, dict):
+        yield from outline.get("parts", ())
+        items = outline.get("items", [])
+        yield from part_names(list(items.values()) if isinstance(items, dict) else items)
 
 
-def _our_class(name: str) -> Any:
-    """Opening a stored value builds this package's own records, and runs nothing else."""
-    if re.fullmatch(r"whoknows(\.[a-z]\w*)+:\w+", name):
-        found = pkgutil.resolve_name(name)
-        ours = isinstance(found, type) and found.__module__ == name.partition(":")[0]
-        if ours and (dataclasses.is_dataclass(found) or issubclass(found, Section)):
-            return found
-    raise WhoknowsError(f"A stored file names {name}, which is no record of whoknows. Run again.")
+def _cut(frame: pl.DataFrame, row_bytes: int, folder: Path, compression: str) -> list[str]:
+    """Parts whose numbers of rows are falling powers of two, and then the rest."""
+    names: list[str] = []
+    start = 0
+    while not names or start < frame.height:
+        left = frame.height - start
+        rows = 1 << (max(1, min(left, LARGEST_PART_BYTES // max(1, row_bytes))).bit_length() - 1)
+        rows = rows if rows * row_bytes >= SMALLEST_PART_BYTES else left
+        part = Part.of_frame(frame.slice(start, rows), folder, compression=compression)
+        names.append(part.path.name)
+        start += rows
+    return names
+
+
+_field_types = cache(get_type_hints)
+
+
+def _class_of(name: str, expected: Any) -> Any:
+    """The stored name only chooses among several. So a class may be moved, and renamed."""
+    named = list(_records_in(expected))
+    family = [*named]
+    for record in family:
+        family += record.__subclasses__()
+    found = [record for record in family if record.__name__ == name] or named
+    if len(set(found)) != 1:
+        raise TypeError(f"A stored {name} is no {expected}")
+    return found[0]
+
+
+def _records_in(annotation: Any) -> Iterator[type]:
+    for inner in get_args(annotation):
+        yield from _records_in(inner)
+    is_class = isinstance(annotation, type)
+    if is_class and (dataclasses.is_dataclass(annotation) or issubclass(annotation, Section)):
+        yield annotation

@@ -2,6 +2,7 @@
 
 import os
 import uuid
+from datetime import UTC, datetime
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -11,15 +12,16 @@ if TYPE_CHECKING:
     from filelock import BaseFileLock
 
 
-def write_atomically(path: Path, data: bytes) -> None:
-    """Readers see the old bytes or the new ones, even after a power cut."""
+def write_atomically(path: Path, data: bytes, durably: bool = True) -> None:
+    """Readers see the old bytes or the new ones, and if `durably`, even after a power cut."""
     path.parent.mkdir(parents=True, exist_ok=True)
     draft = path.with_name(f".{path.name}.{uuid.uuid4().hex}")
     try:
         with draft.open("wb") as file:
             file.write(data)
-            file.flush()
-            os.fsync(file.fileno())
+            if durably:
+                file.flush()
+                os.fsync(file.fileno())
         draft.replace(path)
     finally:
         draft.unlink(missing_ok=True)
@@ -40,3 +42,21 @@ def checksum(content: Path | bytes) -> str:
         while block := file.read(1 << 18):
             digest.update(block)
     return digest.hexdigest()
+
+
+def is_locked(path: Path) -> bool:
+    """Whether a living process holds this lock."""
+    from filelock import Timeout
+
+    if not path.exists():
+        return False
+    try:
+        with locked(path, timeout=0):
+            return False
+    except Timeout:
+        return True
+
+
+def now() -> str:
+    """The time, as records spell it."""
+    return datetime.now(UTC).isoformat(timespec="seconds")

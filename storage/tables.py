@@ -1,27 +1,29 @@
-"""A community's tables on disk: written from a stream of batches, and read back in order."""
+"""A community's tables on disk. Rows lie in the order they came, and are read back oldest first."""
 
-import tempfile
-from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Sequence
 from dataclasses import dataclass
-from pathlib import Path
+from datetime import UTC, datetime, timedelta
 
 import polars as pl
 
 from whoknows.community import SCHEMAS, Community, Kind, conform
-from whoknows.errors import WhoknowsError
-from whoknows.sources.batch import Batch
-from whoknows.sources.posts import REPLACED
-from whoknows.sources.spill import Spill
+from whoknows.storage.parts import Part, scan
 
-# The short columns that decide which rows stay. Only these are ever whole in memory.
-KEYS = {
-    "questions": ["id", "asker_id", "created"],
-    "answers": ["id", "question_id", "author_id", "created"],
-    "comments": ["id", "question_id", "author_id", "created"],
+# A source read in the wrong time zone is up to 14 hours ahead. Past a day, a date is a mistake.
+LEEWAY = timedelta(days=1)
+ORDER = {
+    "questions": ["created", "id"],
+    "answers": ["created", "id"],
+    "comments": ["created", "id"],
+    "people": ["id"],
+    "votes": ["at", "post_id", "kind"],
 }
-EXAMPLES_SHOWN = 3
-IS_LATEST = pl.col("id").is_last_distinct()
+# What people may be shown of each row. If any of it changes, the old version is withdrawn.
+SHOWN = {
+    "questions": ["id", "asker_id", "title", "body", "tags"],
+    "answers": ["question_id", "author_id"],
+    "people": ["id", "name"],
+}
 
 
 @dataclass(frozen=True)
@@ -40,98 +42,41 @@ class Summary:
     notes: list[str]
 
 
-def write_tables(batches: Iterable[Batch], folder: Path) -> Summary:
-    """Leave one Parquet file per table in the folder, with the rows in the order they came."""
-    skipped: Counter[str] = Counter()
-    notes: dict[str, None] = {}
-    examples: dict[str, list[str]] = {}
-    kind: Kind = "forum"
-    folder.mkdir(parents=True, exist_ok=True)
-    with tempfile.TemporaryDirectory(prefix=".spill-", dir=folder) as scratch:
-        spills = {name: Spill(Path(scratch, name), schema) for name, schema in SCHEMAS.items()}
-        for batch in batches:
-            skipped.update(batch.skipped)
-            kind = batch.kind or kind
-            for reason, places in batch.examples.items():
-                examples[reason] = [*examples.get(reason, ()), *places][:EXAMPLES_SHOWN]
-            notes.update(dict.fromkeys(batch.notes))
-            for name, spill in spills.items():
-                spill.append(conform(getattr(batch, name), SCHEMAS[name]))
-        kept = _kept_rows(spills, skipped)
-        if kept["questions"].is_empty():
-            raise _no_questions(skipped)
-        for name, spill in spills.items():
-            _write(spill, kept[name]["row"], folder / f"{name}.parquet")
-    times = pl.concat([kept["questions"]["created"], kept["answers"]["created"]]).drop_nulls()
-    first, last = times.sort()[[0, -1]]
-    return Summary(
-        questions=len(kept["questions"]),
-        answers=len(kept["answers"]),
-        answerers=kept["answers"]["author_id"].drop_nulls().n_unique(),
-        comments=len(kept["comments"]),
-        kind=kind,
-        first=first.isoformat(timespec="seconds"),
-        last=last.isoformat(timespec="seconds"),
-        skipped=dict(sorted((+skipped).items())),
-        examples=examples,
-        notes=list(notes),
-    )
+@dataclass(frozen=True)
+class Tables:
+    summary: Summary
+    parts: dict[str, list[Part]]  # by table
+    next_due: datetime | None  # the earliest post that was left out for being in the future
 
+    def community(self, bodies: bool = True) -> Community:
+        """Without `bodies` they are null, and never read."""
+        return Community(**{name: self.table(name, bodies) for name in SCHEMAS})
 
-def read_tables(folder: Path, bodies: bool = True) -> Community:
-    """The community that `write_tables` left. Without `bodies` they are null, and never read."""
-
-    def read(name: str, *order: str) -> pl.DataFrame:
+    def table(self, name: str, bodies: bool = True) -> pl.DataFrame:
         columns = [column for column in SCHEMAS[name] if bodies or column != "body"]
-        frame = pl.read_parquet(folder / f"{name}.parquet", columns=columns, glob=False)
-        return conform(frame.sort(order), SCHEMAS[name])
+        return conform(self.scan(name).select(columns).collect().sort(ORDER[name]), SCHEMAS[name])
 
-    return Community(
-        questions=read("questions", "created", "id"),
-        answers=read("answers", "created", "id"),
-        people=read("people", "id"),
-        votes=read("votes", "at", "post_id", "kind"),
-        comments=read("comments", "created", "id"),
-    )
+    def scan(self, name: str) -> pl.LazyFrame:
+        return scan_table(name, self.parts[name])
 
+    def is_outdated(self) -> bool:
+        """Whether the same source would give other rows, now that the clock has moved."""
+        horizon = datetime.now(UTC) + LEEWAY
+        is_due = self.next_due is not None and self.next_due <= horizon
+        return is_due or datetime.fromisoformat(self.summary.last) > horizon
 
-def _kept_rows(spills: dict[str, Spill], skipped: Counter[str]) -> dict[str, pl.DataFrame]:
-    """The keys and row numbers of what stays in each table. Posts that go are counted."""
+    def withdraws_from(self, earlier: "Tables") -> bool:
+        """Whether anything that could be shown of the earlier tables is gone or changed here."""
 
-    def among(name: str, column: str, ids: pl.Series) -> pl.DataFrame:
-        rows = spills[name].scan().select(column).with_row_index("row")
-        return rows.filter(pl.col(column).is_in(ids.implode())).collect(engine="streaming")
+        def hashes(name: str, ours: Tables, theirs: Tables) -> pl.Series:
+            differing = sorted({*ours.parts[name]} - {*theirs.parts[name]}, key=str)
+            return scan_table(name, differing).select(pl.struct(SHOWN[name]).hash()).collect()[:, 0]
 
-    def latest(name: str) -> pl.DataFrame:
-        rows = spills[name].scan().select(KEYS[name]).with_row_index("row").collect()
-        kept = rows.filter(IS_LATEST)
-        skipped[REPLACED] += len(rows) - len(kept)
-        return kept
-
-    questions, all_answers = latest("questions"), latest("answers")
-    answers = all_answers.filter(pl.col("question_id").is_in(questions["id"].implode()))
-    skipped["answer without its question"] += len(all_answers) - len(answers)
-    comments = latest("comments").filter(pl.col("question_id").is_in(questions["id"].implode()))
-    owners = pl.concat(
-        [questions["asker_id"], answers["author_id"], comments["author_id"]]
-    ).unique()
-    return {
-        "questions": questions,
-        "answers": answers,
-        "comments": comments,
-        "people": among("people", "id", owners).filter(IS_LATEST),
-        "votes": among("votes", "post_id", answers["id"]),
-    }
+        return any(
+            not hashes(name, earlier, self).is_in(hashes(name, self, earlier).implode()).all()
+            for name in SHOWN
+        )
 
 
-def _write(spill: Spill, rows: pl.Series, path: Path) -> None:
-    kept = spill.scan().with_row_index("row").filter(pl.col("row").is_in(rows.implode()))
-    kept.drop("row").sink_parquet(path, compression_level=1, statistics=False, row_group_size=8192)
-
-
-def _no_questions(skipped: Counter[str]) -> WhoknowsError:
-    reasons = "; ".join(f"{reason}: {count:,}" for reason, count in (+skipped).most_common())
-    return WhoknowsError(
-        f"The source holds no question{f' (rows left out: {reasons})' if reasons else ''}. "
-        "Give one with both the questions and their answers, and check a URL's tag or category."
-    )
+def scan_table(name: str, parts: Sequence[Part]) -> pl.LazyFrame:
+    return scan(parts) if parts else SCHEMAS[name].to_frame(eager=False)

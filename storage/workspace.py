@@ -4,17 +4,21 @@ import json
 import os
 import re
 import shutil
+import uuid
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from whoknows.errors import WhoknowsError, did_you_mean
 from whoknows.storage.artifacts import Artifacts
-from whoknows.storage.files import write_atomically
+from whoknows.storage.files import is_locked, locked, write_atomically
 
-FORMAT = 1
+if TYPE_CHECKING:
+    from filelock import BaseFileLock
+
+FORMAT = 2
 DEMO = "synthetic-demo"
 
 
@@ -27,7 +31,7 @@ def read_json(path: Path, build: Callable[[Any], Any] = lambda content: content)
     """Content that `build` cannot take counts as damaged too."""
     try:
         return build(json.loads(path.read_bytes()))
-    except (ValueError, KeyError, TypeError) as error:
+    except (ValueError, KeyError, TypeError, AttributeError) as error:
         raise WhoknowsError(
             f"{path} is damaged ({error}). Restore it from a backup, or move it away."
         ) from None
@@ -48,8 +52,7 @@ class Workspace:
         workspace = cls(Path(folder).expanduser().absolute())
         if workspace.root.is_file():
             raise WhoknowsError(f"{folder} is a file. Give --workspace a folder.")
-        marker = workspace._marker
-        if marker.exists() and read_json(marker, lambda stored: stored["format"] > FORMAT):
+        if workspace.format() > FORMAT:
             raise WhoknowsError(
                 f"{folder} was written by a newer whoknows, in a format past this one's "
                 f"({FORMAT}). Upgrade whoknows, or use another workspace."
@@ -59,6 +62,24 @@ class Workspace:
     @property
     def artifacts(self) -> Artifacts:
         return Artifacts(self.root / "artifacts")
+
+    @property
+    def server_file(self) -> Path:
+        """The address of the Prefect server that `schedule` has started."""
+        return self.root / "prefect" / "address"
+
+    def format(self) -> int:
+        """The version of its layout."""
+        if self._marker.exists():
+            return read_json(self._marker, lambda stored: int(stored["format"]))
+        return 1 if self.published() else FORMAT  # a migration skips what needs none
+
+    def mark_as_current(self) -> None:
+        write_json(self._marker, {"format": FORMAT})
+
+    @property
+    def _locks(self) -> Path:
+        return self.root / ".locks"
 
     @property
     def _marker(self) -> Path:
@@ -101,8 +122,11 @@ class Workspace:
         return homes[community]
 
     @contextmanager
-    def in_use(self) -> Iterator[None]:
-        """Hold off clean-up while a run lasts. A first run that stores nothing leaves nothing."""
+    def in_use(self) -> Iterator[str]:
+        """Hold off clean-up while a run lasts. Yields a token for `is_running`.
+
+        A first run that stores nothing leaves nothing.
+        """
         fresh, made_root = not self._marker.exists(), not self.root.exists()
         # In this order, since another first run writes the marker and then artifacts.
         if any(self.artifacts.root.glob("*")) and not (self._marker.exists() or self.published()):
@@ -110,31 +134,50 @@ class Workspace:
                 f"{self.root} has an `artifacts` folder but no workspace.json, and clean-up "
                 "would empty that folder. Give --workspace a folder of its own."
             )
-        if fresh:
-            write_json(self._marker, {"format": FORMAT})
+        if fresh and not self.published():
+            self.mark_as_current()
+        token = uuid.uuid4().hex
+        with self.turn("gate"):
+            held = self.turn(f"run-{token}").acquire()
         try:
-            with self.guard().read_lock():
-                yield
+            with held:
+                yield token
         except WhoknowsError:
             if fresh:
                 self._remove_if_unused(made_root)
             raise
+        finally:
+            (self._locks / f"run-{token}").unlink(missing_ok=True)
 
-    def guard(self) -> Any:
-        """Runs share this lock, and clean-up needs it alone."""
-        from filelock import ReadWriteLock
+    def is_running(self, token: str) -> bool:
+        return is_locked(self._locks / f"run-{token}")
 
-        return ReadWriteLock(self.root / ".in-use", is_singleton=False)
+    @contextmanager
+    def alone(self) -> Iterator[bool]:
+        """Whether no run is under way. None starts until this ends."""
+        with self.turn("gate"):
+            locks = list(self._locks.glob("run-*"))
+            if idle := not any(map(is_locked, locks)):
+                for left_by_a_kill in locks:
+                    left_by_a_kill.unlink(missing_ok=True)
+            yield idle
+
+    def turn(self, name: str) -> "BaseFileLock":
+        """A lock that one process holds at a time."""
+        self._locks.mkdir(parents=True, exist_ok=True)
+        return locked(self._locks / name)
+
+    def _holds_work(self) -> bool:
+        downloads = (self.artifacts.root / "downloads").rglob("[!.]*")
+        return any(self.artifacts) or any(path.is_file() for path in downloads)
 
     def _remove_if_unused(self, with_root: bool) -> None:
-        from filelock import Timeout
-
-        with suppress(Timeout), self.guard().write_lock(blocking=False):
-            if self.homes() or any(path.is_file() for path in self.artifacts.root.rglob("[!.]*")):
+        with self.alone() as idle:
+            if not idle or self.homes() or self._holds_work():
                 return
-            shutil.rmtree(self.artifacts.root, ignore_errors=True)
+            for folder in (self.artifacts.root, self._locks):
+                shutil.rmtree(folder, ignore_errors=True)
             self._marker.unlink()
-            (self.root / ".in-use").unlink()
             if with_root:
                 with suppress(OSError):
                     self.root.rmdir()
@@ -168,9 +211,15 @@ class Home:
     def downloads(self) -> Path:
         return self.workspace.artifacts.root / "downloads" / self.name
 
-    def last_runs(self) -> dict[str, dict[str, Any]]:
-        """The newest record of each kind of run."""
-        return {path.stem: read_json(path) for path in sorted(self.state.glob("runs/*.json"))}
+    @property
+    def latest_read_file(self) -> Path:
+        return self.state / "latest-read.json"
 
-    def record_run(self, kind: str, record: dict[str, Any]) -> None:
-        write_json(self.state / "runs" / f"{kind}.json", record)
+    @property
+    def schedule_file(self) -> Path:
+        return self.state / "schedule.json"
+
+    @property
+    def schedule_lock(self) -> Path:
+        """Held for as long as `whoknows schedule` serves this community."""
+        return self.state / ".schedule.lock"

@@ -1,1 +1,1 @@
-"""One thin task per stage. Each imports its library when it runs, so cached runs stay light."""
+"""One Prefect task for each stage. Each makes one call to the library, and its value is stored."""

@@ -1,54 +1,44 @@
 """IGLMS and its baselines under the `worker-auc` protocol."""
 
-from typing import TYPE_CHECKING
+import polars as pl
 
+from whoknows.evaluation import worker_auc
+from whoknows.evaluation.worker_auc import Trained
+from whoknows.history import History
+from whoknows.measures.splits import Split, split_thirds
+from whoknows.models.iglms.graph import Graph
 from whoknows.settings import Settings
-from whoknows.storage.artifacts import Artifact
-from whoknows.tasks.stage import stage
-
-if TYPE_CHECKING:
-    import polars as pl
-
-    from whoknows.evaluation.worker_auc import Trained
-    from whoknows.measures.splits import Split
-    from whoknows.models.iglms.graph import Graph
-    from whoknows.models.model import Model
+from whoknows.tasks.stage import rows, stage
 
 FITTING = ("graph", "iglms", "seed")
 
 
-@stage(version=1, reads=("split", "seed"))
-def split(indexed: Artifact, *, settings: Settings) -> "Split":
-    from whoknows.measures.splits import split_thirds
-
-    return split_thirds(indexed.load(), settings)
-
-
-@stage(version=1, reads=("graph", "seed"))
-def graph(indexed: Artifact, thirds: Artifact, *, settings: Settings) -> "Graph":
-    from whoknows.evaluation.worker_auc import first_graph
-
-    return first_graph(indexed.load(), thirds.load(), settings)
+@stage(
+    lambda s: f"{len(s.train):,} questions to train on, {len(s.test):,} to test on",
+    reads=("split", "seed"),
+)
+def split(indexed: History, *, settings: Settings) -> Split:
+    """Divides the questions into thirds at random."""
+    return split_thirds(indexed, settings)
 
 
-@stage(version=1, reads=FITTING)
-def train(history: Artifact, thirds: Artifact, edges: Artifact, *, settings: Settings) -> "Trained":
-    from whoknows.evaluation import worker_auc
+@stage(
+    lambda g: f"{g.edges.nnz:,} edges among {g.edges.shape[0]:,} people", reads=("graph", "seed")
+)
+def graph(indexed: History, thirds: Split, *, settings: Settings) -> Graph:
+    """Joins the people whose answers are alike."""
+    return worker_auc.first_graph(indexed, thirds, settings)
 
-    return worker_auc.train(history.load(), thirds.load(), edges.load(), settings)
+
+@stage(lambda trained: ", ".join(trained.models), reads=FITTING)
+def train(history: History, thirds: Split, edges: Graph, *, settings: Settings) -> Trained:
+    """Fits IGLMS and its four baselines to the training third."""
+    return worker_auc.train(history, thirds, edges, settings)
 
 
-@stage(version=1, reads=("seed",))
+@stage(rows, reads=("seed",))
 def evaluate(
-    history: Artifact, thirds: Artifact, trained: Artifact, *, settings: Settings
-) -> "pl.DataFrame":
-    from whoknows.evaluation import worker_auc
-
-    return worker_auc.evaluate(history.load(), thirds.load(), trained.load().models, settings)
-
-
-@stage(version=1, reads=FITTING)
-def refit(history: Artifact, trained: Artifact, *, settings: Settings) -> "Model":
-    from whoknows.evaluation import worker_auc
-
-    return worker_auc.refit(history.load(), trained.load(), settings)
+    history: History, thirds: Split, trained: Trained, *, settings: Settings
+) -> pl.DataFrame:
+    """Measures their AUC on the test third."""
+    return worker_auc.evaluate(history, thirds, trained.models, settings)

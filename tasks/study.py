@@ -1,37 +1,71 @@
-"""The experiments of the study."""
+"""The experiments of the study, and its report."""
 
-from typing import TYPE_CHECKING
+from dataclasses import asdict
+from datetime import datetime
+from pathlib import Path
 
+import polars as pl
+
+from whoknows.evaluation.held_out import held_out_mrr
+from whoknows.evaluation.held_out_sets import held_out_statistics
+from whoknows.evaluation.replay import signal_worth
+from whoknows.evaluation.worker_auc import Trained
+from whoknows.evaluation.xie import STUDY
+from whoknows.evaluation.xie_bench import Bench
+from whoknows.history import History
+from whoknows.measures.splits import Split
+from whoknows.report.document import Report, write_report
+from whoknows.report.findings import SHOWN_SETTINGS, Findings, named_subjects
+from whoknows.serving.catalogue import Catalogue
+from whoknows.serving.preferences import read_preferences
 from whoknows.settings import Settings
-from whoknows.storage.artifacts import Artifact
+from whoknows.storage.tables import Tables
 from whoknows.tasks.expertise import FITTING
-from whoknows.tasks.stage import stage
-
-if TYPE_CHECKING:
-    import polars as pl
+from whoknows.tasks.stage import rows, stage
 
 
-@stage(version=1, reads=(*FITTING, "skills"))
+@stage(rows, reads=(*FITTING, "skills"))
 def xie(
-    experiment: str, history: Artifact, thirds: Artifact, trained: Artifact, *, settings: Settings
-) -> "pl.DataFrame":
-    from whoknows.evaluation.xie import STUDY
-    from whoknows.evaluation.xie_bench import Bench
-
-    return STUDY[experiment](Bench(history.load(), thirds.load(), trained.load(), settings))
+    experiment: str, history: History, thirds: Split, trained: Trained, *, settings: Settings
+) -> pl.DataFrame:
+    """One experiment of Xie et al."""
+    return STUDY[experiment](Bench(history, thirds, trained, settings))
 
 
-@stage(version=1, reads=("retrieval", "seed"))
-def liu(indexed: Artifact, min_answers: int, *, settings: Settings) -> "dict[str, pl.DataFrame]":
-    from whoknows.evaluation.held_out import held_out_mrr
-    from whoknows.evaluation.held_out_sets import held_out_statistics
-
-    arguments = indexed.load(), min_answers, settings
+@stage(lambda tables: rows(tables["held_out"]), reads=("retrieval", "seed"))
+def liu(indexed: History, min_answers: int, *, settings: Settings) -> dict[str, pl.DataFrame]:
+    """The language models on one data set of Liu, Croft and Koll."""
+    arguments = indexed, min_answers, settings
     return {"sets": held_out_statistics(*arguments), "held_out": held_out_mrr(*arguments)}
 
 
-@stage(version=1, reads=("replay", "seed"))
-def signals(history: Artifact, moment: Artifact, *, settings: Settings) -> "pl.DataFrame":
-    from whoknows.evaluation.replay import signal_worth
+@stage(rows, reads=("replay", "seed"))
+def signals(history: History, moment: datetime, *, settings: Settings) -> pl.DataFrame:
+    """What each group of the router's signals adds."""
+    return signal_worth(history, moment, settings)
 
-    return signal_worth(history.load(), moment.load(), settings)
+
+@stage(lambda found: f"{len(found.frames)} tables")
+def findings(
+    name: str,
+    tables: Tables,
+    trained: Trained,
+    shown: Catalogue,
+    frames: dict[str, pl.DataFrame],
+    sets: list[dict[str, pl.DataFrame]],
+    notes: list[str],
+    preferences_checksum: str | None,
+    *,
+    preferences: Path,
+) -> Findings:
+    """Gathers one community's results. The checksum lets an opt-out reach the next report."""
+    frames = frames | {title: pl.concat([part[title] for part in sets]) for title in sets[0]}
+    opted_out = read_preferences(preferences).opted_out(shown.people)
+    frames["subjects"] = named_subjects(shown, opted_out)
+    return Findings(name, asdict(tables.summary), trained.chosen, notes, frames)
+
+
+@stage(lambda written: f"{len(written.files)} files", reads=SHOWN_SETTINGS)
+def report(communities: list[Findings], *, settings: Settings) -> Report:
+    """Writes the report and its CSV files."""
+    return write_report(communities, settings)

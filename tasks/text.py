@@ -1,103 +1,102 @@
 """From a community's tables to the history that models read."""
 
 from dataclasses import replace
-from typing import TYPE_CHECKING
+from datetime import datetime
 
+from whoknows.history import History
 from whoknows.settings import Settings
 from whoknows.storage.artifacts import Artifact
+from whoknows.storage.tables import Tables
 from whoknows.tasks.stage import stage
+from whoknows.text import embeddings, words
+from whoknows.text.embeddings import Embeddings
+from whoknows.text.encoder import Encoder, index_history
+from whoknows.text.skills import Skills
+from whoknows.text.tfidf import Vocabulary, fit_vocabulary
+from whoknows.text.topics import Topics
+from whoknows.text.words import Tokeniser, Tokens
 
-if TYPE_CHECKING:
-    from whoknows.history import History
-    from whoknows.text.embeddings import Embeddings
-    from whoknows.text.encoder import Encoder
-    from whoknows.text.tfidf import Vocabulary
-    from whoknows.text.topics import Topics
-    from whoknows.text.words import Tokens
+
+def _terms(tokens: Tokens) -> str:
+    counts = tokens.titles, tokens.bodies, tokens.answers
+    return f"{sum(int(part.matrix.sum()) for part in counts):,} words"
 
 
-@stage(version=1, reads=("text",))
-def tokenise(tables: Artifact, shard: int = 0, shards: int = 1, *, settings: Settings) -> "Tokens":
-    from whoknows.text import words
+def _posts(history: History) -> str:
+    return f"{len(history.questions):,} questions, {history.answers.height:,} answers"
 
+
+@stage(_terms, reads=("text",))
+def tokenise(tables: Tables, shard: int, shards: int, *, settings: Settings) -> Tokens:
+    """Counts the terms of each post."""
     community = tables.community()
     questions, answers, comments = (
         posts[len(posts) * shard // shards : len(posts) * (shard + 1) // shards]
         for posts in (community.questions, community.answers, community.comments)
     )
     part = replace(community, questions=questions, answers=answers, comments=comments)
-    return words.tokenise(part, words.Tokeniser.of(settings.text))
+    return words.tokenise(part, Tokeniser.of(settings.text))
 
 
-@stage(version=1)
-def join_shards(shards: list[Artifact]) -> "Tokens":
-    from whoknows.text.words import Tokens
-
-    return Tokens.join([shard.load() for shard in shards])
-
-
-@stage(version=1)
-def embed(tables: Artifact, model: str, *, earlier: Artifact | None) -> "Embeddings":
-    from whoknows.text import embeddings
-
-    return embeddings.embed(
-        tables.community().questions, model, earlier.load() if earlier else None
-    )
+@stage(_terms)
+def join_shards(shards: list[Tokens]) -> Tokens:
+    """Joins the counts that the workers of a cluster made."""
+    return Tokens.join(shards)
 
 
-@stage(version=1, reads=("tfidf",))
+@stage(lambda embedded: f"{len(embedded.vectors):,} vectors")
+def embed(tables: Tables, model: str, *, earlier: Artifact | None) -> Embeddings:
+    """Embeds the questions that are new or were edited."""
+    known = earlier.load(Embeddings) if earlier else None
+    return embeddings.embed(tables.table("questions"), model, known)
+
+
+@stage(lambda vocabulary: f"{len(vocabulary.terms):,} words in the vocabulary", reads=("tfidf",))
 def tfidf(
-    tables: Artifact, tokens: Artifact, cut: Artifact | None, *, settings: Settings
-) -> "Vocabulary":
-    from whoknows.text.tfidf import fit_vocabulary
-
-    asked = tables.community(bodies=False).questions["created"]
-    known = int((asked < cut.load()).sum()) if cut else len(asked)
-    return fit_vocabulary(tokens.load(), known, settings.tfidf)
+    tables: Tables, tokens: Tokens, cut: datetime | None, *, settings: Settings
+) -> Vocabulary:
+    """Chooses the vocabulary, and weighs its words."""
+    asked = tables.scan("questions").select("created").collect().to_series()
+    return fit_vocabulary(tokens, int((asked < cut).sum()) if cut else len(asked), settings.tfidf)
 
 
-@stage(version=1)
-def index(tables: Artifact, tokens: Artifact, vocabulary: Artifact) -> "History":
-    from whoknows.text.encoder import index_history
+@stage(_posts)
+def index(tables: Tables, tokens: Tokens, vocabulary: Vocabulary) -> History:
+    """Numbers the posts and people, and puts the posts into the vocabulary's words."""
+    return index_history(tables.community(bodies=False), tokens, vocabulary)
 
-    return index_history(tables.community(bodies=False), tokens.load(), vocabulary.load())
 
-
-@stage(version=1, reads=("lda", "seed"))
-def lda(indexed: Artifact, vocabulary: Artifact, *, settings: Settings) -> "Topics":
+@stage(lambda topics: f"{topics.weights.shape[1]:,} topics", reads=("lda", "seed"))
+def lda(indexed: History, vocabulary: Vocabulary, *, settings: Settings) -> Topics:
+    """Learns topics from the questions."""
     from whoknows.text.lda import fit_topics
 
-    words = indexed.load().questions.words[: vocabulary.load().questions]
-    return fit_topics(words, settings.lda, settings.seed)
+    return fit_topics(indexed.questions.words[: vocabulary.questions], settings.lda, settings.seed)
 
 
-@stage(version=1, reads=("skills", "seed"))
+@stage(lambda _: "the encoder of new questions", reads=("skills", "text", "seed"))
 def skills(
-    indexed: Artifact,
-    tokens: Artifact,
-    vocabulary: Artifact,
-    topics: Artifact,
-    embeddings: Artifact | None,
+    indexed: History,
+    vocabulary: Vocabulary,
+    topics: Topics,
+    embedded: Embeddings | None,
     *,
     settings: Settings,
-) -> "Encoder":
-    from whoknows.text.encoder import Encoder
-    from whoknows.text.skills import Skills
-
-    terms = vocabulary.load()
-    words = indexed.load().questions.words[: terms.questions]
-    vectors = embeddings.load().vectors[: terms.questions] if embeddings else None
-    fitted = Skills.fit(words, terms, topics.load(), vectors, settings)
-    return Encoder(tokens.load().tokeniser, terms, fitted)
+) -> Encoder:
+    """Fits what describes a question to IGLMS."""
+    known = slice(vocabulary.questions)
+    vectors = embedded.vectors[known] if embedded else None
+    fitted = Skills.fit(indexed.questions.words[known], vocabulary, topics, vectors, settings)
+    return Encoder(Tokeniser.of(settings.text), vocabulary, fitted)
 
 
-@stage(version=1)
-def encode(indexed: Artifact, encoder: Artifact, embeddings: Artifact | None) -> "History":
-    return encoder.load().add_skills(
-        indexed.load(), embeddings.load().vectors if embeddings else None
-    )
+@stage(_posts)
+def encode(indexed: History, encoder: Encoder, embedded: Embeddings | None) -> History:
+    """Gives each question its skills."""
+    return encoder.add_skills(indexed, embedded.vectors if embedded else None)
 
 
-@stage(version=1)
-def catch_up(tables: Artifact, encoder: Artifact, older: Artifact) -> "History":
-    return encoder.load().newer_history(tables.community(), older.load().questions)
+@stage(_posts)
+def catch_up(tables: Tables, encoder: Encoder, older: History) -> History:
+    """Brings a history up to newer tables."""
+    return encoder.newer_history(tables.community(), older.questions)

@@ -82,10 +82,15 @@ def write_source(community, folder):
     return folder
 
 
-def train(source, workspace, settings=None, **parameters):
+def train(source, workspace, settings=None, community=None, **parameters):
     """Run the pipeline as `whoknows run` does, with few topics so that it is quick."""
     from whoknows.flows.launch import launch
-    from whoknows.flows.pipeline import pipeline
 
     settings = settings or Settings(lda={"topics": 16})
-    return launch(pipeline, settings, source=str(source), workspace=str(workspace), **parameters)
+    return launch("pipeline", str(source), str(workspace), community, settings, **parameters)
+
+
+def refresh(source, workspace, community=None, settings=None):
+    from whoknows.flows.launch import launch
+
+    return launch("refresh", str(source), str(workspace), community, settings or Settings())

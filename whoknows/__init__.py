@@ -2,6 +2,8 @@
 
 import importlib
 import os
+from contextlib import suppress
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 # Libraries read these when they load. Whatever the user has set stands.
@@ -20,10 +22,30 @@ _ENVIRONMENT = {
 }
 os.environ.update({name: value for name, value in _ENVIRONMENT.items() if name not in os.environ})
 
+
+def _find_room_for_compiled_code() -> None:
+    """numba keeps it beside the source or in the home folder, and fails if it can do neither."""
+    user_cache = Path(os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache"), "numba")  # noqa: PTH111
+    for folder in (Path(__file__).with_name("__pycache__"), user_cache):
+        with suppress(OSError):
+            folder.mkdir(parents=True, exist_ok=True)
+            if os.access(folder, os.W_OK):
+                return
+    import atexit
+    import shutil
+    import tempfile
+
+    os.environ["NUMBA_CACHE_DIR"] = tempfile.mkdtemp(prefix="whoknows-")
+    atexit.register(shutil.rmtree, os.environ["NUMBA_CACHE_DIR"], ignore_errors=True)
+
+
+if "NUMBA_CACHE_DIR" not in os.environ:
+    _find_room_for_compiled_code()
+
 if TYPE_CHECKING:
     from whoknows.errors import WhoknowsError
+    from whoknows.loading import load
     from whoknows.models.iglms.estimator import IGLMS
-    from whoknows.serving.advisor import load
     from whoknows.solver.regression import fused_regression
 
 __all__ = ["IGLMS", "WhoknowsError", "fused_regression", "load"]
@@ -32,7 +54,7 @@ _HOMES = {
     "IGLMS": "whoknows.models.iglms.estimator",
     "WhoknowsError": "whoknows.errors",
     "fused_regression": "whoknows.solver.regression",
-    "load": "whoknows.serving.advisor",
+    "load": "whoknows.loading",
 }
 
 

@@ -2,6 +2,7 @@ import json
 import os
 import subprocess
 import sys
+from datetime import datetime
 
 import numpy as np
 import polars as pl
@@ -10,7 +11,9 @@ import pytest
 import whoknows
 from tests.communities import before, train, write_source
 from whoknows.cli.output import printable
-from whoknows.history import rows_of
+from whoknows.history import History, rows_of
+from whoknows.storage.attempts import latest_attempts
+from whoknows.storage.tables import Tables
 from whoknows.storage.workspace import Workspace
 
 QUESTION = "Why is my sourdough loaf dense?"
@@ -159,13 +162,13 @@ def test_route_on_a_dump_cut_at_a_date_gives_the_rankings_of_replay(
 
     train(source, own_workspace)
     workspace = Workspace.at(own_workspace)
-    names = workspace.home("planted").last_runs()["run"]["artifacts"]
+    names = latest_attempts(workspace.home("planted"))["run"].artifacts
     last = {name.partition("-")[0]: workspace.artifacts.named(name) for name in names}
-    cut, history = last["cut"].load(), last["encode"].load()
+    cut, history = last["cut"].load(datetime), last["encode"].load(History)
     settings = whoknows.load(own_workspace).settings
     frozen = replay_model("router", history, cut, settings).frozen
 
-    parsed = last["parse"].community()
+    parsed = last["parse"].load(Tables).community()
     train(write_source(before(parsed, cut), tmp_path / "earlier"), tmp_path / "cut")
     later = parsed.questions[frozen["question"]].select(
         "id", "title", "body", "tags", "asker_id", "created"
@@ -193,11 +196,12 @@ def test_community_text_cannot_steer_the_terminal():
         (["--help"], "numpy polars pydantic prefect"),
         (["inspect", "{source}"], "scipy numba gensim lightgbm prefect matplotlib"),
         (["ask", "bread", "--workspace", "{workspace}"], "numba gensim prefect matplotlib pyarrow"),
+        (["refresh", "{source}", "--workspace", "{workspace}"], "gensim prefect matplotlib"),
         (["suggest", "0", "--workspace", "{workspace}"], "numba gensim prefect matplotlib"),
     ],
 )
-def test_commands_load_only_what_they_need(source, workspace, arguments, unwanted):
-    filled = [argument.format(source=source, workspace=workspace) for argument in arguments]
+def test_commands_load_only_what_they_need(source, own_workspace, arguments, unwanted):
+    filled = [argument.format(source=source, workspace=own_workspace) for argument in arguments]
     command = [sys.executable, "-X", "importtime", "-m", "whoknows", *filled]
     log = subprocess.run(command, capture_output=True, text=True, check=True).stderr
     loaded = {line.rpartition("|")[2].strip() for line in log.splitlines()}

@@ -7,9 +7,10 @@ import pytest
 
 import whoknows
 from tests.communities import before, train, write_source
-from whoknows.flows.pipeline import STAGES
 from whoknows.flows.run import StageFailed
+from whoknows.flows.training import STAGES
 from whoknows.settings import Settings
+from whoknows.storage.workspace import Workspace
 
 
 def computed(outcome):
@@ -39,20 +40,21 @@ def test_a_setting_reruns_only_what_depends_on_it(source, own_workspace):
 
 
 def test_every_stage_can_be_forced_and_gives_the_same_bytes_again(source, own_workspace):
-    before = set(own_workspace.glob("artifacts/*/*/"))
+    before = set(own_workspace.glob("artifacts/*/[!.]*"))
     assert computed(train(source, own_workspace, force=["lda"])) == {"lda"}
     assert computed(train(source, own_workspace, force=STAGES)) == set(STAGES) - {"embed"}
-    assert set(own_workspace.glob("artifacts/*/*/")) == before
+    assert set(own_workspace.glob("artifacts/*/[!.]*")) == before
 
 
 @pytest.mark.parametrize("damage", ["flip", "truncate", "remove", "manifest"])
 def test_a_damaged_artifact_is_rebuilt(source, own_workspace, damage):
-    file = max(own_workspace.glob("artifacts/graph-*/*/*.parquet"), key=lambda f: f.stat().st_size)
+    [graph] = (one for one in Workspace.at(own_workspace).artifacts if one.stage == "graph")
+    file = graph.parts()[0].path
     content = file.read_bytes()
     if damage == "remove":
-        shutil.rmtree(file.parent)
+        file.unlink()
     elif damage == "manifest":
-        file.with_name("manifest.json").write_text("[]")
+        graph.manifest.write_text("[]")
     else:
         flipped = content[:99] + bytes([content[99] ^ 1]) + content[100:]
         file.write_bytes(flipped if damage == "flip" else content[:99])
@@ -63,14 +65,13 @@ def test_a_damaged_artifact_is_rebuilt(source, own_workspace, damage):
 def test_after_a_full_disk_a_run_resumes_at_the_failed_stage(
     source, own_workspace, monkeypatch, command
 ):
-    def write_half(table, path, **_):
-        path.write_bytes(b"PAR1")
+    def no_room(*_, **__):
         raise OSError(errno.ENOSPC, "No space left on device")
 
     clean = train(source, own_workspace)
     shutil.rmtree(next(own_workspace.glob("artifacts/train-*")))
     with monkeypatch.context() as patch:
-        patch.setattr("pyarrow.parquet.write_table", write_half)
+        patch.setattr("whoknows.storage.artifacts.write_atomically", no_room)
         with pytest.raises(StageFailed, match="disk filled up in stage train") as failure:
             train(source, own_workspace)
     assert list(failure.value.stages.items())[-1] == ("train", "Failed")
@@ -78,8 +79,16 @@ def test_after_a_full_disk_a_run_resumes_at_the_failed_stage(
     assert "failed at train" in command("status", "--workspace", own_workspace).out
     assert command("ask", "sourdough", "--workspace", own_workspace, "--json").json()["experts"]
     resumed = train(source, own_workspace)
-    assert computed(resumed) == {"train"}
+    assert min(computed(resumed), key=STAGES.index) == "train"
     assert resumed["results"] == clean["results"]
+
+
+def test_a_model_is_published_before_it_is_evaluated(source, tmp_path, monkeypatch):
+    monkeypatch.setattr("whoknows.evaluation.worker_auc.first_graph", lambda *_: 1 / 0)
+    with pytest.raises(StageFailed) as failure:
+        train(source, tmp_path)
+    assert list(failure.value.stages)[-3:] == ["publish", "split", "graph"]
+    assert whoknows.load(tmp_path).ask("sourdough").experts
 
 
 def test_a_retrain_embeds_only_the_new_questions(community, tmp_path, monkeypatch):

@@ -23,15 +23,15 @@ def test_a_cluster_that_loses_a_worker_gives_the_figures_of_a_local_run(
     def die_once_in_the_train_stage():
         from whoknows.storage.artifacts import Artifacts
 
-        publish = Artifacts.publish
+        publish = Artifacts.put
 
-        def publish_or_die(store, key, *more):
+        def publish_or_die(store, key, *more, **recipe):
             if key.startswith("train-") and not killed.exists():
                 killed.touch()
                 os.kill(os.getpid(), signal.SIGKILL)
-            return publish(store, key, *more)
+            return publish(store, key, *more, **recipe)
 
-        Artifacts.publish = publish_or_die
+        Artifacts.put = publish_or_die
 
     with (
         dask.config.set({f"distributed.comm.timeouts.{of}": PATIENCE for of in ("connect", "tcp")}),

@@ -1,16 +1,13 @@
-import shutil
 from dataclasses import replace
 
 import polars as pl
 import pytest
 
 import whoknows
-from tests.communities import before, train, write_source
-from whoknows.flows.launch import launch
-from whoknows.flows.refresh import refresh
+from tests.communities import before, refresh, train, write_source
 from whoknows.measures.intervals import lead_over, results
 from whoknows.settings import Settings
-from whoknows.settings.operations import OperationsSettings
+from whoknows.storage.latest_read import latest_read
 from whoknows.tasks.publishing import publish
 
 
@@ -24,16 +21,12 @@ def published(workspace):
     return whoknows.load(workspace).release
 
 
-def refreshed(source, workspace):
-    return launch(refresh, Settings(), source=str(source), workspace=str(workspace))
-
-
 def test_a_shrunken_history_is_held_back_until_forced_and_can_be_rolled_back(
     half, own_workspace, command
 ):
     first = published(own_workspace)
     assert "shrunk from 1,200 questions to 600" in train(half, own_workspace)["held_back"]
-    assert "shrunk" in refreshed(half, own_workspace)["held_back"]
+    assert "shrunk" in refresh(half, own_workspace)["held_back"]
     assert published(own_workspace) == first
 
     assert train(half, own_workspace, force=["publish"])["held_back"] is None
@@ -43,11 +36,21 @@ def test_a_shrunken_history_is_held_back_until_forced_and_can_be_rolled_back(
 
     assert command("rollback", "--workspace", own_workspace).code == 0
     assert published(own_workspace) == first
-    assert "rolled back" in train(half, own_workspace)["held_back"]
     assert "no earlier model" in command("rollback", "--workspace", own_workspace).err
 
-    shutil.rmtree(own_workspace / "artifacts" / first.artifacts["router"])
-    assert train(half, own_workspace)["held_back"] is None  # nothing readable was in service
+
+def test_a_model_that_was_rolled_back_stays_out_unless_no_other_is_readable(
+    source, own_workspace, command
+):
+    first, other = (
+        published(own_workspace),
+        Settings(lda={"topics": 16}, retrieval={"smoothing": 7}),
+    )
+    train(source, own_workspace, other, evaluate=False)
+    command("rollback", "--workspace", own_workspace)
+    assert "rolled back" in train(source, own_workspace, other, evaluate=False)["held_back"]
+    (own_workspace / "artifacts" / f"{first.artifacts['ql']}.json").unlink()
+    assert train(source, own_workspace, other, evaluate=False)["held_back"] is None
 
 
 @pytest.mark.parametrize(("high", "held_back"), [(-0.01, True), (0.01, False)])
@@ -56,14 +59,14 @@ def test_a_model_is_held_back_only_if_it_clearly_loses_to_recent(own_workspace, 
     lead = {"metric": "mrr", "variant": lead_over("recent"), "value": -0.1, "low": -0.2}
     router = replace(advisor.model("router"), validation=results([lead | {"high": high}]))
     store = advisor.home.workspace.artifacts
-    with store.claim("fit-poor"):
-        poor, _ = store.publish("fit-poor", {}, lambda _: router)
-    new = replace(
-        advisor.release, id="new", artifacts=advisor.release.artifacts | {"router": poor.name}
+    served = {role: store.named(name) for role, name in advisor.release.artifacts.items()}
+    served["router"], _ = store.put("fit-poor", router)
+    tables = store.named(latest_read(advisor.home).tables)
+    verdict = publish.function(
+        tables, served, home=advisor.home, used=Settings(), run_url=None, force=False
     )
-    reason = publish(advisor.home, new, OperationsSettings(), force=False).value
-    assert ("loses to counting recent answers" in (reason or "")) == held_back
-    assert (published(own_workspace).id == "new") != held_back
+    assert ("loses to counting recent answers" in (verdict.held_back or "")) == held_back
+    assert (published(own_workspace) == advisor.release) == held_back
 
 
 def test_a_refresh_learns_of_newcomers_and_deletions_without_training(
@@ -87,20 +90,20 @@ def test_a_refresh_learns_of_newcomers_and_deletions_without_training(
         answers=pl.concat([kept, answers], how="diagonal"),
     )
     source = write_source(later, tmp_path / "planted")
-    outcome = refreshed(source, own_workspace)
+    outcome = refresh(source, own_workspace)
     assert not {"lda", "train", "router"} & outcome["stages"].keys()
     assert not old.is_current()
     new = whoknows.load(own_workspace)
     named = [expert.user_id for expert in new.ask("sourdough starter", top=100).experts]
     assert named[0] == "777" and gone not in named
     assert new.release.id == old.release.id and new.release.refreshed
-    assert set(refreshed(source, own_workspace)["stages"].values()) == {"Cached"}
+    assert set(refresh(source, own_workspace)["stages"].values()) == {"Cached"}
 
 
 def test_a_refresh_does_not_pass_a_damaged_model_as_current(source, own_workspace):
-    shutil.rmtree(own_workspace / "artifacts" / published(own_workspace).artifacts["router"])
+    (own_workspace / "artifacts" / f"{published(own_workspace).artifacts['router']}.json").unlink()
     with pytest.raises(whoknows.WhoknowsError, match="missing or damaged"):
-        refreshed(source, own_workspace)
+        refresh(source, own_workspace)
 
 
 @pytest.mark.parametrize("damage", ['{"line": [', "{}"])

@@ -11,20 +11,24 @@ from tests.servers.archive import Archive
 from tests.servers.base import Answer
 from tests.servers.rig import HOUR, START, clock, forum, site  # noqa: F401
 from whoknows.errors import WhoknowsError
-from whoknows.flows.reading import read_tables
+from whoknows.flows.reading import parse
 from whoknows.flows.run import Run
 from whoknows.settings import Settings
+from whoknows.storage.origin import likeliest_home
 from whoknows.storage.status import status_of
+from whoknows.storage.tables import Tables
 from whoknows.storage.workspace import Workspace
-from whoknows.tasks.sources import Origin
 
 
 @pytest.fixture
 def read(tmp_path):
     def read(source, **live):
-        origin = Origin.of(str(source), Workspace.at(tmp_path / "w"), None, Settings(live=live))
-        run = Run(origin.home, origin.settings)
-        return read_tables(run, origin).community(), set(run.stages.values())
+        settings = Settings(live=live)
+        run = Run(
+            likeliest_home(Workspace.at(tmp_path / "w"), str(source), None, settings), settings
+        )
+        tables = run.result(parse(run, str(source)).tables).load(Tables)
+        return tables.community(), set(run.attempt.stages.values())
 
     return read
 

@@ -15,8 +15,9 @@ from whoknows import cli
 marks, move = pathlib.Path(sys.argv[1]), pathlib.Path.replace
 
 def move_or_die(self, target):
-    mark = marks / target.parent.parent.name
-    if self.name == "manifest.json" and not mark.exists():
+    mark = marks / target.parent.name
+    if target.parents[1].name == "artifacts" and target.suffix == ".json" and\
+        not mark.exists():
         mark.touch()
         os.kill(os.getpid(), signal.SIGKILL)
     return move(self, target)
@@ -35,8 +36,11 @@ def test_a_kill_in_any_stage_loses_nothing(source, own_workspace, tmp_path):
     clean = train(source, own_workspace)["results"]
     answer = whoknows.load(own_workspace).ask("sourdough starter")
     served = set(whoknows.load(own_workspace).release.artifacts.values())
-    for manifest in own_workspace.glob("artifacts/*/*/manifest.json"):
-        if manifest.parent.relative_to(own_workspace / "artifacts").as_posix() not in served:
+    for manifest in own_workspace.glob("artifacts/*/*.json"):
+        if (
+            manifest.with_suffix("").relative_to(own_workspace / "artifacts").as_posix()
+            not in served
+        ):
             manifest.unlink()
     (marks := tmp_path / "marks").mkdir()
     # All stages publish through one piece of code, so the papers' nine stand for the rest.
@@ -56,7 +60,7 @@ def test_a_kill_in_any_stage_loses_nothing(source, own_workspace, tmp_path):
         kills += 1
     assert kills == 9
     assert json.loads(run.stdout)["results"] == clean
-    assert not list(own_workspace.glob("artifacts/*/.draft-*"))
+    assert not list(own_workspace.glob("artifacts/*/.*.json.*"))
 
 
 def test_two_runs_at_once_share_the_work(source, own_workspace, tmp_path):

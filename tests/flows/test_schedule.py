@@ -6,16 +6,25 @@ import socket
 import subprocess
 import sys
 from contextlib import contextmanager, suppress
+from itertools import pairwise
 
 import httpx
+import psutil
 import pytest
 from prefect.client.base import PrefectHttpxSyncClient
 from prefect.settings import temporary_settings
 
+import whoknows
+from tests.communities import refresh
 from tests.waiting import PATIENCE, eventually
-from whoknows.flows.pipeline import STAGES
+from whoknows.errors import WhoknowsError
+from whoknows.flows.training import STAGES
+from whoknows.sources.failures import Unavailable
+from whoknows.storage.attempts import latest_attempts
+from whoknows.storage.origin import Origin
 
 RETRIES = 9  # a busy SQLite makes the server reply 503, which Prefect's client sends again
+NEVER = "0 0 29 2 *"  # the tests start each run themselves, so that none races a clock
 ENDED = {"state": {"type": {"any_": ["COMPLETED", "FAILED", "CRASHED"]}}}
 ENVIRONMENT = {
     "PREFECT_RUNNER_POLL_FREQUENCY": "1",
@@ -45,23 +54,30 @@ class Prefect:
 
         return eventually(listed, pause=0.5)
 
+    def start(self, job):
+        [deployment] = self.once("deployments", deployments={"name": {"like_": job}})
+        assert [one["schedule"]["cron"] for one in deployment["schedules"]] == [NEVER]
+        return self.post(f"deployments/{deployment['id']}/create_flow_run")
+
     def ended(self, run):
         wanted = {"id": {"any_": [run["id"]]}, **ENDED}
         return self.once("flow_runs", flow_runs=wanted)[0]["state"]
 
-    def stages(self, run, attempt, expected):
-        """Task runs reach the server after their flow run ends, and in any order."""
+    def tasks(self, run, attempt, expected):
+        """By name. Task runs reach the server after their flow run ends, and in any order."""
 
-        def states(tasks):
-            return {t["name"]: t["state_name"] for t in tasks if t["flow_run_run_count"] == attempt}
+        def named(tasks):
+            return {task["name"]: task for task in tasks if task["flow_run_run_count"] == attempt}
 
-        tasks = self.once(
-            "task_runs",
-            lambda tasks: states(tasks).keys() >= expected,
-            flow_runs={"id": {"any_": [run["id"]]}},
-            task_runs=ENDED,
+        ours = {"id": {"any_": [run["id"]]}}
+        return named(
+            self.once(
+                "task_runs",
+                lambda found: named(found).keys() >= expected,
+                flow_runs=ours,
+                task_runs=ENDED,
+            )
         )
-        return states(tasks)
 
 
 def spare_port():
@@ -73,10 +89,19 @@ def spare_port():
 
 
 @contextmanager
-def scheduling(source, workspace, cron):
+def scheduling(source, workspace):
     port, log = spare_port(), workspace.with_name("scheduler.log")
     command = ["schedule", source, "--workspace", workspace, "--set", "lda.topics=16"]
-    options = ["--port", str(port), "--cron", cron, "--digest-cron", "off", "--refresh-cron", "off"]
+    options = [
+        "--port",
+        str(port),
+        "--cron",
+        NEVER,
+        "--evaluate-cron",
+        NEVER,
+        "--refresh-cron",
+        NEVER,
+    ]
     with log.open("w") as output:
         scheduler = subprocess.Popen(
             [sys.executable, "-m", "whoknows", *command, *options],
@@ -92,54 +117,107 @@ def scheduling(source, workspace, cron):
     socket.create_server(("127.0.0.1", port)).close()  # the server stopped with it
 
 
-@pytest.fixture
-def blocker(own_workspace):
-    """A file where the train stage needs a folder."""
-    folder = next(own_workspace.glob("artifacts/train-*"))
-    shutil.rmtree(folder)
-    folder.touch()
-    return folder
+@pytest.fixture(scope="module")
+def served(workspace, tmp_path_factory):
+    return shutil.copytree(workspace, tmp_path_factory.mktemp("served") / "workspace")
 
 
-@pytest.fixture
-def prefect(source, own_workspace, blocker):
-    with scheduling(source, own_workspace, cron="* * * * * */20") as prefect:  # every 20 seconds
+@pytest.fixture(scope="module")
+def prefect(source, served):
+    with scheduling(source, served) as prefect:
+        prefect.once("deployments", lambda found: len(found) == 4)
         yield prefect
 
 
-def test_a_scheduled_run_fails_in_one_stage_and_its_retry_redoes_only_that(prefect, blocker):
-    [run, *_] = prefect.once("flow_runs", flow_runs=ENDED)
-    prefect.post(f"deployments/{run['deployment_id']}/pause_deployment")
-    assert run["auto_scheduled"] and run["name"].startswith("train planted")
-    assert "Stage train failed" in str(run["state"]["message"])
-    assert prefect.stages(run, 1, {"train"})["train"] == "Failed"
-
-    # Runs go one at a time, so after these the failed one's process is surely gone.
-    for job in ("refresh", "digest"):
-        [deployment] = prefect.post("deployments/filter", deployments={"name": {"like_": job}})
-        state = prefect.ended(prefect.post(f"deployments/{deployment['id']}/create_flow_run"))
-        assert state["name"] == "Completed", state["message"]
-
-    logged = prefect.log.read_text()
-    assert "Stage train failed" in logged and "Traceback" not in logged
+def test_a_retrain_fails_in_one_stage_and_its_retry_redoes_only_that(prefect, served, command):
+    blocker = served / "artifacts" / whoknows.load(served).release.artifacts["ql"].partition("/")[0]
+    shutil.rmtree(blocker)
+    blocker.touch()  # a file where the stage needs a folder
+    run = prefect.start("retrain")
+    assert "Stage ql failed" in prefect.ended(run)["message"]
+    assert prefect.tasks(run, 1, {"ql"})["ql"]["state_name"] == "Failed"
+    eventually(lambda: "Stage ql failed" in prefect.log.read_text())
+    assert "Traceback" not in prefect.log.read_text()
+    status = command("status", "--workspace", served, "--json")
+    assert status.code == 1 and f"/flow-run/{run['id']}" in status.out
 
     blocker.unlink()
+    eventually(lambda: len(psutil.Process(prefect.scheduler.pid).children()) == 1)  # the server
     retry = {"type": "SCHEDULED", "name": "AwaitingRetry"}  # what the UI's Retry sends
     prefect.post(f"flow_runs/{run['id']}/set_state", state=retry, force=True)
     assert prefect.ended(run)["name"] == "Completed"
-    stages = prefect.stages(run, 2, {*STAGES, "charts"} - {"embed"})
-    # A run that came due before the pause may have got to these two first.
-    assert {name for name, state in stages.items() if state != "Cached"} <= {"train", "charts"}
-    assert blocker.is_dir()
+    training = {*STAGES[: STAGES.index("publish") + 1]} - {"embed"}
+    tasks = prefect.tasks(run, 2, training)
+    assert tasks.keys() == training
+    assert {name for name, task in tasks.items() if task["state_name"] != "Cached"} == {"ql"}
+    assert command("status", "--workspace", served).code == 0
 
+
+def test_a_run_by_hand_reports_its_graph_logs_and_results(prefect, source, served):
+    arguments = "run", source, "--workspace", served, "--set", "lda.topics=16"
+    subprocess.run(
+        [sys.executable, "-m", "whoknows", *arguments], env=os.environ | ENVIRONMENT, check=True
+    )
+    [run] = prefect.once("flow_runs", flow_runs={"deployment_id": {"is_null_": True}})
+    assert run["name"].startswith("train planted")
+    tasks = prefect.tasks(run, 1, {*STAGES} - {"embed"})
+    names = {task["id"]: name for name, task in tasks.items()}
+    arrows = {
+        (names[earlier["id"]], name)
+        for name, task in tasks.items()
+        for inputs in task["task_inputs"].values()
+        for earlier in inputs
+    }
+    chain = "download parse tokenise tfidf index split graph train evaluate results"
+    assert {*pairwise(chain.split()), ("router", "publish"), ("replay:ql", "replay")} <= arrows
+    prefect.once(
+        "logs",
+        lambda logs: any("edges among" in log["message"] for log in logs),
+        logs={"task_run_id": {"any_": [tasks["graph"]["id"]]}},
+    )
     shown = prefect.post("artifacts/filter", artifacts={"flow_run_id": {"any_": [run["id"]]}})
     by_key = {artifact["key"]: artifact["data"] for artifact in shown}
     assert "| router |" in by_key["planted-results"] and "image/png" in by_key["planted-results"]
     assert "1200" in by_key["planted-history"]
 
 
+def test_a_refresh_goes_on_to_a_digest_and_an_evaluation_has_a_deployment(prefect, served):
+    for run in [prefect.start("refresh"), prefect.start("evaluate")]:
+        state = prefect.ended(run)
+        assert state["name"] == "Completed", state["message"]
+    assert {"refresh", "digest", "evaluation"} <= latest_attempts(whoknows.load(served).home).keys()
+
+
+def test_a_download_is_retried_as_a_task_only_if_that_may_help(
+    prefect, source, served, monkeypatch
+):
+    failures, fetch = [WhoknowsError("For good."), Unavailable("For now.")], Origin.fetch
+
+    def fail_first(origin):
+        if failures:
+            raise failures.pop(0)
+        return fetch(origin)
+
+    monkeypatch.setattr(Origin, "fetch", fail_first)
+    with temporary_settings({"client.max_retries": RETRIES}):
+        with pytest.raises(WhoknowsError, match="For good"):
+            refresh(source, served)
+        assert len(failures) == 1
+        assert refresh(source, served)["stages"]["download"] == "Cached"
+    prefect.once(
+        "task_runs",
+        lambda tasks: any(task["run_count"] == 2 for task in tasks),
+        task_runs={"name": {"any_": ["download"]}},
+    )
+
+
+def test_sending_with_no_address_is_refused_at_the_start(command, source, own_workspace):
+    finished = command("schedule", source, "--workspace", own_workspace, "--send")
+    assert finished.code == 1 and "Nobody has an address" in finished.err
+
+
 def test_a_scheduler_stopped_while_it_starts_takes_its_server_with_it(source, own_workspace):
     log = own_workspace / "prefect" / "server.log"
-    with scheduling(source, own_workspace, cron="off") as prefect:
+    with scheduling(source, own_workspace) as prefect:
         eventually(lambda: log.exists() and log.stat().st_size)
     assert prefect.scheduler.returncode in (0, 130)

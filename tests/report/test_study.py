@@ -8,7 +8,6 @@ from lxml import html
 
 from tests.communities import before, write_source
 from whoknows.flows.launch import launch
-from whoknows.flows.study import study
 from whoknows.models.registry import MODELS
 from whoknows.report import claims
 from whoknows.settings import Settings
@@ -30,7 +29,7 @@ def run_study(community, tmp_path_factory):
         str(write_source(one, folder / name)) for name, one in (("odd", odd), ("tiny", tiny))
     ]
     settings = Settings(lda={"topics": 12})
-    return folder, lambda: launch(study, settings, sources=sources, workspace=str(folder / "w"))
+    return folder, lambda: launch("study", sources, str(folder / "w"), None, settings)
 
 
 @pytest.fixture(scope="module")

@@ -16,7 +16,7 @@ from whoknows.sources import http
 from whoknows.sources.locate import locate
 from whoknows.sources.services.connect import open_sender
 from whoknows.storage import fetched
-from whoknows.storage.tables import read_tables, write_tables
+from whoknows.storage.table_writing import write_tables
 
 START = 1_600_000_000
 HOUR = 3600
@@ -81,8 +81,9 @@ class Rig:
 
     def tables(self, base=(), answered_by=None):
         folder = next(self._folders)
-        self.summary = write_tables(fetched.stored_batches(self.folder, base, answered_by), folder)
-        return read_tables(folder)
+        tables = write_tables(fetched.stored_batches(self.folder, base, answered_by), folder)
+        self.summary = tables.summary
+        return tables.community()
 
     def calls(self, **live):
         """How many calls a read takes."""

@@ -9,7 +9,7 @@ from xml.sax.saxutils import quoteattr
 
 from whoknows.settings.files import SourceSettings
 from whoknows.sources.files import read_files
-from whoknows.storage.tables import read_tables, write_tables
+from whoknows.storage.table_writing import write_tables
 
 COLUMNS = ["Id", "PostTypeId", "ParentId", "CreationDate", "OwnerUserId", "Title", "Body", "Tags"]
 ROWS = [
@@ -52,8 +52,8 @@ def save(folder, files):
 def load(path, site_url=None, **settings):
     """The community and its summary."""
     with tempfile.TemporaryDirectory() as folder:
-        summary = write_tables(read_files(path, SourceSettings(**settings), site_url), Path(folder))
-        return read_tables(Path(folder)), summary
+        tables = write_tables(read_files(path, SourceSettings(**settings), site_url), Path(folder))
+        return tables.community(), tables.summary
 
 
 def load_files(files, **settings):

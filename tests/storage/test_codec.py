@@ -1,5 +1,5 @@
 import json
-from dataclasses import fields, is_dataclass
+from dataclasses import dataclass, fields, is_dataclass
 from datetime import UTC, datetime
 
 import numpy as np
@@ -10,13 +10,14 @@ from hypothesis import strategies as st
 from hypothesis.extra import numpy as arrays
 from scipy import sparse
 
-from whoknows.errors import WhoknowsError
 from whoknows.settings import Settings
 from whoknows.storage import codec
 
 
-def round_trip(value, folder):
-    return codec.read(json.loads(json.dumps(codec.write(value, folder))), folder)
+def round_trip(value, folder, expected=None):
+    return codec.read(
+        json.loads(json.dumps(codec.write(value, folder))), folder, expected or type(value)
+    )
 
 
 def assert_same(ours, theirs):
@@ -52,25 +53,47 @@ def test_arrays_keep_their_shape_type_and_values(tmp_path_factory, array):
     assert_same(round_trip(array, tmp_path_factory.mktemp("array")), array)
 
 
-def test_an_array_of_several_pages_is_plain_parquet_too(tmp_path):
-    array = np.random.default_rng(0).random((3000, 700), np.float32).T
-    assert_same(round_trip(array, tmp_path), array)
-    assert_same(pl.read_parquet(tmp_path / "value.parquet")["value"].to_numpy(), array.ravel())
+def test_an_array_that_grew_shares_all_but_its_end(tmp_path):
+    array = np.random.default_rng(0).random((3000, 700), np.float32)
+    before, after = (codec.write(part, tmp_path)["parts"] for part in (array[:-1], array))
+    assert len(before) > 1 and before[:-1] == after[: len(before) - 1]
+    plain = pl.read_parquet([tmp_path / name for name in after])["value"].to_numpy()
+    assert_same(plain, array.ravel())
 
 
 def test_plain_values_are_never_taken_for_outlines(tmp_path):
     value = {
         "kind": "array",
-        "../up": (b"bytes", datetime(2020, 1, 1, tzinfo=UTC), [None, 1.5]),
+        "parts": ["../up"],
+        "items": (b"bytes", datetime(2020, 1, 1, tzinfo=UTC), [None, 1.5]),
         "settings": Settings(lda={"topics": 7}),
     }
-    assert round_trip(value, tmp_path) == value
-    assert [file.parent for file in tmp_path.rglob("*")] == [tmp_path]
+    assert round_trip(value, tmp_path, dict[str, Settings]) == value
+    assert len(list(codec.part_names(codec.write(value, tmp_path)))) == 1
 
 
-@pytest.mark.parametrize(
-    "name", ["os:system", "whoknows.storage.codec:Path", "whoknows.work:cores"]
-)
-def test_opening_builds_only_our_own_records(name, tmp_path):
-    with pytest.raises(WhoknowsError, match="no record of whoknows"):
-        codec.read({"kind": "object", "class": name, "items": {}}, tmp_path)
+@dataclass(frozen=True)
+class Shape:
+    size: int
+
+
+class Circle(Shape):
+    pass
+
+
+@dataclass(frozen=True)
+class Drawing:
+    shapes: list[Shape | None]
+
+
+def test_classes_come_from_annotations_and_so_may_move_or_be_renamed(tmp_path):
+    drawing = Drawing([Shape(1), Circle(2), None])
+    stored = json.dumps(codec.write(drawing, tmp_path))
+    assert __name__ not in stored
+    renamed = json.loads(stored.replace("Drawing", "Sketch"))
+    assert codec.read(renamed, tmp_path, Drawing) == drawing
+
+
+def test_nothing_is_built_but_what_the_reader_expects(tmp_path):
+    with pytest.raises(TypeError):
+        codec.read({"kind": "record", "name": "Drawing", "items": {"shapes": []}}, tmp_path, list)

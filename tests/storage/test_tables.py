@@ -9,7 +9,7 @@ import pytest
 from whoknows.community import SCHEMAS, conform
 from whoknows.errors import WhoknowsError
 from whoknows.sources.batch import Batch
-from whoknows.storage.tables import read_tables, write_tables
+from whoknows.storage.table_writing import write_tables
 
 
 def day(number):
@@ -42,8 +42,8 @@ BATCHES = [
 
 
 def test_the_tables_keep_the_invariants_of_a_community(tmp_path):
-    summary = write_tables(BATCHES, tmp_path)
-    community = read_tables(tmp_path)
+    tables = write_tables(BATCHES, tmp_path)
+    summary, community = tables.summary, tables.community()
     assert community.questions.select("id", "title").rows() == [("a", "Final"), ("b", "Final")]
     assert community.answers.select("id", "body").rows() == [("1", "Oak")]
     assert community.people.select("id", "name").rows() == [("ann", "Ann")]
@@ -61,29 +61,37 @@ def test_the_tables_keep_the_invariants_of_a_community(tmp_path):
         },
         "notes": ["Old data."],
         "comments": 0,
-        "examples": {},
+        "examples": {
+            "answer without its question": ["id 2"],
+            "replaced by a later row with its id": ["id b"],
+        },
         "kind": "forum",
     }
 
 
 def test_bodies_can_be_left_on_disk(tmp_path):
-    write_tables(BATCHES, tmp_path)
-    answers = read_tables(tmp_path, bodies=False).answers
+    answers = write_tables(BATCHES, tmp_path).community(bodies=False).answers
     assert answers.schema == SCHEMAS["answers"]
     assert answers["body"].to_list() == [None]
 
 
-def test_the_same_input_gives_the_same_bytes(tmp_path):
+def test_versions_share_all_parts_but_those_with_a_new_edited_or_deleted_post(tmp_path):
     rows = [{"id": str(n), "created": day(1), "body": f"text {n}"} for n in range(30_000)]
-    batches = [batch(questions=rows[start : start + 700]) for start in range(0, len(rows), 700)]
 
-    def written(folder):
-        write_tables(batches, folder)
-        return {file.name: file.read_bytes() for file in folder.iterdir()}
+    def written(rows, size):
+        batches = [batch(questions=rows[at : at + size]) for at in range(0, len(rows), size)]
+        return write_tables(batches, tmp_path)
 
-    first = written(tmp_path / "first")
-    assert sorted(first) == sorted(f"{name}.parquet" for name in SCHEMAS)
-    assert first == written(tmp_path / "second")
+    first = written(rows, 700)
+    assert len(first.parts["questions"]) > 15 and written(rows, 9000) == first
+    grown = written([*rows, {"id": "new", "created": day(2)}], 700)
+    changed = written(
+        [*rows[:5], *rows[6:20_000], rows[20_000] | {"body": "!"}, *rows[20_001:]], 700
+    )
+    assert [
+        len({*t.parts["questions"]} - {*first.parts["questions"]}) for t in (grown, changed)
+    ] == [1, 2]
+    assert not grown.withdraws_from(first) and changed.withdraws_from(first)
 
 
 def test_no_question_is_an_error_that_leaves_nothing(tmp_path):

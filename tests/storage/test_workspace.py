@@ -4,29 +4,30 @@ import time
 
 import pytest
 
+import whoknows
 from whoknows.errors import WhoknowsError
 from whoknows.settings.operations import OperationsSettings
-from whoknows.storage.cleanup import artifacts_needed_by, clean_up
+from whoknows.storage.cleanup import clean_up, needed_by
 from whoknows.storage.workspace import DEMO, Workspace
 
 
 def spare(workspace, name, days_old, size=10):
-    with workspace.artifacts.claim(f"spare-{name}"):
-        artifact, _ = workspace.artifacts.publish(f"spare-{name}", {}, lambda _: bytes(size))
-    os.utime(artifact.folder / "manifest.json", (time.time() - days_old * 86_400,) * 2)
+    artifact, _ = workspace.artifacts.put(f"spare-{name}", str(name).encode().ljust(size))
+    os.utime(artifact.manifest, (time.time() - days_old * 86_400,) * 2)
     return artifact
 
 
 def test_clean_up_removes_old_spares_and_leftovers_but_nothing_needed(own_workspace):
     workspace = Workspace.at(own_workspace)
-    needed = artifacts_needed_by(workspace.home("planted"))
-    for folder in needed:
-        os.utime(folder / "manifest.json", (0, 0))
+    needed = needed_by(workspace.home("planted"), OperationsSettings())
+    for artifact in needed:
+        os.utime(artifact.manifest, (0, 0))
     old, young = spare(workspace, "old", 8), spare(workspace, "young", 1)
-    (draft := young.folder.with_name(".draft-killed")).mkdir()
+    [part] = old.parts()
+    (draft := workspace.artifacts.parts / ".spill-killed").mkdir()
     clean_up(workspace, OperationsSettings())
-    assert len(needed) > 20 and all(folder.exists() for folder in needed)
-    assert young.is_whole() and not old.folder.parent.exists() and not draft.exists()
+    assert len(needed) > 20 and all(artifact.is_whole() for artifact in (*needed, young))
+    assert not any(path.exists() for path in (old.manifest.parent, part.path, draft))
 
 
 def test_past_the_budget_the_oldest_spares_go_but_not_one_just_used(own_workspace):
@@ -56,8 +57,8 @@ def test_nothing_is_cleaned_up_while_it_is_unknown_what_a_community_needs(own_wo
 
 def test_a_workspace_that_lost_its_marker_gets_it_back(own_workspace):
     (marker := own_workspace / "workspace.json").unlink()
-    with Workspace.at(own_workspace).in_use():
-        assert marker.exists()
+    release = whoknows.load(own_workspace).release
+    assert marker.exists() and whoknows.load(own_workspace).release == release
 
 
 def test_someone_elses_artifacts_folder_is_not_taken_over(tmp_path):
@@ -67,7 +68,7 @@ def test_someone_elses_artifacts_folder_is_not_taken_over(tmp_path):
 
 
 def test_a_newer_workspace_is_refused(tmp_path):
-    (tmp_path / "workspace.json").write_text('{"format": 2}')
+    (tmp_path / "workspace.json").write_text('{"format": 99}')
     with pytest.raises(WhoknowsError, match="newer whoknows"):
         Workspace.at(tmp_path)
 

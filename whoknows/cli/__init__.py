@@ -14,7 +14,18 @@ from whoknows.cli.output import printable
 from whoknows.errors import WhoknowsError
 
 COMMANDS = (
-    *("demo", "inspect", "run", "refresh", "study", "ask", "route", "suggest", "digest"),
+    *(
+        "demo",
+        "inspect",
+        "run",
+        "refresh",
+        "evaluate",
+        "study",
+        "ask",
+        "route",
+        "suggest",
+        "digest",
+    ),
     *("serve", "schedule", "status", "rollback"),
 )
 INTERRUPTED = 130
@@ -93,5 +104,7 @@ def _log_to_standard_error() -> None:
     os.environ.setdefault("PREFECT_LOGGING_HANDLERS_CONSOLE_LEVEL", "CRITICAL")
     log = logging.getLogger("whoknows")
     log.setLevel(logging.INFO)
-    log.handlers[:] = [logging.StreamHandler()]
+    handler = logging.StreamHandler()
+    handler.addFilter(lambda record: not getattr(record, "cached", False))  # the UI shows those
+    log.handlers[:] = [handler]
     log.propagate = False

@@ -34,7 +34,8 @@ def ask(
     as_json: bool,
 ) -> None:
     """Say who should answer a question, and why."""
-    from whoknows.serving.advisor import ROUTER, load
+    from whoknows.loading import load
+    from whoknows.serving.advisor import ROUTER
 
     advisor = load(workspace, community)
     routing = advisor.ask(

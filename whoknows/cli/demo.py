@@ -15,13 +15,10 @@ QUESTION = "Why is my sourdough loaf so dense?"
 def demo(workspace: str | None, assignments: tuple[str, ...], as_json: bool) -> None:
     """Train on a synthetic community, then route a question."""
     from whoknows.flows.launch import launch
-    from whoknows.flows.pipeline import pipeline
-    from whoknows.serving.advisor import load
+    from whoknows.loading import load
     from whoknows.storage.workspace import DEMO
 
-    outcome = launch(
-        pipeline, options.settings_of(workspace, assignments), source=DEMO, workspace=workspace
-    )
+    outcome = launch("pipeline", DEMO, workspace, DEMO, options.settings_of(workspace, assignments))
     advisor = load(workspace, DEMO)
     routing = advisor.ask(QUESTION, top=3)
     if as_json:

@@ -22,7 +22,7 @@ def digest(
 ) -> None:
     """Share out the open questions among people; print them unless told to send."""
     from whoknows.digest.sharing import share_out
-    from whoknows.serving.advisor import load
+    from whoknows.loading import load
 
     settings = options.settings_of(workspace, assignments).digest
     advisor = load(workspace, community)

@@ -22,19 +22,20 @@ def inspect(
     from pathlib import Path
 
     from whoknows.sources.locate import Local
-    from whoknows.storage.tables import write_tables
+    from whoknows.storage.origin import Origin, likeliest_home
+    from whoknows.storage.table_writing import write_tables
     from whoknows.storage.workspace import Workspace
-    from whoknows.tasks.sources import Origin
 
     place = Workspace.at(workspace)
-    origin = Origin.of(source, place, community, options.settings_of(workspace, assignments))
+    settings = options.settings_of(workspace, assignments)
+    origin = Origin.of(source, likeliest_home(place, source, community, settings), settings)
     with ExitStack() as stack:
         fetched = {}
         if origin.source and not isinstance(origin.source, Local):
             stack.enter_context(place.in_use())  # what is fetched is kept for `run`
             fetched = origin.fetch()
         scratch = stack.enter_context(tempfile.TemporaryDirectory(prefix="whoknows-"))
-        summary = write_tables(origin.batches(fetched), Path(scratch))
+        summary = write_tables(origin.batches(fetched), Path(scratch)).summary
     if as_json:
         print_json({"community": origin.home.name, **vars(summary)})
         return

@@ -39,7 +39,7 @@ def stages_on_failure(wanted: bool) -> Iterator[None]:
 
 def say_whose(advisor: "Advisor") -> None:
     kind = " (made-up people and posts)" if advisor.synthetic else ""
-    say(f"{advisor.home.name}{kind}, as of {advisor.release.data['last'][:10]}")
+    say(f"{advisor.home.name}{kind}, as of {advisor.published.data['last'][:10]}")
 
 
 def say_routing(routing: "Routing") -> None:

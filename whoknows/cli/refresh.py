@@ -3,7 +3,7 @@
 import click
 
 from whoknows.cli import options
-from whoknows.cli.output import print_json, say_run
+from whoknows.cli.output import print_json, say_run, stages_on_failure
 
 
 @click.command(epilog=options.SOURCE_HELP)
@@ -18,13 +18,8 @@ def refresh(
 ) -> None:
     """Bring the published model up to the newest posts, without training."""
     from whoknows.flows.launch import launch
-    from whoknows.flows.refresh import refresh
 
-    outcome = launch(
-        refresh,
-        options.settings_of(workspace, assignments),
-        source=source,
-        workspace=workspace,
-        community=community,
-    )
+    settings = options.settings_of(workspace, assignments)
+    with stages_on_failure(as_json):
+        outcome = launch("refresh", source, workspace, community, settings)
     (print_json if as_json else say_run)(outcome)

@@ -12,10 +12,10 @@ from whoknows.cli.output import print_json, say
 @options.as_json
 def rollback(workspace: str | None, community: str | None, as_json: bool) -> None:
     """Go back to the model before the published one."""
+    from whoknows.flows.upgrade import open_workspace
     from whoknows.storage.releases import roll_back
-    from whoknows.storage.workspace import Workspace
 
-    home = Workspace.at(workspace).pick(community)
+    home = open_workspace(workspace).pick(community)
     release = roll_back(home)
     if as_json:
         print_json({"community": home.name, "model": release.id, "trained": release.trained})

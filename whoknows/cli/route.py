@@ -25,7 +25,7 @@ def route(
     as_json: bool,
 ) -> None:
     """Say who should answer each question in a file."""
-    from whoknows.serving.advisor import load
+    from whoknows.loading import load
     from whoknows.sources.question_file import read_questions
 
     advisor = load(workspace, community)

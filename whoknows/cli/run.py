@@ -25,17 +25,10 @@ def run(
 ) -> None:
     """Train, evaluate and publish a community's model."""
     from whoknows.flows.launch import launch
-    from whoknows.flows.pipeline import check_stages, pipeline
+    from whoknows.flows.training import check_stages
 
-    check_stages(list(force))
+    check_stages(force)
     settings = options.settings_of(workspace, assignments)
     with stages_on_failure(as_json):
-        outcome = launch(
-            pipeline,
-            settings,
-            source=source,
-            workspace=workspace,
-            community=community,
-            force=list(force),
-        )
+        outcome = launch("pipeline", source, workspace, community, settings, force=list(force))
     (print_json if as_json else say_run)(outcome)

@@ -12,15 +12,17 @@ from whoknows.cli import options
 @click.option("--cron", default="0 3 * * *", metavar="EXPR", help="When to retrain, or off.")
 @click.option(
     "--refresh-cron",
-    default="20 * * * *",
+    default="*/5 * * * *",
     metavar="EXPR",
     help="When to take in new posts, or off.",
 )
 @click.option(
     "--digest-cron",
-    default="30 * * * *",
     metavar="EXPR",
-    help="When to share out open questions, or off.",
+    help="When to share out open questions, or off. Default: after every refresh.",
+)
+@click.option(
+    "--evaluate-cron", default="0 5 * * 0", metavar="EXPR", help="When to evaluate, or off."
 )
 @click.option("--timezone", default="UTC", metavar="ZONE", help="The zone of the schedules.")
 @click.option("--send", is_flag=True, help="Send digests, not only show them.")
@@ -32,7 +34,8 @@ def schedule(
     source: str,
     cron: str,
     refresh_cron: str,
-    digest_cron: str,
+    digest_cron: str | None,
+    evaluate_cron: str,
     timezone: str,
     send: bool,
     port: int,
@@ -42,13 +45,9 @@ def schedule(
 ) -> None:
     """Retrain, refresh and send digests on a schedule, under Prefect."""
     from whoknows.flows.deployments import Timetable, serve_schedule
-    from whoknows.storage.workspace import Workspace
-    from whoknows.tasks.sources import Origin
 
-    origin = Origin.of(
-        source, Workspace.at(workspace), community, options.settings_of(workspace, assignments)
-    )
-    timetable = Timetable(cron, refresh_cron, digest_cron, timezone)
+    settings = options.settings_of(workspace, assignments)
+    timetable = Timetable(cron, refresh_cron, digest_cron, evaluate_cron, timezone)
     # Prefect handles this only once it serves. Until then, the local server must stop with us too.
     signal.signal(signal.SIGTERM, signal.default_int_handler)
-    serve_schedule(source, origin, timetable, send, port)
+    serve_schedule(source, workspace, community, settings, timetable, send, port)

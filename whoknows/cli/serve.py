@@ -22,11 +22,11 @@ def serve(
     port: int, host: str, workspace: str | None, community: str | None, assignments: tuple[str, ...]
 ) -> None:
     """Serve the web page and the HTTP API."""
-    from whoknows.storage.workspace import Workspace
+    from whoknows.flows.upgrade import open_workspace
     from whoknows.web.server import Server
     from whoknows.web.watcher import Watcher
 
     days = options.settings_of(workspace, assignments).digest.open_days
-    watcher = Watcher(Workspace.at(workspace), community, days)
+    watcher = Watcher(open_workspace(workspace), community, days)
     token = os.environ.get("WHOKNOWS_TOKEN", "").strip() or None
     Server(watcher, host, port, token).run()

@@ -1,5 +1,8 @@
 """`whoknows status`."""
 
+import sys
+from collections import Counter
+from collections.abc import Iterator
 from typing import Any
 
 import click
@@ -7,57 +10,63 @@ import click
 from whoknows.cli import options
 from whoknows.cli.output import print_json, say
 
+TREND = 8  # evaluations
 
-@click.command()
+
+@click.command(epilog="It exits with 1 if the latest run failed or scheduled reads have stopped.")
 @options.workspace
 @options.community
 @options.as_json
 def status(workspace: str | None, community: str | None, as_json: bool) -> None:
     """Show each community's data age, runs, model, quality and disk use."""
+    from whoknows.flows.upgrade import open_workspace
     from whoknows.storage.cleanup import size_of
     from whoknows.storage.status import status_of
-    from whoknows.storage.workspace import Workspace
 
-    place = Workspace.at(workspace)
+    place = open_workspace(workspace)
     homes = [home for home in place.homes() if community in (None, home.name)]
     if community and not homes:
         place.pick(community)  # refuses, and offers the nearest name
     communities, size = [status_of(home) for home in homes], size_of(place.root)
     if as_json:
         print_json({"workspace": str(place.root), "bytes": size, "communities": communities})
-        return
-    say(f"{place.root}: {size / 1e6:,.0f} MB")
-    if not communities:
-        say("No community yet. Start with `whoknows run SOURCE` or `whoknows demo`.")
-    for one in communities:
-        say("", one["community"], *(f"  {name:<9}{text}" for name, text in _lines(one)))
+    else:
+        say(f"{place.root}: {size / 1e6:,.0f} MB")
+        if not communities:
+            say("No community yet. Start with `whoknows run SOURCE` or `whoknows demo`.")
+        for one in communities:
+            say("", one["community"], *(f"  {name:<12}{text}" for name, text in _lines(one)))
+    if any(notice["failing"] for one in communities for notice in one["notices"]):
+        sys.exit(1)
 
 
-def _lines(status: dict[str, Any]) -> list[tuple[str, str]]:
-    lines = [("model", "none is published")]
+def _lines(status: dict[str, Any]) -> Iterator[tuple[str, str]]:
+    for notice in status["notices"]:
+        yield (
+            "FAILING" if notice["failing"] else "notice",
+            f"{_minute(notice['at'])}: {notice['text']}",
+        )
     if model := status["model"]:
         data = status["data"]
-        refreshed = f", refreshed {_minute(model['refreshed'])}" if model["refreshed"] else ""
-        damaged = "" if model["readable"] else "; DAMAGED: `whoknows run SOURCE` rebuilds it"
+        read = f"read {_minute(status['read'])}; " if status["read"] else ""
         counts = f"{data['questions']:,} questions, {data['answers']:,} answers"
-        lines = [
-            ("data", f"{counts}; the newest is {status['data_age_days']:,.1f} days old"),
-            ("model", f"{model['id']}, trained {_minute(model['trained'])}{refreshed}{damaged}"),
-        ]
+        yield "data", f"{read}{counts}; the newest is {status['data_age_days']:,.1f} days old"
+        refreshed = f", refreshed {_minute(model['refreshed'])}" if model["refreshed"] else ""
+        yield "model", f"{model['id']}, trained {_minute(model['trained'])}{refreshed}"
+    else:
+        yield "model", "none is published"
     for metric, name in (("mrr", "replay MRR"), ("auc", "IGLMS AUC")):
-        trend = [point[metric] for point in status["trend"][-8:]]
-        if values := [f"{value:.3f}" for value in trend if value is not None]:
-            lines.append(("quality", f"{name} {' -> '.join(values)}"))
+        values = [f"{point[metric]:.3f}" for point in status["trend"] if point[metric] is not None]
+        if values:
+            yield "quality", f"{name} {' -> '.join(values[-TREND:])}"
     for kind, run in status["runs"].items():
-        states = list(run["stages"].values())
-        tally = ", ".join(f"{states.count(state)} {state.lower()}" for state in sorted(set(states)))
-        lines.append((kind, f"{_minute(run['ended'])}; stages: {tally}"))
-        if run["error"]:
-            at = "".join(f" at {name}" for name, end in run["stages"].items() if end == "Failed")
-            lines.append(("", f"failed{at}: {run['error']}"))
-        if run["held_back"]:
-            lines.append(("", f"held back: {run['held_back']}"))
-    return [*lines, ("disk", f"{status['bytes'] / 1e6:,.0f} MB")]
+        tally = sorted(Counter(run["stages"].values()).items())
+        stages = "".join(f"; {count} {end.lower()}" for end, count in tally)
+        ending = "failed" if run["error"] else "ended well"
+        yield kind, f"{_minute(run['ended'] or run['started'])}, {ending}{stages}"
+    for kind in status["under_way"]:
+        yield kind, "is under way"
+    yield "disk", f"{status['bytes'] / 1e6:,.0f} MB"
 
 
 def _minute(time: str) -> str:

@@ -3,7 +3,7 @@
 import click
 
 from whoknows.cli import options
-from whoknows.cli.output import print_json, say, say_results
+from whoknows.cli.output import print_json, say, say_results, stages_on_failure
 
 
 @click.command(epilog=options.SOURCE_HELP)
@@ -22,16 +22,10 @@ def study(
 ) -> None:
     """Redraw every table and figure of both papers for your communities, as one HTML report."""
     from whoknows.flows.launch import launch
-    from whoknows.flows.study import study
 
-    outcome = launch(
-        study,
-        options.settings_of(workspace, assignments),
-        sources=list(sources),
-        workspace=workspace,
-        community=community,
-        output=output,
-    )
+    settings = options.settings_of(workspace, assignments)
+    with stages_on_failure(as_json):
+        outcome = launch("study", list(sources), workspace, community, settings, output=output)
     if as_json:
         print_json(outcome)
         return

@@ -19,7 +19,7 @@ def suggest(
     as_json: bool,
 ) -> None:
     """List the open questions that suit one person."""
-    from whoknows.serving.advisor import load
+    from whoknows.loading import load
 
     who, days = " ".join(person), options.settings_of(workspace, assignments).digest.open_days
     advisor = load(workspace, community)

@@ -4,10 +4,14 @@ import os
 from pathlib import Path
 from string import Template
 
+import numpy as np
+
 from whoknows.digest.roster import Roster
 from whoknows.digest.sending import Channel
 from whoknows.errors import WhoknowsError
-from whoknows.serving.preferences import Preferences
+from whoknows.serving.preferences import Preferences, read_preferences
+from whoknows.settings.digest import DigestSettings
+from whoknows.storage.workspace import Home
 
 
 class AddressBook:
@@ -53,3 +57,12 @@ def _open(address: str) -> Channel:
             "mail, and jsons:// in place of https:// for a plain webhook."
         )
     return channel
+
+
+def check_addresses(home: Home, settings: DigestSettings) -> None:
+    """Refuse at once what would fail at every digest."""
+    preferences = read_preferences(home.preferences_file)
+    entries = dict(enumerate(preferences.people.values()))
+    roster = Roster(entries, np.zeros(len(entries), bool), [])
+    if faults := AddressBook(preferences, roster, home.preferences_file).faults:
+        raise WhoknowsError(faults[0])

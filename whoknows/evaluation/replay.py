@@ -62,7 +62,7 @@ def cut_of(questions_created: pl.Series, settings: Settings) -> datetime:
 
 
 def replay_model(name: str, history: History, cut: datetime, settings: Settings) -> Ranks:
-    fitted = model_class(name).fit(_past(history, cut), settings)
+    fitted = model_class(name, or_foreign=True).fit(_past(history, cut), settings)
     model = fitted.observe(history) if hasattr(fitted, "observe") else None
     if not hasattr(model, "score"):
         raise WhoknowsError(f"The `fit` and the `observe` of {name} must each return a model.")
@@ -103,18 +103,19 @@ def replay_fitted(
 def summarise(
     history: History, cut: datetime, ranks: dict[str, Ranks], settings: Settings
 ) -> pl.DataFrame:
-    """Each model's figures, and the router's paired lead over each of the others."""
+    """Each model's figures, and the paired lead of the router, or the first, over the others."""
     rows, asked = [], _replayed_rows(history, cut, settings)
+    ours = "router" if "router" in ranks else next(iter(ranks), "")
     for name, ranked in ranks.items():
         rows += [
             {"model": name, **labels, **estimate(cases, settings.seed)}
             for labels, cases in _figures(ranked, history, asked)
         ]
         rows += [{"model": name, **row} for row in _calibration(ranked, settings.seed)]
-        if name != "router" and "router" in ranks:
+        if name != ours:
             rows += [
-                {"model": "router", **labels, **estimate(cases, settings.seed)}
-                for labels, cases in _leads(ranks["router"], ranked, name)
+                {"model": ours, **labels, **estimate(cases, settings.seed)}
+                for labels, cases in _leads(ranks[ours], ranked, name)
             ]
     return _table(rows, history, cut, settings)
 

@@ -4,6 +4,7 @@ import pkgutil
 from typing import TYPE_CHECKING
 
 from whoknows.errors import WhoknowsError, did_you_mean
+from whoknows.settings import Settings
 
 if TYPE_CHECKING:
     from whoknows.models.model import Model
@@ -32,11 +33,36 @@ MODELS = {
 PUBLISHED = "router", "ql", "iglms"  # stored with a release; the others are fitted when asked for
 
 
-def model_class(name: str) -> "type[Model]":
+def is_foreign(name: str) -> bool:
+    """Whether it names a class of the user's own, as `package.module:Class`."""
+    return ":" in name
+
+
+def model_class(name: str, or_foreign: bool = False) -> "type[Model]":
+    """Naming a foreign class runs its module, so a name that came over HTTP never may."""
+    if or_foreign and is_foreign(name):
+        return _foreign_class(name)
     if name not in MODELS:
         raise WhoknowsError(f"There is no model {name!r}. {did_you_mean(name, MODELS)}")
     return pkgutil.resolve_name(MODELS[name][0])
 
 
-def settings_read_by(name: str) -> tuple[str, ...]:
-    return MODELS[name][1:]
+def code_and_settings_of(name: str) -> tuple[str, ...]:
+    """Its module, and then the groups of settings that it reads."""
+    if is_foreign(name):
+        return "", *Settings.model_fields
+    path, *groups = MODELS[name]
+    return path.partition(":")[0], *groups
+
+
+def _foreign_class(name: str) -> "type[Model]":
+    try:
+        found = pkgutil.resolve_name(name)
+    except (ImportError, AttributeError, ValueError) as error:
+        raise WhoknowsError(
+            f"The model {name} cannot be loaded: {error}. Give it as package.module:Class, "
+            "installed or in the current folder."
+        ) from error
+    if lacking := [one for one in ("fit", "observe", "score") if not hasattr(found, one)]:
+        raise WhoknowsError(f"{name} is no model: it lacks {', '.join(lacking)}.")
+    return found

@@ -5,7 +5,6 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from datetime import datetime
-from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -15,14 +14,14 @@ import polars as pl
 from whoknows.errors import WhoknowsError
 from whoknows.history import History, Questions, rows_of
 from whoknows.models.candidates import Candidates
-from whoknows.models.model import Model
-from whoknows.models.registry import model_class
 from whoknows.serving.catalogue import Catalogue
+from whoknows.serving.published import ROUTER, Published
 from whoknows.serving.reasons import Expert, Explainer
 from whoknows.serving.requests import MAX_TOP, BadRequest, Question, questions_from
 from whoknows.settings import Settings
+from whoknows.storage.latest_read import latest_read
 from whoknows.storage.releases import Release, read_releases
-from whoknows.storage.workspace import DEMO, Home, Workspace
+from whoknows.storage.workspace import DEMO, Home
 from whoknows.text.encoder import Encoder
 from whoknows.text.tfidf import tfidf
 from whoknows.work import blocks, progress
@@ -30,7 +29,6 @@ from whoknows.work import blocks, progress
 if TYPE_CHECKING:
     from whoknows.serving.preferences import Preferences
 
-ROUTER = "router"
 # IGLMS is made to rank questions for a person; across people it mostly follows who answers most.
 EXPERTISE = "ql"
 UNKNOWN_WORDS = (
@@ -62,26 +60,33 @@ class Suggestion:
     expert: Expert
 
 
-def load(workspace: str | Path | None = None, community: str | None = None) -> "Advisor":
-    """The model published in a workspace. Name the community if it holds several."""
-    return Advisor(Workspace.at(workspace).pick(community))
-
-
 class Advisor:
-    """It keeps to one release, whose parts load on first use. Opt-outs are read on every call."""
+    """It keeps to one release. Opt-outs and withdrawn posts are looked for on every call."""
 
-    def __init__(self, home: Home) -> None:
+    def __init__(self, home: Home, release: Release | None = None) -> None:
         self.home = home
-        self._stamp = self._releases_stamp()  # taken first, so that a change is never missed
-        release = read_releases(home).current
-        if release is None:
+        # Taken first, so that a change is never missed.
+        self._stamps = _stamp(home.releases_file), _stamp(home.latest_read_file)
+        release = release or read_releases(home).current
+        if release is None or not release.artifacts:
             raise WhoknowsError(f"{home.name} has no model yet. Train one with `whoknows run`.")
         self.release: Release = release
-        self._models: dict[str, Model] = {}
+        self.published = Published(home, release, latest_read(home))
+        self._successor: Advisor | None = None
+        self._looked_at = self._stamps[1]
 
     def is_current(self) -> bool:
-        """False once a run, a refresh or a rollback has changed what is published."""
-        return self._stamp == self._releases_stamp()
+        """False once a run, a refresh or a rollback has changed what is published or shown."""
+        return self._stamps == (_stamp(self.home.releases_file), _stamp(self.home.latest_read_file))
+
+    def successor(self) -> "Advisor | None":
+        """If the source has since withdrawn something shown here: this model on the latest read."""
+        if (stamp := _stamp(self.home.latest_read_file)) != self._looked_at:
+            read, shown = latest_read(self.home), self.published.read
+            if read and (not shown or read.withdrawals != shown.withdrawals):
+                self._successor = Advisor(self.home, self.release)
+            self._looked_at = stamp
+        return self._successor
 
     @property
     def synthetic(self) -> bool:
@@ -132,6 +137,8 @@ class Advisor:
     def rank(self, questions: Questions, *, top: int = 5, model: str = ROUTER) -> list[Routing]:
         """`route` for questions that are already encoded."""
         _check_top(top)
+        if newer := self.successor():
+            return newer.rank(questions, top=top, model=model)
         people, scores = self._top(model, questions, top)
         routings = []
         for row, (id_, vector) in enumerate(
@@ -148,6 +155,8 @@ class Advisor:
     def suggest(self, person: str, *, top: int = 5, days: float | None = None) -> list[Suggestion]:
         """The open questions that this person, given by id or name, is likeliest to answer."""
         _check_top(top)
+        if newer := self.successor():
+            return newer.suggest(person, top=top, days=days)
         row = self.find_person(person)
         rows = self.open_rows(days)
         askers = self.catalogue.questions["asker_id"].gather(rows)
@@ -203,35 +212,27 @@ class Advisor:
             yield block, self.model(model).score(questions[block])
 
     def model(self, name: str) -> Any:
-        """A published model is loaded. Any other is fitted here, once."""
-        if name not in self._models:
-            kind = model_class(name)
-            if name in self.release.artifacts:
-                self._models[name] = self._load(name)
-            else:
-                self._models[name] = kind.fit(self.history, self.settings)
-        return self._models[name]
+        return self.published.model(name)
 
-    @cached_property
+    @property
     def settings(self) -> Settings:
-        """Those that the model was trained with."""
-        return Settings.model_validate(self.release.settings)
+        return self.published.settings
 
-    @cached_property
+    @property
     def encoder(self) -> Encoder:
-        return self._load("encoder")
+        return self.published.encoder
 
-    @cached_property
+    @property
     def catalogue(self) -> Catalogue:
-        return self._load("catalogue")
+        return self.published.catalogue
 
-    @cached_property
+    @property
     def history(self) -> History:
-        return self._load("history")
+        return self.published.history
 
-    @cached_property
+    @property
     def explainer(self) -> Explainer:
-        return Explainer(self.catalogue)
+        return self.published.explainer
 
     def _row_of(self, person: str) -> int | None:
         """Someone who has opted out is not found."""
@@ -266,14 +267,12 @@ class Advisor:
             vector[vectors.indices[start:stop]] = vectors.data[start:stop]
             yield vector if stop > start else None
 
-    def _load(self, role: str) -> Any:
-        return self.home.workspace.artifacts.named(self.release.artifacts[role]).load()
 
-    def _releases_stamp(self) -> tuple[int, int] | None:
-        with suppress(FileNotFoundError):
-            status = self.home.releases_file.stat()
-            return status.st_ino, status.st_mtime_ns
-        return None
+def _stamp(path: Path) -> tuple[int, int] | None:
+    with suppress(FileNotFoundError):
+        status = path.stat()
+        return status.st_ino, status.st_mtime_ns
+    return None
 
 
 def _offered(people: pl.DataFrame) -> str:

@@ -23,7 +23,7 @@ LABEL_WORDS = 4
 
 def subjects_of_questions(community: Community, history: History, encoder: Encoder) -> pl.DataFrame:
     """Rows of `question`, `kind` and `name`: each question's tags, and its most marked topic."""
-    labels = topic_labels(community, encoder)
+    labels = topic_labels(community, history, encoder)
     questions = history.questions
     numbered = questions.table.select("tags", question=pl.int_range(pl.len(), dtype=pl.Int32))
     tags = numbered.explode("tags").drop_nulls().select("question", kind=pl.lit("tag"), name="tags")
@@ -37,7 +37,7 @@ def subjects_of_questions(community: Community, history: History, encoder: Encod
     return pl.concat([tags, topics.filter(np.diff(questions.words.indptr) > 0)])
 
 
-def topic_labels(community: Community, encoder: Encoder) -> pl.Series:
+def topic_labels(community: Community, history: History, encoder: Encoder) -> pl.Series:
     """Each topic's top words, spelt as people write them rather than as stems."""
     fitted = community.questions[: encoder.vocabulary.questions]
     spelling = encoder.tokeniser.spellings(fitted["title"].tail(30_000), fitted["body"].tail(2000))
@@ -47,7 +47,10 @@ def topic_labels(community: Community, encoder: Encoder) -> pl.Series:
         words = dict.fromkeys(spelling.get(term, term.removeprefix(TAG_MARK)) for term in terms)
         return ", ".join(list(words)[:LABEL_WORDS])
 
-    top_words, _ = take_best(encoder.skills.topics.relevance(), 2 * LABEL_WORDS)
+    # The topics may have been learnt from posts that have since been withdrawn.
+    in_use = np.bincount(history.questions.words.indices, minlength=len(history.idf)) > 0
+    relevance = np.where(in_use, encoder.skills.topics.relevance(), -np.inf)
+    top_words, _ = take_best(relevance, 2 * LABEL_WORDS)
     return pl.Series([label(row) for row in top_words])
 
 

@@ -22,7 +22,7 @@ class OperationsSettings(Section):
         2, ge=0, description="Past this size such artifacts go sooner, the oldest first."
     )
     processes: int = Field(
-        2, ge=1, le=256, description="Experiments that `study` runs at once, each with its memory."
+        2, ge=1, le=256, description="Experiments that `study` runs at once under a Prefect server."
     )
     dask: str | None = Field(
         None,

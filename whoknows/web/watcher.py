@@ -29,8 +29,11 @@ class Watcher:
         self._workspace = workspace
         self._community = community
         self._open_days = open_days
+        self._turn = threading.Lock()
 
     def current(self) -> Directory:
+        if self.directory and self.directory.advisor.successor():  # it shows what was withdrawn
+            self.look()
         if directory := self.directory:
             return directory
         if self.problem:
@@ -59,6 +62,10 @@ class Watcher:
             done.set()
 
     def look(self) -> None:
+        with self._turn:
+            self._look()
+
+    def _look(self) -> None:
         try:
             self._catch_up()
             self.problem = None
@@ -69,6 +76,8 @@ class Watcher:
             if problem != self.problem:
                 log.error("%s", problem, exc_info=not foreseen)
             self.problem = problem
+            if self.directory and self.directory.advisor.successor():
+                self.directory = None
 
     def _catch_up(self) -> None:
         home, old = self._home(), self.directory

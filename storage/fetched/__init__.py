@@ -35,7 +35,7 @@ class Changes:
 
     ids: list[str]  # of the questions that are new, changed or gone
     batches: Iterable[Batch]  # read as they are iterated; they count no skipped rows
-    totals: Batch  # no rows, but the whole history's `skipped`, `kind` and `reading`
+    totals: Batch  # no rows, but the whole history's `skipped`, `examples`, `kind`, `reading`
 
     @property
     def skipped(self) -> dict[str, int]:
@@ -128,10 +128,11 @@ def _rule(store: Store, answered_by: str | None) -> Rule:
 
 
 def _totals(store: Store, rule: Rule) -> Batch:
+    totals = Batch(skipped=Counter(store.skipped), examples=store.examples, kind="forum")
     if rule.answered_by is None:
-        return Batch(skipped=Counter(store.skipped), kind="forum")
+        return totals
     reading = Reading("GitHub Issues", 0, answered_by=rule.answered_by, why=rule.why)
-    return Batch(skipped=Counter(store.skipped), kind="tracker", reading=reading)
+    return replace(totals, kind="tracker", reading=reading)
 
 
 def _batches(store: Store, ids: Sequence[str], rule: Rule) -> Iterator[Batch]:

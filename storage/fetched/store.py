@@ -15,6 +15,7 @@ from whoknows.sources.services.threads import Thread
 from whoknows.sources.services.tickets import ticket_counts
 
 _VERSIONS_KEPT = 1_000  # after so many changes, `changes_since` can no longer tell
+_EXAMPLES = 3
 _AMONG = "id IN (SELECT value FROM json_each(?))"
 
 
@@ -24,6 +25,7 @@ class _Totals(BaseModel):
     threads: int = 0
     listed: Counter[str] = Counter()  # by category
     skipped: Counter[str] = Counter()  # rows, by reason
+    examples: dict[str, list[str]] = {}  # a few threads for each of those reasons
     tickets: Counter[str] = Counter()  # see `ticket_counts`
 
     def count_state(self, state: ThreadState, sign: int) -> None:
@@ -34,6 +36,9 @@ class _Totals(BaseModel):
         self.digest ^= xxhash.xxh3_128_intdigest(content)
         thread = Thread(**json.loads(content))
         self.skipped.update({reason: sign * n for reason, n in thread.skipped.items()})
+        for reason in thread.skipped:
+            others = [i for i in self.examples.get(reason, ()) if i != thread.id]
+            self.examples[reason] = [*others, thread.id][:_EXAMPLES] if sign > 0 else others
         self.tickets.update({name: sign * n for name, n in ticket_counts(thread).items()})
 
 
@@ -64,6 +69,11 @@ class Store:
     @property
     def skipped(self) -> dict[str, int]:
         return dict(+self._totals.skipped)
+
+    @property
+    def examples(self) -> dict[str, list[str]]:
+        found = self._totals.examples.items()
+        return {reason: [f"thread {i}" for i in ids] for reason, ids in found if ids}
 
     @property
     def tickets(self) -> dict[str, int]:

@@ -126,6 +126,7 @@ def test_changes_name_only_the_threads_that_differ(site):
     assert changes.ids == ["1", "2"]
     assert [batch.answers["id"].to_list() for batch in changes.batches] == [["1001", "2000"]]
     assert changes.skipped == {"deleted or forbidden question": 1}
+    assert changes.totals.examples == {"deleted or forbidden question": ["thread 2"]}
     assert changes_since(site.folder, second).ids == ["2"]
     assert changes_since(site.folder, last).ids == []
     assert changes_since(site.folder, "of another history") is None

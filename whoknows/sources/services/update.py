@@ -134,7 +134,7 @@ class Update:
         def is_due(entry: Entry, stored: ThreadState) -> bool:
             """A listing does not show every change, so some threads are fetched regardless."""
             turn = (zlib.crc32(entry.id.encode()) + cursor.rechecks_done) % _RECHECKS_PER_REFETCH
-            regardless = period > 0 and (turn == 0 or entry.active >= started - RECENT)
+            regardless = entry.active >= started - RECENT or (turn == 0 and period > 0)
             return regardless or _has_changed(entry, stored)
 
         while cursor.recheck.entries + self._reader.page_size <= share * max(1, self._history.size):

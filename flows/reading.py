@@ -10,10 +10,11 @@ from typing import Any
 from whoknows.errors import WhoknowsError
 from whoknows.flows.run import Run, Submitted
 from whoknows.sources.locate import top_up_service
+from whoknows.sources.services.service import Service
 from whoknows.storage.artifacts import Artifact
 from whoknows.storage.attempts import latest_attempts
 from whoknows.storage.files import locked, now
-from whoknows.storage.latest_read import home_continued, record_read
+from whoknows.storage.latest_read import home_continued, latest_read, record_read
 from whoknows.storage.origin import Origin
 from whoknows.storage.tables import Tables
 from whoknows.tasks import replay, serving, sources, text
@@ -93,11 +94,12 @@ def tokenise(run: Run, parsed: Parsed) -> Tokenised:
     count = math.ceil((parsed.data["questions"] + parsed.data["answers"]) / POSTS_PER_SHARD)
     if count > 1 and run.settings.operations.dask:
         shards = [
-            run(text.tokenise, tables, n, count, label=f"tokenise:{n + 1}") for n in range(count)
+            run(text.tokenise_shard, tables, n, count, label=f"tokenise:{n + 1}")
+            for n in range(count)
         ]
-        tokens = run(text.join_shards, shards, label="tokenise")
+        tokens = run(text.join_shards, tables, shards, label="tokenise")
     else:
-        tokens = run(text.tokenise, tables, 0, 1)
+        tokens = run(text.tokenise, tables)
     model = run.settings.skills.embedding_model_needed
     embeddings = run(text.embed, tables, model, earlier=_last_embeddings(run)) if model else None
     return Tokenised(tables, tokens, embeddings)
@@ -132,11 +134,13 @@ def served_models(run: Run, tables: Submitted, whole: Encoded) -> dict[str, Subm
 def _download_and_parse(run: Run, origin: Origin, dump: Submitted | None, suffix: str) -> Submitted:
     content = run(sources.download, label=f"download{suffix}", origin=origin)
     site_url = origin.source and origin.source.site_url
-    return run(sources.parse, content, site_url, dump, label=f"parse{suffix}", origin=origin)
+    read = latest_read(run.home) if isinstance(origin.source, Service) else None
+    earlier = run.home.workspace.artifacts.named(read.tables) if read else None
+    label = f"parse{suffix}"
+    return run(sources.parse, content, site_url, dump, label=label, origin=origin, earlier=earlier)
 
 
 def _last_embeddings(run: Run) -> Artifact | None:
-    """They spare all but the new and edited questions."""
     names = (name for attempt in latest_attempts(run.home).values() for name in attempt.artifacts)
-    made = (one for one in map(run.home.workspace.artifacts.named, names) if one.stage == "embed")
-    return None if "embed" in run.force else next(filter(Artifact.is_whole, made), None)
+    made = map(run.home.workspace.artifacts.named, names)
+    return next((artifact for artifact in made if artifact.stage == "embed"), None)

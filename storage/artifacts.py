@@ -63,6 +63,11 @@ class Artifact:
         """What the stored value has to tell the user, read without loading the value."""
         return self._read()["note"]
 
+    def is_made_like(self, recipe: dict[str, Any]) -> bool:
+        """Whether it is whole, and the same code made it with the same settings."""
+        parts = "stage", "code", "settings"
+        return self.is_whole() and all(self._read().get(part) == recipe[part] for part in parts)
+
     def is_whole(self) -> bool:
         with suppress(Damaged):
             return all(part.is_whole() for part in self.parts())

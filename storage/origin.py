@@ -2,22 +2,25 @@
 
 import os
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime
+from itertools import chain
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from whoknows.errors import WhoknowsError
 from whoknows.settings import Settings
+from whoknows.sources.batch import Batch
 from whoknows.sources.locate import Local, Remote, locate
 from whoknows.sources.names import community_name, source_files
 from whoknows.sources.services.service import Service
+from whoknows.storage import codec
+from whoknows.storage.artifacts import digest_of
 from whoknows.storage.files import checksum, locked
 from whoknows.storage.latest_read import home_reading
+from whoknows.storage.table_writing import write_tables
+from whoknows.storage.tables import Tables
 from whoknows.storage.workspace import DEMO, Home, Workspace, safe_name
-
-if TYPE_CHECKING:
-    from whoknows.sources.batch import Batch
 
 
 def find_source(source: str, settings: Settings) -> Local | Remote | Service | None:
@@ -85,7 +88,29 @@ class Origin:
                 }
         return {}
 
-    def batches(self, fetched: dict[str, Any], base: "Iterable[Batch]" = ()) -> "Iterable[Batch]":
+    def tables(
+        self, fetched: dict[str, Any], dump: Tables | None, earlier: Tables | None
+    ) -> Tables:
+        """Of a live service, only the threads that changed since the `earlier` tables are read."""
+        parts = self.home.workspace.artifacts.parts
+        if not isinstance(self.source, Service):
+            return write_tables(self.batches(fetched), parts)
+        from whoknows.storage.fetched import changes_since
+
+        topped_up = digest_of(dump and codec.write(dump, parts))
+        on_top_of, _, version = ((earlier and earlier.fetched) or "").partition(" ")
+        is_base = earlier and not earlier.next_due and on_top_of == topped_up
+        rule = self.settings.source.answered_by
+        if is_base and (changes := changes_since(self.home.fetched, version, rule)):
+            tables = write_tables(
+                chain(changes.batches, [changes.totals]), parts, earlier, changes.ids
+            )
+        else:
+            base = [Batch(**vars(dump.community()))] if dump else []
+            tables = write_tables(self.batches(fetched, base), parts)
+        return replace(tables, fetched=f"{topped_up} {fetched['threads']}")
+
+    def batches(self, fetched: dict[str, Any], base: Iterable[Batch] = ()) -> Iterable[Batch]:
         if self.source is None:
             from whoknows.sources.synthetic import Synthetic
 

@@ -2,7 +2,7 @@
 
 import tempfile
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from pathlib import Path
@@ -16,7 +16,7 @@ from whoknows.sources.batch import Batch
 from whoknows.sources.posts import REPLACED
 from whoknows.sources.spill import Spill
 from whoknows.storage.parts import Part
-from whoknows.storage.tables import LEEWAY, Summary, Tables
+from whoknows.storage.tables import LEEWAY, Summary, Tables, as_stored, scan_table
 
 # The short columns that decide which rows stay. Only these are ever whole in memory.
 KEYS = {
@@ -69,8 +69,13 @@ class _Remarks:
             self.examples[reason] = [*self.examples.get(reason, ()), *places][:EXAMPLES_SHOWN]
 
 
-def write_tables(batches: Iterable[Batch], folder: Path) -> Tables:
-    """Store the rows that stay as parts in the folder."""
+def write_tables(
+    batches: Iterable[Batch], folder: Path, base: Tables | None = None, replaced: Sequence[str] = ()
+) -> Tables:
+    """Store the rows that stay as parts in the folder.
+
+    They follow those of `base`, less the `replaced` threads. Its other parts are not rewritten.
+    """
     remarks = _Remarks()
     folder.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory(prefix=".spill-", dir=folder) as scratch:
@@ -79,27 +84,53 @@ def write_tables(batches: Iterable[Batch], folder: Path) -> Tables:
             remarks.add(batch)
             for name, spill in spills.items():
                 spill.append(conform(getattr(batch, name), SCHEMAS[name]))
-        kept = _kept_rows({name: spill.scan() for name, spill in spills.items()}, remarks)
-        summary = _summary(kept, remarks)
-        parts = {
-            name: list(_parts(name, _kept_of(spill, kept[name]["row"].to_numpy()), folder))
+        kept = _kept_rows(_keys(spills, base, replaced), remarks)
+        summary, written = _summary(kept, remarks), {}
+        for name, spill in spills.items():
+            stored = zip(base.parts[name], base.sizes[name], strict=True) if base else ()
+            writer = _PartWriter(name, folder, kept.pop(name)["row"].to_numpy())
+            written[name] = writer.write(list(stored), spill)
+    parts = {name: [part for part, _ in pairs] for name, pairs in written.items()}
+    sizes = {name: [size for _, size in pairs] for name, pairs in written.items()}
+    return Tables(summary, parts, sizes, min(remarks.future, default=None))
+
+
+def _keys(
+    spills: dict[str, Spill], base: Tables | None, replaced: Sequence[str]
+) -> dict[str, pl.LazyFrame]:
+    """The keys of each table, with a `row` that counts through the base and then the new rows."""
+    if not base:
+        return {
+            name: spill.scan().select(KEYS[name]).with_row_index("row")
             for name, spill in spills.items()
         }
-    return Tables(summary, parts, min(remarks.future, default=None))
+    is_replaced = pl.col("question_id").is_in(list(replaced))
+    answers = base.scan("answers").filter(is_replaced).select("id").collect().to_series()
+    goes = dict.fromkeys(("answers", "comments"), is_replaced) | {
+        "questions": pl.col("id").is_in(list(replaced)),
+        "votes": pl.col("post_id").is_in(answers.implode()),
+        "people": pl.lit(False),
+    }
+    return {
+        name: pl.concat(
+            [
+                base.scan(name).select(KEYS[name]).with_row_index("row").filter(~goes[name]),
+                spill.scan().select(KEYS[name]).with_row_index("row", sum(base.sizes[name])),
+            ]
+        )
+        for name, spill in spills.items()
+    }
 
 
-def _kept_rows(tables: dict[str, pl.LazyFrame], remarks: _Remarks) -> dict[str, pl.DataFrame]:
+def _kept_rows(keys: dict[str, pl.LazyFrame], remarks: _Remarks) -> dict[str, pl.DataFrame]:
     """The keys and row numbers of what stays in each table."""
     horizon = datetime.now(UTC) + LEEWAY
 
-    def keys(name: str) -> pl.LazyFrame:
-        return tables[name].select(KEYS[name]).with_row_index("row")
-
     def among(name: str, column: str, ids: pl.Series) -> pl.DataFrame:
-        return keys(name).filter(pl.col(column).is_in(ids.implode())).collect(engine="streaming")
+        return keys[name].filter(pl.col(column).is_in(ids.implode())).collect(engine="streaming")
 
     def posts(name: str) -> pl.DataFrame:
-        rows = remarks.sift(keys(name).collect(), IS_LATEST, REPLACED)
+        rows = remarks.sift(keys[name].collect(), IS_LATEST, REPLACED)
         remarks.future += rows.filter(pl.col("created") > horizon)["created"].to_list()
         return remarks.sift(rows, pl.col("created") <= horizon, FUTURE)
 
@@ -144,31 +175,50 @@ def _summary(kept: dict[str, pl.DataFrame], remarks: _Remarks) -> Summary:
     )
 
 
-def _kept_of(frames: Iterable[pl.DataFrame], rows: np.ndarray) -> Iterator[pl.DataFrame]:
-    """Only these rows, which are numbered in rising order across all the frames."""
-    start = 0
-    for frame in frames:
-        own = rows[slice(*np.searchsorted(rows, [start, start + frame.height]))] - start
-        yield frame if len(own) == frame.height else frame[own]
-        start += frame.height
+class _PartWriter:
+    """Cuts one table into parts. `kept` numbers the rows that stay, in rising order."""
 
+    def __init__(self, name: str, folder: Path, kept: np.ndarray) -> None:
+        self._name, self._folder, self._kept = name, folder, kept
+        self._seen = 0
+        self._waiting: list[pl.DataFrame] = []
+        self._written: list[tuple[Part, int]] = []
 
-def _parts(name: str, frames: Iterable[pl.DataFrame], folder: Path) -> Iterator[Part]:
-    waiting: list[pl.DataFrame] = []
+    def write(
+        self, stored: list[tuple[Part, int]], new: Iterable[pl.DataFrame]
+    ) -> list[tuple[Part, int]]:
+        """The parts and their sizes. The last stored part is not yet full, so it is reopened."""
+        for number, (part, size) in enumerate(stored, 1):
+            rows = self._next(size)
+            if len(rows) == size and not self._waiting and number < len(stored):
+                self._written.append((part, size))
+            else:
+                self._add(scan_table(self._name, [part]).collect()[rows])
+        for frame in new:
+            rows = self._next(frame.height)
+            self._add(as_stored(self._name, frame if len(rows) == frame.height else frame[rows]))
+        self._end_part()
+        return self._written
 
-    def part() -> Part:
-        rows = pl.concat(waiting)
-        waiting.clear()
-        return Part.of_frame(rows, folder, compression_level=1)
+    def _next(self, count: int) -> np.ndarray:
+        """Which of the next so many rows stay."""
+        start, self._seen = self._seen, self._seen + count
+        bounds = np.array([start, self._seen], self._kept.dtype)
+        return self._kept[slice(*np.searchsorted(self._kept, bounds))] - start
 
-    for frame in frames:
-        hashes = frame.select(pl.struct(KEYS[name]).hash()).to_series()
+    def _add(self, frame: pl.DataFrame) -> None:
+        hashes = frame.select(pl.struct(KEYS[self._name]).hash()).to_series()
         start = 0
-        for end in (hashes % ROWS_PER_PART[name] == 0).arg_true() + 1:
-            waiting.append(frame[start:end])
-            yield part()
+        for end in (hashes % ROWS_PER_PART[self._name] == 0).arg_true() + 1:
+            self._waiting.append(frame[start:end])
+            self._end_part()
             start = end
         if start < frame.height:
-            waiting.append(frame[start:])
-    if waiting:
-        yield part()
+            self._waiting.append(frame[start:])
+
+    def _end_part(self) -> None:
+        if self._waiting:
+            rows, self._waiting = pl.concat(self._waiting), []
+            self._written.append(
+                (Part.of_frame(rows, self._folder, compression_level=1), len(rows))
+            )

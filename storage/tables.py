@@ -1,16 +1,21 @@
 """A community's tables on disk. Rows lie in the order they came, and are read back oldest first."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
+from functools import cached_property
 
+import numpy as np
 import polars as pl
 
-from whoknows.community import SCHEMAS, Community, Kind, conform
+from whoknows.community import SCHEMAS, Community, Kind, text_hash
 from whoknows.storage.parts import Part, scan
 
 # A source read in the wrong time zone is up to 14 hours ahead. Past a day, a date is a mistake.
 LEEWAY = timedelta(days=1)
+POSTS = "questions", "answers", "comments"
+HASHED = "questions", "answers"  # these are stored with their `text_hash`
+POSTS_AT_ONCE = 100_000
 ORDER = {
     "questions": ["created", "id"],
     "answers": ["created", "id"],
@@ -20,7 +25,7 @@ ORDER = {
 }
 # What people may be shown of each row. If any of it changes, the old version is withdrawn.
 SHOWN = {
-    "questions": ["id", "asker_id", "title", "body", "tags"],
+    "questions": ["id", "asker_id", "text_hash"],
     "answers": ["question_id", "author_id"],
     "people": ["id", "name"],
 }
@@ -46,15 +51,57 @@ class Summary:
 class Tables:
     summary: Summary
     parts: dict[str, list[Part]]  # by table
+    sizes: dict[str, list[int]]  # the rows in each
     next_due: datetime | None  # the earliest post that was left out for being in the future
+    fetched: str | None = None  # which version of a live service's history they hold
 
     def community(self, bodies: bool = True) -> Community:
         """Without `bodies` they are null, and never read."""
         return Community(**{name: self.table(name, bodies) for name in SCHEMAS})
 
     def table(self, name: str, bodies: bool = True) -> pl.DataFrame:
-        columns = [column for column in SCHEMAS[name] if bodies or column != "body"]
-        return conform(self.scan(name).select(columns).collect().sort(ORDER[name]), SCHEMAS[name])
+        """Questions and answers come with their `text_hash` if they lack their bodies."""
+        if "body" not in SCHEMAS[name]:
+            return self.scan(name).collect().sort(ORDER[name])
+        if bodies:
+            return self.scan(name).select(SCHEMAS[name].names()).collect()[self.order(name)]
+        rows = self.scan(name).with_columns(body=pl.lit(None, pl.String)).collect()
+        return rows[self.order(name)]
+
+    def rows(self, name: str, rows: np.ndarray) -> pl.DataFrame:
+        """Those rows of the table, with their bodies. Only the parts that hold them are read."""
+        stored, starts = self.order(name)[rows], np.cumsum([0, *self.sizes[name]])
+        holders = np.searchsorted(starts, stored, "right") - 1
+        read, places = np.unique(holders, return_inverse=True)
+        offsets = np.cumsum([0, *np.diff(starts)[read]])
+        frame = scan_table(name, [self.parts[name][at] for at in read]).select(
+            SCHEMAS[name].names()
+        )
+        return frame.collect()[offsets[places] + stored - starts[holders]]
+
+    def pieces(self, shard: int = 0, shards: int = 1) -> Iterator[Community]:
+        """A share of the posts, some at a time, in the order in which they are stored."""
+        count = -(-sum(sum(self.sizes[name]) for name in POSTS) // (POSTS_AT_ONCE * shards))
+
+        def piece(name: str, number: int) -> pl.DataFrame:
+            start, stop = (
+                len(self.parts[name]) * n // (count * shards) for n in (number, number + 1)
+            )
+            return scan_table(name, self.parts[name][start:stop]).collect()
+
+        for number in range(shard * count, (shard + 1) * count):
+            yield Community(**{name: piece(name, number) for name in POSTS})
+
+    def order(self, name: str) -> np.ndarray:
+        """The stored rows' numbers, oldest first."""
+        if name not in self._orders:
+            order = self.scan(name).select(pl.arg_sort_by(ORDER[name])).collect()
+            self._orders[name] = order.to_series().to_numpy()
+        return self._orders[name]
+
+    @cached_property
+    def _orders(self) -> dict[str, np.ndarray]:
+        return {}
 
     def scan(self, name: str) -> pl.LazyFrame:
         return scan_table(name, self.parts[name])
@@ -79,4 +126,8 @@ class Tables:
 
 
 def scan_table(name: str, parts: Sequence[Part]) -> pl.LazyFrame:
-    return scan(parts) if parts else SCHEMAS[name].to_frame(eager=False)
+    return scan(parts) if parts else as_stored(name, SCHEMAS[name].to_frame()).lazy()
+
+
+def as_stored(name: str, rows: pl.DataFrame) -> pl.DataFrame:
+    return rows.with_columns(text_hash(rows)) if name in HASHED else rows

@@ -4,10 +4,9 @@ from typing import Any
 
 from whoknows.errors import TooLittleHistory
 from whoknows.settings import Settings
-from whoknows.sources.batch import Batch
 from whoknows.sources.failures import Unavailable
+from whoknows.storage.artifacts import Artifact
 from whoknows.storage.origin import Origin
-from whoknows.storage.table_writing import write_tables
 from whoknows.storage.tables import Tables
 from whoknows.tasks.stage import stage
 
@@ -34,10 +33,10 @@ def parse(
     *,
     settings: Settings,
     origin: Origin,
+    earlier: Artifact | None,
 ) -> Tables:
     """Reads the source into tables. `site_url` is here for the key, and `dump` to be topped up."""
-    base = [Batch(**vars(dump.community()))] if dump else []
-    tables = write_tables(origin.batches(content, base), origin.home.workspace.artifacts.parts)
+    tables = origin.tables(content, dump, earlier.load(Tables) if earlier else None)
     if not tables.summary.answerers:
         raise TooLittleHistory(
             f"The source has {tables.summary.questions:,} questions but no answer with a known "

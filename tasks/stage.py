@@ -31,6 +31,7 @@ class Stage:
     Its positional parameters are its inputs. Each is loaded as the type that it is annotated
     with, unless that is `Artifact`. Its keyword parameters may be `settings`, which holds only
     the groups in `reads`, and what the flow gives it of this machine, which is not in the key.
+    One of those may be `earlier`: an artifact of the same stage, which spares it some work.
     """
 
     function: Callable[..., Any]
@@ -158,6 +159,9 @@ class Job:
             if found and not stage.is_outdated(found):
                 found.touch()
                 return found, True
+            earlier = self.context.get("earlier")
+            if earlier and (self.force or not earlier.is_made_like(recipe)):
+                self.context = self.context | {"earlier": None}
             value = self._compute(inputs)
             artifact, known = self.store.put(key, value, stage.tells(value), **recipe)
         return artifact, known and stage.kind == "looks" and not self.force

@@ -1,6 +1,5 @@
 """From a community's tables to the history that models read."""
 
-from dataclasses import replace
 from datetime import datetime
 
 from whoknows.history import History
@@ -27,21 +26,21 @@ def _posts(history: History) -> str:
 
 
 @stage(_terms, reads=("text",))
-def tokenise(tables: Tables, shard: int, shards: int, *, settings: Settings) -> Tokens:
+def tokenise(tables: Tables, *, settings: Settings) -> Tokens:
     """Counts the terms of each post."""
-    community = tables.community()
-    questions, answers, comments = (
-        posts[len(posts) * shard // shards : len(posts) * (shard + 1) // shards]
-        for posts in (community.questions, community.answers, community.comments)
-    )
-    part = replace(community, questions=questions, answers=answers, comments=comments)
-    return words.tokenise(part, Tokeniser.of(settings.text))
+    return words.tokenise_pieces(tables.pieces(), settings.text).take(tables.order)
+
+
+@stage(_terms, reads=("text",))
+def tokenise_shard(tables: Tables, shard: int, shards: int, *, settings: Settings) -> Tokens:
+    """One worker's share of `tokenise`."""
+    return words.tokenise_pieces(tables.pieces(shard, shards), settings.text)
 
 
 @stage(_terms)
-def join_shards(shards: list[Tokens]) -> Tokens:
+def join_shards(tables: Tables, shards: list[Tokens]) -> Tokens:
     """Joins the counts that the workers of a cluster made."""
-    return Tokens.join(shards)
+    return Tokens.join(shards).take(tables.order)
 
 
 @stage(lambda embedded: f"{len(embedded.vectors):,} vectors")
@@ -99,4 +98,4 @@ def encode(indexed: History, encoder: Encoder, embedded: Embeddings | None) -> H
 @stage(_posts)
 def catch_up(tables: Tables, encoder: Encoder, older: History) -> History:
     """Brings a history up to newer tables."""
-    return encoder.newer_history(tables.community(), older.questions)
+    return encoder.newer_history(tables.community(bodies=False), older, tables.rows)

@@ -85,6 +85,14 @@ class Community:
     comments: pl.DataFrame = field(default_factory=COMMENTS.to_frame)
 
 
+def text_hash(posts: pl.DataFrame) -> pl.Series:
+    """It changes when a post's words do. Stored tables hold it, so that bodies can stay on disk."""
+    if "text_hash" in posts.columns:
+        return posts["text_hash"]
+    text = pl.struct(name for name in ("title", "body", "tags") if name in posts.columns)
+    return posts.select(text_hash=text.hash()).to_series()
+
+
 def conform(frame: pl.DataFrame, schema: pl.Schema) -> pl.DataFrame:
     """The frame with exactly the schema's columns; those it lacks are null."""
     absent = [pl.lit(None).alias(name) for name in schema if name not in frame.columns]

@@ -7,7 +7,7 @@ import numpy as np
 import polars as pl
 from scipy import sparse
 
-from whoknows.community import TIME, Community
+from whoknows.community import TIME, Community, text_hash
 from whoknows.skill_matrix import SkillMatrix
 
 Rows = slice | np.ndarray
@@ -49,6 +49,7 @@ class History:
     last two are as of the source's last day: protocols in time order may judge by them, but a
     model may learn only from `votes`, which has `answer` (a row number), `kind` and `at`.
     `comments` has `question`, `author_id` and `created`; their authors need never have answered.
+    Questions and answers also have a `text_hash`, by which a refresh finds those that changed.
     """
 
     questions: Questions
@@ -112,7 +113,7 @@ def build_history(
     )
     answers = (
         community.answers.select("id", "question_id", "author_id", "created", "score")
-        .with_columns(source_row=_row_number())
+        .with_columns(text_hash(community.answers), source_row=_row_number())
         .drop_nulls("author_id")
         .join(threads, on="question_id")
         # A merge can leave an answer older than its question. It counts from the question on.
@@ -134,12 +135,15 @@ def build_history(
         .sort("created", maintain_order=True)
     )
     return History(
-        questions=questions,
+        questions=replace(
+            questions, table=questions.table.with_columns(text_hash(community.questions))
+        ),
         answers=answers.select(
             "question",
             pl.Series("person", rows_of(answers["author_id"], people)),
             "created",
             "score",
+            "text_hash",
             accepted=pl.col("id").eq_missing(pl.col("accepted_answer_id")),
         ),
         answer_words=answer_words[answers["source_row"].to_numpy()],

@@ -71,7 +71,7 @@ def test_the_tables_keep_the_invariants_of_a_community(tmp_path):
 
 def test_bodies_can_be_left_on_disk(tmp_path):
     answers = write_tables(BATCHES, tmp_path).community(bodies=False).answers
-    assert answers.schema == SCHEMAS["answers"]
+    assert answers.drop("text_hash").schema == SCHEMAS["answers"]
     assert answers["body"].to_list() == [None]
 
 

@@ -55,7 +55,8 @@ class Published:
         stored = self._load("history", History)
         if not self._is_behind:
             return stored
-        return self.encoder.newer_history(self._latest().community(), stored.questions)
+        tables = self._latest()
+        return self.encoder.newer_history(tables.community(bodies=False), stored, tables.rows)
 
     @cached_property
     def catalogue(self) -> Catalogue:

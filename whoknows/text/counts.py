@@ -27,10 +27,15 @@ class Counts:
     @classmethod
     def stack(cls, parts: list["Counts"]) -> "Counts":
         """The parts' texts one after another."""
+        parts = [part for part in parts if part.matrix.shape[0]] or parts[:1]
         if len(parts) == 1:
             return parts[0]
         terms = pl.concat([part.terms for part in parts]).unique().sort()
         return cls(terms, sparse.vstack([part.over(terms) for part in parts], format="csr"))
+
+    def __getitem__(self, rows: np.ndarray) -> "Counts":
+        is_whole = np.array_equal(rows, np.arange(self.matrix.shape[0]))
+        return self if is_whole else Counts(self.terms, self.matrix[rows])
 
     def over(self, terms: pl.Series) -> sparse.csr_array:
         """The counts with one column for each of `terms`, which are sorted too."""

@@ -1,9 +1,10 @@
 """From posts to terms: stop words out, stemmed, and with code, LaTeX and tags left whole."""
 
 import re
-from collections.abc import Callable
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, replace
 
+import numpy as np
 import polars as pl
 import Stemmer
 from scipy import sparse
@@ -109,6 +110,12 @@ def _tokens(texts: pl.Series) -> pl.Series:
     )
 
 
+_TABLES = dict.fromkeys(("titles", "bodies", "tags"), "questions") | {
+    "answers": "answers",
+    "comments": "comments",
+}
+
+
 @dataclass(frozen=True)
 class Tokens:
     """The terms of a community's posts, row for row with its tables."""
@@ -122,9 +129,14 @@ class Tokens:
 
     @classmethod
     def join(cls, shards: list["Tokens"]) -> "Tokens":
-        fields = "titles", "bodies", "tags", "answers", "comments"
-        stacked = (Counts.stack([getattr(shard, name) for shard in shards]) for name in fields)
+        stacked = (Counts.stack([getattr(shard, name) for shard in shards]) for name in _TABLES)
         return cls(shards[0].tokeniser, *stacked)
+
+    def take(self, rows: Callable[[str], np.ndarray]) -> "Tokens":
+        """In another order, which `rows` gives for each table."""
+        return replace(
+            self, **{name: getattr(self, name)[rows(table)] for name, table in _TABLES.items()}
+        )
 
 
 def tokenise(community: Community, tokeniser: Tokeniser) -> Tokens:
@@ -138,3 +150,9 @@ def tokenise(community: Community, tokeniser: Tokeniser) -> Tokens:
         answers=tokeniser.count(community.answers["body"], markup=True),
         comments=tokeniser.count(community.comments["body"], markup=True),
     )
+
+
+def tokenise_pieces(pieces: Iterable[Community], settings: TextSettings) -> Tokens:
+    """Only one piece's text is in memory at a time."""
+    tokeniser = Tokeniser.of(settings)
+    return Tokens.join([tokenise(piece, tokeniser) for piece in pieces])

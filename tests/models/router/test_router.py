@@ -194,7 +194,7 @@ def test_odd_communities_still_get_someone(history, oddity, questions):
 def test_people_are_matched_by_id_when_posts_go(router, history, community, encoder):
     kept = community.answers.filter(pl.col("author_id") != history.people[0])
     fewer = replace(community, answers=kept)
-    newer = encoder.newer_history(fewer, history.questions)
+    newer = encoder.newer_history(fewer, history)
     observed = router.observe(newer)
     assert observed.people.to_list() == history.people[1:].to_list()
     np.testing.assert_array_equal(observed.knowledge.rows, router.knowledge.rows[1:])

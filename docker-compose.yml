@@ -71,7 +71,7 @@ services:
     ports:
       - 127.0.0.1:8000:8000
     volumes:
-      - workspace:/workspace:ro
+      - workspace:/workspace # it stores what volunteers choose
     healthcheck:
       <<: *health
       test: [CMD, python, -c, "import httpx; httpx.get('http://127.0.0.1:8000/api/health').raise_for_status()"]

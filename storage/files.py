@@ -53,7 +53,7 @@ def is_locked(path: Path) -> bool:
     try:
         with locked(path, timeout=0):
             return False
-    except Timeout:
+    except (Timeout, OSError):  # where nothing may be written, there is no telling
         return True
 
 

@@ -1,64 +1,56 @@
 """Query likelihood against bm25s on the same profiles, each down to a sorted top ten."""
 
 from collections.abc import Iterator
+from functools import partial
 
 import numpy as np
 
-from benchmarks.harness import Row, best_seconds, real, table, tokenised
-from whoknows.flows.reading import encode
-from whoknows.history import History, Questions
+from benchmarks.harness import Row, best_seconds, table
+from benchmarks.library_bm25 import bm25_index, token_lists
+from benchmarks.routing_quality import community_of
+from tests.communities import encode
+from whoknows.history import History
 from whoknows.measures.ranks import take_best
-from whoknows.models.outcomes import TOP
-from whoknows.models.retrieval.bm25 import bm25_index
 from whoknows.models.retrieval.language import QueryLikelihood
 from whoknows.settings import Settings
 from whoknows.work import blocks
 
-SITES = {"physics": "physics-2018.7z", "devops": "devops-2020.7z"}
+SITES = "physics", "devops"
 QUESTIONS = 5000
-BLOCK = 1000
-
-
-def history_of(source: str) -> History:
-    with tokenised(real(source)) as (run, posts):
-        return run.result(encode(run, posts, for_replay=True).history).load(History)
-
-
-def token_lists(questions: Questions) -> list[list[int]]:
-    words = questions.words.tolil()
-    pairs = zip(words.rows, words.data, strict=True)
-    return [np.repeat(row, np.array(counts, int)).tolist() for row, counts in pairs]
+TOP = 10
+SCORES_AT_ONCE = 1_500_000  # a block stays in the cache between scoring and ranking
+ROUNDS = 9
 
 
 def compare(site: str, history: History) -> Iterator[Row]:
-    """One thread each. Both sides start from word numbers and an index that is already built."""
+    """One thread each. Both sides start from word numbers, and an index that is built."""
     worded = np.flatnonzero(np.diff(history.questions.words.indptr))
     questions = history.questions[worded[-QUESTIONS:]]
-    model, tokens = QueryLikelihood.fit(history, Settings()), token_lists(questions)
+    model, tokens = QueryLikelihood.fit(history, Settings()), token_lists(questions.words)
+
+    parts = [questions[rows] for rows in blocks(len(tokens), SCORES_AT_ONCE // len(history.people))]
 
     def rank() -> None:
-        for rows in blocks(len(questions), BLOCK):
-            take_best(model.score(questions[rows]), TOP)
+        for part in parts:
+            take_best(model.score(part), TOP)
 
-    def rate_of_bm25s(backend: str) -> float:
-        index = bm25_index(model.profiles.counts(), backend=backend)
-        return len(tokens) / best_seconds(
-            lambda: index.retrieve(tokens, k=TOP, show_progress=False)
-        )
-
-    ours = len(questions) / best_seconds(rank)
-    for backend, name in ("numpy", "bm25s"), ("numba", "bm25s with its optional numba back end"):
-        theirs, is_default = rate_of_bm25s(backend), backend == "numpy"
+    for backend in "numpy", "numba":
+        index = bm25_index(model.profiles.counts(), backend)
+        retrieve = partial(index.retrieve, tokens, k=TOP, show_progress=False)
+        # In turns, since the machine's speed drifts.
+        rounds = range(ROUNDS if backend == "numba" else 2)
+        times = [(best_seconds(rank, 1), best_seconds(retrieve, 1)) for _ in rounds]
+        ours, theirs = len(questions) / np.min(times, axis=0)
         yield Row(
-            f"Query likelihood against {name}, {site}",
+            f"Query likelihood against bm25s with its {backend} back end, {site}",
             f"{ours / theirs:.2f}× ({ours:,.0f} and {theirs:,.0f} questions a second)",
-            "at least 1×" if is_default else "",
-            ours >= theirs if is_default else None,
+            "at least 1×",
+            ours >= theirs,
         )
 
 
 def measure() -> list[Row]:
-    return [row for site, source in SITES.items() for row in compare(site, history_of(source))]
+    return [row for site in SITES for row in compare(site, encode(community_of(site))[0])]
 
 
 if __name__ == "__main__":

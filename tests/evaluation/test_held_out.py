@@ -24,7 +24,7 @@ def small(history):
 
 
 @pytest.fixture(scope="module")
-def trial(small):
+def holdout(small):
     return hold_out(data_set(small, 5), np.random.default_rng(0))
 
 
@@ -39,7 +39,7 @@ def value(table, model, profile=None, variant=None):
     ]
 
 
-def test_no_held_out_question_reaches_any_profile(small, trial, monkeypatch):
+def test_no_held_out_question_reaches_any_profile(small, holdout, monkeypatch):
     profiled, build = [], Profiles.of.__func__
 
     def watch(cls, history, kind):
@@ -51,12 +51,12 @@ def test_no_held_out_question_reaches_any_profile(small, trial, monkeypatch):
     monkeypatch.setattr(Profiles, "of", classmethod(watch))
     held_out_mrr(small, 5, Settings())
     assert {kind for kind, _ in profiled} == set(PROFILES)
-    assert all(ids and ids.isdisjoint(trial.questions.table["id"]) for _, ids in profiled)
+    assert all(ids and ids.isdisjoint(holdout.questions.table["id"]) for _, ids in profiled)
 
 
 @pytest.mark.parametrize("profile", PROFILES)
-def test_profiles_hold_no_word_of_a_held_out_thread(small, trial, profile):
-    held = small.questions.table["id"].is_in(trial.questions.table["id"].implode()).to_numpy()
+def test_profiles_hold_no_word_of_a_held_out_thread(small, holdout, profile):
+    held = small.questions.table["id"].is_in(holdout.questions.table["id"].implode()).to_numpy()
     marks = sparse.csr_array(np.column_stack([held, ~held]).astype(np.float32))
     marked = replace(
         small,
@@ -68,25 +68,25 @@ def test_profiles_hold_no_word_of_a_held_out_thread(small, trial, profile):
     assert from_held_out == 0 and from_others > 0
 
 
-def test_every_expert_has_a_test_question(trial):
-    assert trial.answerers.sum(axis=0).min() >= 1
-    assert len(trial.questions) <= len(trial.past.people)
+def test_every_expert_has_a_test_question(holdout):
+    assert holdout.answerers.sum(axis=0).min() >= 1
+    assert len(holdout.questions) <= len(holdout.past.people)
 
 
-def test_the_statistics_match_a_count(small, trial):
+def test_the_statistics_match_a_count(small, holdout):
     pairs = small.answers.unique(["question", "person"]).filter(pl.len().over("person") >= 5)
     [row] = held_out_statistics(small, 5, SET).to_dicts()
     assert (row["pairs"], row["experts"]) == (pairs.height, pairs["person"].n_unique())
     assert row["answerers_per_question"] == pairs.height / pairs["question"].n_unique()
-    assert row["test_questions"] == len(trial.questions)
-    assert row["training_pairs"] == pairs.height - trial.answerers.nnz
+    assert row["test_questions"] == len(holdout.questions)
+    assert row["training_pairs"] == pairs.height - holdout.answerers.nnz
 
 
-def test_mrr_is_that_of_the_best_ranked_answerer(table, trial):
-    scores = QueryLikelihood.fit(trial.past, SET).score(trial.questions)
+def test_mrr_is_that_of_the_best_ranked_answerer(table, holdout):
+    scores = QueryLikelihood.fit(holdout.past, SET).score(holdout.questions)
     ranks = [
         np.mean(np.flatnonzero(np.sort(row)[::-1] == row[right > 0].max())) + 1
-        for row, right in zip(scores, trial.answerers.toarray(), strict=True)
+        for row, right in zip(scores, holdout.answerers.toarray(), strict=True)
     ]
     assert value(table, "ql", "all-q") == pytest.approx(np.mean(1 / np.array(ranks)))
     assert value(table, "ql", "all-q") > 2 * value(table, "random")
@@ -125,10 +125,13 @@ def test_a_large_set_is_sampled_and_says_so(small, monkeypatch):
 
 
 def test_peers_share_the_answerers_subject(history, planted):
-    trial = hold_out(data_set(history, 5), np.random.default_rng(0))
-    question, person = with_peers(trial).nonzero()
-    tags, people = trial.questions.table["tags"].gather(question), trial.past.people.gather(person)
-    assert len(person) > 3 * trial.answerers.nnz
+    holdout = hold_out(data_set(history, 5), np.random.default_rng(0))
+    question, person = with_peers(holdout).nonzero()
+    tags, people = (
+        holdout.questions.table["tags"].gather(question),
+        holdout.past.people.gather(person),
+    )
+    assert len(person) > 3 * holdout.answerers.nnz
     assert np.mean([planted.subject_of(p) in t for p, t in zip(people, tags, strict=True)]) > 0.6
 
 

@@ -9,7 +9,7 @@ import pytest
 from whoknows.community import QUESTIONS, conform
 from whoknows.evaluation.worker_auc import evaluate
 from whoknows.measures.splits import split_thirds
-from whoknows.models.registry import MODELS, model_class, settings_read_by
+from whoknows.models.registry import MODELS, code_and_settings_of, model_class
 from whoknows.settings import Settings
 from whoknows.storage import codec
 
@@ -76,7 +76,7 @@ def test_it_copes_with_a_question_that_has_nothing_known(model, encoder):
 
 
 def test_it_comes_back_from_storage_unchanged(model, later, tmp_path):
-    stored = codec.read(json.loads(json.dumps(codec.write(model, tmp_path))), tmp_path)
+    stored = codec.read(json.loads(json.dumps(codec.write(model, tmp_path))), tmp_path, type(model))
     np.testing.assert_array_equal(stored.score(later), model.score(later))
 
 
@@ -90,7 +90,7 @@ def test_it_reads_only_the_settings_that_its_cache_key_covers(name, history, mom
             return super().__getattribute__(field)
 
     model_class(name).fit(history.before(moment(500)), Watched())
-    assert read <= {"seed", *settings_read_by(name)}
+    assert read <= {"seed", *code_and_settings_of(name)[1:]}
 
 
 def test_worker_auc_can_judge_it(name, history):

@@ -15,9 +15,9 @@ from whoknows.measures.intervals import estimate, lead_over, results
 from whoknows.models.baselines.competition import Hits, PageRank, competition_graph
 from whoknows.models.model import Model
 from whoknows.models.retrieval.bm25 import Bm25
-from whoknows.models.retrieval.holdout import Trial
+from whoknows.models.retrieval.holdout import Holdout
 from whoknows.models.retrieval.language import (
-    TRIAL_QUESTIONS,
+    HOLDOUT_QUESTIONS,
     ClusterModel,
     QueryLikelihood,
     RelevanceModel,
@@ -88,13 +88,15 @@ def _most_questions(training: History) -> int:
     return max(SMALLEST_SAMPLE, MOST_WORK // (1 + training.answers.height))
 
 
-def _validation(training: History, generator: np.random.Generator) -> Trial:
+def _validation(training: History, generator: np.random.Generator) -> Holdout:
     """Questions held out from the training part in the same way, to choose settings on."""
-    each = 1 + TRIAL_QUESTIONS // len(training.people)
-    return hold_out(training, generator, each).sample(TRIAL_QUESTIONS, generator)
+    each = 1 + HOLDOUT_QUESTIONS // len(training.people)
+    return hold_out(training, generator, each).sample(HOLDOUT_QUESTIONS, generator)
 
 
-def _reciprocal_ranks(test: Trial, validation: Trial, settings: Settings) -> dict[Run, np.ndarray]:
+def _reciprocal_ranks(
+    test: Holdout, validation: Holdout, settings: Settings
+) -> dict[Run, np.ndarray]:
     """Per run, two rows of reciprocal ranks: of the real answerers, and with their peers."""
     peers = with_peers(test)
     same_as = {run: run for run in RUNS if run != RANDOM}
@@ -114,7 +116,7 @@ def _reciprocal_ranks(test: Trial, validation: Trial, settings: Settings) -> dic
 
 
 def _fitted(
-    profile: str | None, training: History, validation: Trial, settings: Settings
+    profile: str | None, training: History, validation: Holdout, settings: Settings
 ) -> Iterator[tuple[Run, Model]]:
     """The models that read this profile, one at a time."""
     if profile is None:

@@ -4,22 +4,23 @@ import numpy as np
 from scipy import sparse
 from scipy.cluster import hierarchy
 from scipy.spatial.distance import squareform
+from sklearn.metrics import pairwise_distances_argmin
 
-from whoknows.models.retrieval.holdout import Trial
+from whoknows.models.retrieval.holdout import Holdout
 from whoknows.models.retrieval.profiles import Profiles
-from whoknows.text.clusters import centres_of, membership, nearest
-from whoknows.text.tfidf import tfidf
+from whoknows.text.clusters import membership
+from whoknows.text.tfidf import tfidf, unit_rows
 
 PEERS = 10  # in a cluster, on average
 MOST_CLUSTERS = 500
 MOST_LINKED = 2000  # linkage takes memory in the square of the people
 
 
-def with_peers(trial: Trial) -> sparse.csr_array:
+def with_peers(holdout: Holdout) -> sparse.csr_array:
     """Questions × people: the answerers, and all who share a cluster with one of them."""
-    counts = Profiles.of(trial.past, "all-q").counts()
-    members = membership(_clusters(counts, trial.past.idf))
-    return trial.answerers + trial.answerers @ members.T @ members
+    counts = Profiles.of(holdout.past, "all-q").counts()
+    members = membership(_clusters(counts, holdout.past.idf))
+    return holdout.answerers + holdout.answerers @ members.T @ members
 
 
 def chance(relevant: sparse.csr_array) -> np.ndarray:
@@ -40,6 +41,7 @@ def _clusters(counts: sparse.csr_array, idf: np.ndarray) -> np.ndarray:
     tree = hierarchy.ward(np.sqrt(np.maximum(2 - 2 * cosines, 0)))
     count = min(MOST_CLUSTERS, max(filled // PEERS, int(np.sqrt(filled))))
     branches = hierarchy.fcluster(tree, count, "maxclust") - 1
-    labels = np.where(lengths > 0, nearest(vectors, centres_of(vectors[linked], branches)), -1)
+    centres = unit_rows(membership(branches) @ vectors[linked])
+    labels = np.where(lengths > 0, pairwise_distances_argmin(vectors, centres, metric="cosine"), -1)
     labels[linked] = branches
     return labels

@@ -5,10 +5,10 @@ from dataclasses import replace
 import numpy as np
 import polars as pl
 
-from whoknows.asof.moments import NEVER
 from whoknows.errors import TooLittleHistory
 from whoknows.history import History
-from whoknows.models.retrieval.holdout import Trial
+from whoknows.models.candidates import Candidates
+from whoknows.models.retrieval.holdout import Holdout
 from whoknows.settings import Settings
 
 MIN_ANSWERS = (2, 5, 20, 50, 100)
@@ -69,7 +69,7 @@ def data_set(history: History, min_answers: int) -> History:
     return replace(kept, answers=answers, people=history.people.filter(is_expert))
 
 
-def hold_out(history: History, generator: np.random.Generator, each: int = 1) -> Trial:
+def hold_out(history: History, generator: np.random.Generator, each: int = 1) -> Holdout:
     """Draw `each` questions per person, and take every answer to them out of the history.
 
     Nobody draws their only question, nor a second one beyond a tenth of theirs.
@@ -83,5 +83,5 @@ def hold_out(history: History, generator: np.random.Generator, each: int = 1) ->
     )
     rows = np.unique(drawn["question"])
     training = history.with_answers(~np.isin(history.answers["question"].to_numpy(), rows))
-    no_asker, always = np.full(len(rows), -1), np.full(len(history.people), -NEVER)
-    return Trial(training, training, history.questions[rows], answered[rows], no_asker, always)
+    everyone = Candidates(askers=np.full(len(rows), -1))
+    return Holdout(training, training, history.questions[rows], answered[rows], everyone)

@@ -14,11 +14,11 @@ _GRAPH = ("graph", "iglms")
 # Each model's class, then the groups of settings that it reads.
 MODELS = {
     "router": ("whoknows.models.router.model:Router", "router", "skills", *_GRAPH),
-    "iglms": ("whoknows.models.iglms.expertise:Iglms", "split", *_GRAPH),
-    "glms": ("whoknows.models.iglms.expertise:Glms", "split", *_GRAPH),
-    "reglms": ("whoknows.models.iglms.expertise:RegLms", "split", *_GRAPH),
-    "lr": ("whoknows.models.iglms.expertise:Lr", "split", *_GRAPH),
-    "lda": ("whoknows.models.iglms.expertise:Lda", "split", *_GRAPH),
+    "iglms": ("whoknows.models.iglms.expertise:Iglms", *_GRAPH),
+    "glms": ("whoknows.models.iglms.expertise:Glms", *_GRAPH),
+    "reglms": ("whoknows.models.iglms.expertise:RegLms", *_GRAPH),
+    "lr": ("whoknows.models.iglms.expertise:Lr", *_GRAPH),
+    "lda": ("whoknows.models.iglms.expertise:Lda", *_GRAPH),
     "ql": ("whoknows.models.retrieval.language:QueryLikelihood", "retrieval"),
     "rm": ("whoknows.models.retrieval.language:RelevanceModel", "retrieval"),
     "cbdm": ("whoknows.models.retrieval.language:ClusterModel", "retrieval"),

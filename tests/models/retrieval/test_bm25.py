@@ -2,7 +2,9 @@ import numpy as np
 import polars as pl
 import pytest
 
-from whoknows.models.retrieval.bm25 import GROWTH, Bm25, bm25_index
+from benchmarks.library_bm25 import bm25_index
+from whoknows.asof.moments import NEVER
+from whoknows.models.retrieval.bm25 import GROWTH, Bm25
 from whoknows.settings import Settings
 
 
@@ -33,5 +35,6 @@ def test_known_at_equals_observing_only_the_earlier_posts(history, profile):
 def test_the_index_lags_by_no_more_than_one_edition(history):
     single = Settings(retrieval={"profile": "single-qa"})
     model = Bm25.fit(until(history, 100), single).observe(until(history, 300))
-    indexed = len(np.unique(model.weights.indices))
+    counts = model.profiles.counts(before=model._editions(np.array([NEVER]))[0])
+    indexed = np.count_nonzero(counts.sum(axis=1))
     assert len(model.profiles) / GROWTH - 1 <= indexed <= len(model.profiles)

@@ -10,8 +10,8 @@ import polars as pl
 import pytest
 
 from whoknows.community import TIME
-from whoknows.models.retrieval import window
-from whoknows.models.retrieval.holdout import Trial
+from whoknows.models.retrieval import profiles
+from whoknows.models.retrieval.holdout import Holdout
 from whoknows.models.retrieval.language import (
     SMOOTHING,
     ClusterModel,
@@ -158,8 +158,7 @@ def test_an_answer_is_unknown_at_its_own_moment(small, asked):
 def test_the_size_of_blocks_changes_nothing(history, small, kind, monkeypatch):
     questions = history.questions[60:70].known_at(pl.col("created"))
     expected = kind.fit(small, settings("all-qa")).score(questions)
-    monkeypatch.setattr(window, "POSTINGS_AT_ONCE", 200)
-    monkeypatch.setattr(window, "CELLS_AT_ONCE", 1)
+    monkeypatch.setattr(profiles, "SUMS_AT_ONCE", 1)
     np.testing.assert_array_equal(kind.fit(small, settings("all-qa")).score(questions), expected)
 
 
@@ -190,13 +189,13 @@ def test_undated_posts_count(small, asked):
 
 
 def test_tuning_finds_the_best_smoothing_and_keeps_what_is_set(history):
-    trial = Trial.latest(until(history, 600), 100)
+    holdout = Holdout.latest(until(history, 600), 100)
 
     def mrr(smoothing):
-        model = QueryLikelihood.fit(trial.past, Settings(retrieval={"smoothing": smoothing}))
-        return trial.mrr(model.observe(trial.present).score)
+        model = QueryLikelihood.fit(holdout.past, Settings(retrieval={"smoothing": smoothing}))
+        return holdout.mrr(model.observe(holdout.present).score)
 
-    chosen = QueryLikelihood.tune(trial, Settings()).retrieval.smoothing
+    chosen = QueryLikelihood.tune(holdout, Settings()).retrieval.smoothing
     assert mrr(chosen) >= max(map(mrr, SMOOTHING[::2]))
-    tuned = ClusterModel.tune(trial, Settings(retrieval={"smoothing": 7})).retrieval
+    tuned = ClusterModel.tune(holdout, Settings(retrieval={"smoothing": 7})).retrieval
     assert tuned.smoothing == 7 and tuned.cluster_weight > 0

@@ -1,5 +1,6 @@
 from dataclasses import replace
 
+import networkx
 import numpy as np
 import polars as pl
 import pytest
@@ -7,10 +8,8 @@ from scipy import sparse
 from scipy.sparse import csgraph
 
 from whoknows.errors import TooLittleHistory
-from whoknows.models.retrieval.bm25 import bm25_weights
 from whoknows.models.tuef.layers import betweenness, tag_groups
 from whoknows.models.tuef.model import UNLISTED, Tuef
-from whoknows.models.tuef.search import Search
 from whoknows.models.tuef.shortlist import FEATURES, Shortlister
 from whoknows.settings import Settings
 
@@ -77,18 +76,15 @@ def test_too_little_history_is_named(history, past):
         Tuef.fit(past, Settings(tuef={"min_answers": 5000}))
 
 
-def test_the_search_weighs_words_as_bm25s_does(past):
-    words = past.questions.words
-    ours = Search.fit(words).over(words).weights
-    np.testing.assert_allclose(ours.toarray(), bm25_weights(words).toarray(), rtol=1e-4)
-
-
 def test_tags_that_meet_share_a_group():
     tagged = np.kron(np.eye(3), np.ones((5, 3))).astype(np.float32)
     groups = tag_groups(sparse.csr_array(tagged), seed=0)
     assert sorted(groups.tolil().rows) == [[0, 1, 2], [3, 4, 5], [6, 7, 8]]
 
 
-def test_betweenness_on_a_path():
-    _, previous = csgraph.dijkstra(np.eye(5, k=1), directed=False, return_predecessors=True)
-    assert betweenness(previous).tolist() == [0, 6, 8, 6, 0]
+def test_betweenness_is_that_of_networkx():
+    lengths = sparse.triu(sparse.random_array((30, 30), density=0.3, rng=0), 1)
+    _, previous = csgraph.dijkstra(lengths.tocsr(), directed=False, return_predecessors=True)
+    graph = networkx.from_scipy_sparse_array(lengths)
+    expected = networkx.betweenness_centrality(graph, normalized=False, weight="weight")
+    assert (betweenness(previous) / 2).tolist() == list(expected.values())

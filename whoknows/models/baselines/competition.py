@@ -14,7 +14,8 @@ from whoknows.settings import Settings
 MOST_WINNERS = 100  # per thread, as pairs grow with the square of its answerers
 DAMPING = 0.85
 MOST_STEPS = 500
-TOLERANCE = 1e-10
+TOLERANCE = 1e-12  # for each person
+NEGLIGIBLE = 1e-12  # a lower standing is only rounding, and would break ties among those with none
 
 
 def competition_graph(history: History) -> sparse.csr_array:
@@ -74,32 +75,33 @@ class Centrality(ABC):
 
     @classmethod
     def of(cls, graph: sparse.csr_array) -> np.ndarray:
-        """Each person's standing in a competition graph, by power iteration. They sum to 1."""
-        standing = np.ones(graph.shape[0]) / graph.shape[0]
-        for _ in range(MOST_STEPS if graph.nnz else 0):
-            previous, standing = standing, cls._step(graph, standing)
-            if np.abs(standing - previous).sum() < TOLERANCE:
-                break
-        return standing.astype(np.float32)
+        """Each person's standing in a competition graph. They sum to 1."""
+        standing = cls._standing(graph) if graph.nnz else np.ones(graph.shape[0])
+        return (standing * (standing > NEGLIGIBLE) / (standing.sum() or 1)).astype(np.float32)
 
     @staticmethod
     @abstractmethod
-    def _step(graph: sparse.csr_array, standing: np.ndarray) -> np.ndarray: ...
+    def _standing(graph: sparse.csr_array) -> np.ndarray: ...
 
 
 class PageRank(Centrality):
     """Where a walk from losers to winners spends its time."""
 
     @staticmethod
-    def _step(graph: sparse.csr_array, standing: np.ndarray) -> np.ndarray:
-        passed_on = DAMPING * (standing / np.maximum(graph.sum(axis=1), 1)) @ graph
-        return passed_on + (1 - passed_on.sum()) / len(standing)
+    def _standing(graph: sparse.csr_array) -> np.ndarray:
+        import networkx
+
+        network = networkx.from_scipy_sparse_array(graph, create_using=networkx.DiGraph)
+        ranks = networkx.pagerank(network, DAMPING, max_iter=MOST_STEPS, tol=TOLERANCE)
+        return np.array(list(ranks.values()))
 
 
 class Hits(Centrality):
     """Authority: beating those who lose to other authorities."""
 
     @staticmethod
-    def _step(graph: sparse.csr_array, standing: np.ndarray) -> np.ndarray:
-        authority = (graph @ standing) @ graph
-        return authority / authority.sum()
+    def _standing(graph: sparse.csr_array) -> np.ndarray:
+        """The leading right singular vector. networkx makes this very call, after a slow copy."""
+        from scipy.sparse.linalg import svds
+
+        return np.abs(svds(graph, 1, v0=np.ones(graph.shape[0]), random_state=0)[2][0])

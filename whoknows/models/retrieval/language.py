@@ -15,18 +15,18 @@ from scipy import sparse
 from whoknows.asof.moments import moments_of
 from whoknows.history import History, Questions, rows_of
 from whoknows.matrices import row_numbers
-from whoknows.models.retrieval.holdout import Trial
-from whoknows.models.retrieval.profiles import Profiles, shares
+from whoknows.models.retrieval.holdout import Holdout
+from whoknows.models.retrieval.profiles import Profiles, WeighedProfiles, shares, with_last_column
 from whoknows.settings import Settings
 from whoknows.settings.retrieval import RetrievalSettings
 from whoknows.text.clusters import cluster, membership
 from whoknows.text.tfidf import tfidf
 
-TRIAL_QUESTIONS = 500
+HOLDOUT_QUESTIONS = 500
 SMOOTHING = tuple(10 ** (step / 2) for step in range(13))
 FEEDBACK_WEIGHTS = (0.1, 0.25, 0.5, 0.75, 1.0)
 CLUSTER_WEIGHTS = (0.001, 0.003, 0.01, 0.03, 0.1, 0.25, 0.5, 0.75, 0.9)
-USUAL = {"smoothing": 1000.0, "feedback_weight": 0.5, "cluster_weight": 0.1}  # with no trial
+DEFAULTS = {"smoothing": 1000.0, "feedback_weight": 0.5, "cluster_weight": 0.1}  # with no holdout
 
 
 @dataclass(frozen=True)
@@ -42,31 +42,32 @@ class QueryLikelihood:
     @classmethod
     def fit(cls, history: History, settings: Settings) -> Self:
         if cls._unset(settings):
-            settings = cls.tune(Trial.latest(history, TRIAL_QUESTIONS), settings)
+            settings = cls.tune(Holdout.latest(history, HOLDOUT_QUESTIONS), settings)
         return cls._fit(history, settings)
 
     @classmethod
-    def tune(cls, trial: Trial, settings: Settings, plain: float | None = None) -> Settings:
-        """The settings, with the value that ranks the trial best for each that is unset.
+    def tune(cls, holdout: Holdout, settings: Settings, plain: float | None = None) -> Settings:
+        """The settings, with the value that ranks the holdout best for each that is unset.
 
-        `plain` is the smoothing that query likelihood chooses on this trial, if that is known.
+        `plain` is the smoothing that query likelihood chooses on this holdout, if that is known.
         """
         unset = cls._unset(settings)
-        chosen = settings.retrieval.model_copy(update={name: USUAL[name] for name in unset})
-        if unset and len(trial.questions):
-            model = cls._fit(trial.past, settings.model_copy(update={"retrieval": chosen}))
-            if trial.present is not trial.past:
-                model = model.observe(trial.present)
-            chosen = model._search(unset, trial, plain)
+        chosen = settings.retrieval.model_copy(update={name: DEFAULTS[name] for name in unset})
+        if unset and len(holdout.questions):
+            model = cls._fit(holdout.past, settings.model_copy(update={"retrieval": chosen}))
+            if holdout.present is not holdout.past:
+                model = model.observe(holdout.present)
+            chosen = model._search(unset, holdout, plain)
         return settings.model_copy(update={"retrieval": chosen})
 
     def observe(self, history: History) -> Self:
         return replace(self, profiles=Profiles.of(history, self.settings.profile))
 
     def score(self, questions: Questions) -> np.ndarray:
-        scores = np.empty((len(questions), self.profiles.people), np.float32)
-        for rows, ratios in self._ratios(self._queries(questions), moments_of(questions)):
-            scores[rows] = self.profiles.best(ratios)
+        ratios = self._ratios(self._queries(questions), moments_of(questions))
+        parts = [self.profiles.best(block) for block in ratios]
+        empty = np.empty((0, self.profiles.people), np.float32)
+        scores = parts[0] if len(parts) == 1 else np.concatenate([empty, *parts])
         scores[np.diff(questions.words.indptr) == 0] = 0
         return scores
 
@@ -79,12 +80,12 @@ class QueryLikelihood:
         profiles = Profiles.of(history, settings.retrieval.profile)
         return cls(settings.retrieval, profiles, _collection(profiles))
 
-    def _search(self, names: list[str], trial: Trial, plain: float | None) -> RetrievalSettings:
+    def _search(self, names: list[str], holdout: Holdout, plain: float | None) -> RetrievalSettings:
         """Choose the smoothing as for plain query likelihood, then the model's own weight.
 
         Each is found coarsely and then finely. Last, the smoothing may move a step to suit.
         """
-        mrr = cache(lambda settings: trial.mrr(replace(self, settings=settings).score))
+        mrr = cache(lambda settings: holdout.mrr(replace(self, settings=settings).score))
 
         def best(start: RetrievalSettings, name: str, values: Sequence[float]) -> RetrievalSettings:
             return max((start.model_copy(update={name: value}) for value in values), key=mrr)
@@ -105,28 +106,32 @@ class QueryLikelihood:
         """The distribution of words that each question is scored by."""
         return shares(questions.words)
 
-    def _background(self, words: np.ndarray, profiles: np.ndarray) -> np.ndarray:
-        """The probability that smoothing gives each word in its profile."""
-        return self.collection[words]
+    def _pseudo_counts(self, words: np.ndarray, profiles: np.ndarray) -> np.ndarray:
+        """What smoothing adds to the count of each word in its profile: μ·background."""
+        return self._smoothing_by_word[words]
 
-    def _ratios(
-        self, queries: sparse.csr_array, moments: np.ndarray
-    ) -> Iterator[tuple[slice, np.ndarray]]:
+    @cached_property
+    def _smoothing_by_word(self) -> np.ndarray:
+        """It ends with μ itself, which is what smoothing adds to a profile's length."""
+        return (self.settings.smoothing * np.append(self.collection, 1)).astype(np.float32)
+
+    def _ratios(self, queries: sparse.csr_array, moments: np.ndarray) -> Iterator[np.ndarray]:
         """Blocks of queries × profiles. A single profile that is still empty gets -inf."""
-        smoothing = self.settings.smoothing
-
         # log P(w|d)/background = log(1 + count/(μ·background)) − log(1 + length/μ),
         # and the first term is 0 for the many words that a profile lacks.
+        return self._weighed.sums(with_last_column(queries, -1), moments)
+
+    @cached_property
+    def _weighed(self) -> WeighedProfiles:
+        model = replace(self)  # a copy, since a cycle would keep the weights until it is collected
+
         def weigh(counts: np.ndarray, words: np.ndarray, profiles: np.ndarray) -> np.ndarray:
-            return np.log1p(counts / smoothing / self._background(words, profiles))
+            weights = counts / model._pseudo_counts(words, profiles)
+            if model.profiles.single:
+                weights[(words == model.profiles.length_word) & (counts == 0)] = np.inf
+            return np.log1p(weights, out=weights)
 
-        def dilute(lengths: np.ndarray) -> np.ndarray:
-            return np.log1p(lengths / smoothing)
-
-        dilution_at = self.profiles.lengths(moments, dilute, np.inf if self.profiles.single else 0)
-        for rows, ratios in self.profiles.sums(queries, moments, weigh):
-            ratios -= dilution_at(rows)
-            yield rows, ratios
+        return self.profiles.weighed(weigh)
 
 
 class RelevanceModel(QueryLikelihood):
@@ -136,19 +141,23 @@ class RelevanceModel(QueryLikelihood):
 
     def _queries(self, questions: Questions) -> sparse.csr_array:
         asked, moments = shares(questions.words), moments_of(questions)
-        if not self.settings.feedback_weight:
+        if not self.settings.feedback_weight or not len(questions):
             return asked
-        sizes = questions.words.sum(axis=1)
-        lengths_at = self.profiles.lengths(moments, lambda length: length)
-        best = [
-            self._best_profiles(ratios, sizes[rows], lengths_at(rows))
-            for rows, ratios in self._ratios(asked, moments)
-        ]
+        no_words = sparse.csr_array(asked.shape)
+        lengths = self._counted.sums(with_last_column(no_words, 1), moments)
+        best, sizes = [], questions.words.sum(axis=1)
+        for ratios, own_lengths in zip(self._ratios(asked, moments), lengths, strict=True):
+            best.append(self._best_profiles(ratios, sizes[: len(ratios)], own_lengths))
+            sizes = sizes[len(ratios) :]
         # P(w|R) ∝ Σ P(question|d)·count/length over the best profiles
         mixtures = self.profiles.mixtures(sparse.vstack(best, "csr"), moments)
         likeliest = [_largest(words, self.settings.feedback_words, above=0) for words in mixtures]
         relevant = shares(sparse.vstack(likeliest, "csr"))
-        return asked + (relevant - asked) * self.settings.feedback_weight
+        return (asked + (relevant - asked) * self.settings.feedback_weight).sorted_indices()
+
+    @cached_property
+    def _counted(self) -> WeighedProfiles:
+        return self.profiles.weighed(lambda counts, *_: counts)
 
     def _best_profiles(
         self, ratios: np.ndarray, sizes: np.ndarray, lengths: np.ndarray
@@ -203,20 +212,24 @@ class ClusterModel(QueryLikelihood):
     def _cluster_ratios(self) -> np.ndarray:
         return np.ascontiguousarray(np.log(self._backgrounds / self.collection[:, None]))
 
-    def _background(self, words: np.ndarray, profiles: np.ndarray) -> np.ndarray:
-        return self._backgrounds[words, self.clusters[profiles]]
+    @cached_property
+    def _smoothing_by_word(self) -> np.ndarray:
+        backgrounds = np.pad(self._backgrounds, ((0, 1), (0, 0)), constant_values=1)
+        return (self.settings.smoothing * backgrounds).astype(np.float32)
 
-    def _ratios(
-        self, queries: sparse.csr_array, moments: np.ndarray
-    ) -> Iterator[tuple[slice, np.ndarray]]:
-        by_cluster = queries @ self._cluster_ratios
-        for rows, ratios in super()._ratios(queries, moments):
-            ratios += by_cluster[rows].take(self.clusters, axis=1)
-            yield rows, ratios
+    def _pseudo_counts(self, words: np.ndarray, profiles: np.ndarray) -> np.ndarray:
+        return self._smoothing_by_word[words, self.clusters[profiles]]
+
+    def _ratios(self, queries: sparse.csr_array, moments: np.ndarray) -> Iterator[np.ndarray]:
+        by_cluster = (queries @ self._cluster_ratios).astype(np.float32)
+        for ratios in super()._ratios(queries, moments):
+            ratios += by_cluster[: len(ratios)].take(self.clusters, axis=1)
+            by_cluster = by_cluster[len(ratios) :]
+            yield ratios
 
 
 def _collection(profiles: Profiles) -> np.ndarray:
-    counts = np.ones(profiles.texts.shape[0], np.float32) @ profiles.texts + 1
+    counts = profiles.totals() + 1
     return counts / counts.sum(dtype=np.float64)
 
 
@@ -224,7 +237,7 @@ def _names(profiles: Profiles, history: History) -> pl.Series:
     """What identifies each profile from one state of the history to the next."""
     if not profiles.single:
         return history.people
-    firsts = profiles.entries.unique("profile", keep="first", maintain_order=True)
+    firsts = profiles.entries.filter("first").sort("profile")
     questions = history.questions.table["id"].gather(firsts["question"])
     return history.people.gather(firsts["person"]) + "\0" + questions
 

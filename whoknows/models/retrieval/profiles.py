@@ -1,6 +1,7 @@
 """The four ways in which Liu, Croft and Koll turn a person's answers into documents."""
 
-from collections.abc import Callable, Iterator
+import threading
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Self
@@ -13,102 +14,76 @@ from whoknows.asof.index import Index, Segment
 from whoknows.asof.moments import NEVER, microseconds
 from whoknows.history import History
 from whoknows.matrices import row_numbers
-from whoknows.models.retrieval.window import Weigh, Window, products
+from whoknows.models.retrieval.window import Weigh, Window
 from whoknows.settings.retrieval import Profile
+from whoknows.text.clusters import membership
+from whoknows.work import blocks
+
+SUMS_AT_ONCE = 4_000_000
+TAIL_STEPS = 16  # the index of late entries grows by a sixteenth of all entries at a time
 
 
 @dataclass(frozen=True)
 class Profiles:
     """One profile per person, or if `single` one per person and answered question.
 
-    Each answer adds an entry to a profile. `entries` has `profile`, `person`, `question` (row
-    numbers) and `created` (microseconds), and is ordered by person, profile and time.
+    Each answer is an entry of a profile. `entries` is in order of time, and has `profile`,
+    `person` and `question` (row numbers), `created` (microseconds), and `first`: whether it adds
+    its question's words. Single profiles are numbered in order of person.
+
+    The matrices are the history's own. Counts and indexes are made when they are first needed.
     """
 
     entries: pl.DataFrame
-    texts: sparse.csr_array  # entries × vocabulary
+    question_words: sparse.csr_array  # questions × vocabulary
+    answer_words: sparse.csr_array | None  # entries × vocabulary
     people: int
     single: bool
 
     @classmethod
     def of(cls, history: History, kind: Profile) -> Self:
         single = kind.startswith("single")
-        owner = ["person", "question"] if single else ["person"]
-        entries = history.answers.with_row_index("answer").sort(*owner, "answer")
-        entries = entries.with_columns(
-            created=microseconds(entries["created"]),
-            profile=(pl.struct(owner).rle_id() if single else pl.col("person")).cast(pl.Int32),
-            first=pl.struct("person", "question").is_first_distinct(),
+        pair = pl.col("person").cast(pl.Int64) * len(history.questions) + pl.col("question")
+        entries = history.answers.select(
+            "person",
+            "question",
+            profile=(pair.rank("dense") - 1 if single else pl.col("person")).cast(pl.Int32),
+            created=microseconds(history.answers["created"]),
+            first=pair.is_first_distinct(),  # however often a person answers, it counts once
         )
-        # However often a person answers a question, its words count once.
-        first = entries["first"].to_numpy()
-        cells = np.flatnonzero(first).astype(np.int32), entries["question"].to_numpy()[first]
-        shape = entries.height, len(history.questions)
-        texts = _ones(cells, shape) @ history.questions.words
-        if kind.endswith("qa"):
-            texts += history.answer_words[entries["answer"].to_numpy()]
-        entries = entries.select("profile", "person", "question", "created")
-        return cls(entries, texts, len(history.people), single)
+        answer_words = history.answer_words if kind.endswith("qa") else None
+        return cls(entries, history.questions.words, answer_words, len(history.people), single)
 
     def __len__(self) -> int:
-        return self.entries["profile"].n_unique() if self.single else self.people
+        return int(self._profile.max(initial=-1)) + 1 if self.single else self.people
 
-    @cached_property
-    def members(self) -> sparse.csr_array:
-        """Profiles × entries."""
-        cells = self.entries["profile"].to_numpy(), np.arange(self.entries.height, dtype=np.int32)
-        return _ones(cells, (len(self), self.entries.height))
+    @property
+    def length_word(self) -> int:
+        """A word after the vocabulary's last. A profile's count of it is the profile's length."""
+        return self.question_words.shape[1]
 
     def counts(self, before: int = NEVER) -> sparse.csr_array:
         """Profiles × vocabulary, from the entries before a microsecond."""
-        counts = self._counts(self.members, before)
-        counts.sort_indices()
-        return counts
+        return self._words_of(self._members_before(before)).sorted_indices()
+
+    def totals(self) -> np.ndarray:
+        """Each word's count in all the profiles together."""
+        everything = sparse.csr_array(np.ones((1, self.entries.height), np.float32))
+        return self._words_of(everything).toarray()[0]
 
     def mixtures(self, weights: sparse.csr_array, moments: np.ndarray) -> Iterator[np.ndarray]:
         """Blocks of queries × vocabulary: `weights @ counts`, each as of the query's moment."""
-        created, first = self.entries["created"].to_numpy(), moments.min(initial=NEVER)
-        used = np.flatnonzero(np.bincount(weights.indices))
-        weights, members = weights[:, used], self.members[used]
-        later = np.flatnonzero((created >= first) & (created < moments.max(initial=-NEVER)))
-        changes = weights @ members[:, later]
-        changes.data *= created[later[changes.indices]] < moments[row_numbers(changes)]
-        texts = sparse.vstack([self._counts(members, first), self.texts[later]], "csr", np.float64)
-        for _, sums in products(sparse.hstack([weights, changes], "csr"), texts):
-            yield sums
+        first, used = moments.min(initial=NEVER), np.unique(weights.indices)
+        members = self._members_before(first)
+        early = self._words_of(members[used])
+        later = weights @ (self._members_before(moments.max(initial=first)) - members)
+        later.data *= self._created[later.indices] < moments[row_numbers(later)]
+        steady = Window.still(early.astype(np.float64).sorted_indices())
+        for rows in blocks(len(moments), 1 + SUMS_AT_ONCE // self.length_word):
+            yield steady.sums(weights[rows][:, used]) + self._words_of(later[rows]).toarray()
 
-    def sums(
-        self, queries: sparse.csr_array, moments: np.ndarray, weigh: Weigh
-    ) -> Iterator[tuple[slice, np.ndarray]]:
-        """Blocks of queries × profiles: Σ query's weight × posting's weight, at each moment."""
-        words = np.unique(queries.indices)
-        moments = np.searchsorted(self._times, moments)
-        window = Window.of(self._words, self._members_in_time, words, moments, weigh)
-        queries = queries[:, words]
-        for rows, sums in products(queries, window.steady):
-            window.add_changes(sums, queries[rows], moments[rows])
-            yield rows, sums
-
-    def lengths(
-        self, moments: np.ndarray, weigh: Callable[[np.ndarray], np.ndarray], empty: float = 0
-    ) -> Callable[[slice], np.ndarray]:
-        """For a block of the moments, the weighed length of each profile, or `empty`."""
-        moments, members = np.searchsorted(self._times, moments), self._members_in_time
-        window = Window.of(
-            self._lengths, members, np.zeros(1, int), moments, lambda length, *_: weigh(length)
-        )
-        steady = window.steady.toarray()
-        always = np.where(steady == 0, empty, steady)
-
-        def at(rows: slice) -> np.ndarray:
-            count = len(moments[rows])
-            if not window.changing.nnz:
-                return np.broadcast_to(always, (count, steady.size))
-            lengths = steady.repeat(count, axis=0)
-            window.add_changes(lengths, sparse.csr_array(np.ones((count, 1))), moments[rows])
-            return np.where(lengths == 0, empty, lengths) if empty else lengths
-
-        return at
+    def weighed(self, weigh: Weigh) -> "WeighedProfiles":
+        return WeighedProfiles(self, weigh)
 
     def best(self, scores: np.ndarray) -> np.ndarray:
         """Questions × people: the score of each one's best profile; 0 if all are -inf."""
@@ -120,49 +95,110 @@ class Profiles:
         best[best == -np.inf] = 0
         return best
 
+    def entries_before(self, moments: np.ndarray) -> np.ndarray:
+        return np.searchsorted(self._created, moments)
+
+    def window(self, words: np.ndarray, span: tuple[int, int], weigh: Weigh) -> Window:
+        """The weights of some words, from one entry to a later one."""
+        late = self._index_from(span[0]).all(words, self.entries.height)
+        return Window.rewound(words, self.by_word[words], late, self._profile, span, weigh)
+
+    @cached_property
+    def by_word(self) -> sparse.csr_array:
+        """Vocabulary × profiles, and a last row for `length_word`: the final counts."""
+        return _with_lengths(self._words_of(self._members_before(NEVER))).T.tocsr()
+
+    def _index_from(self, entry: int) -> Index:
+        """An index of the entries from this one on, or from an earlier one."""
+        lock, indexes = self._indexes
+        count = self.entries.height
+        with lock:
+            if not indexes or min(indexes) > entry:
+                start = entry - entry % (1 + count // TAIL_STEPS)
+                late = sparse.eye_array(count - start, count, k=start, dtype="f4", format="csr")
+                segment = Segment.of_matrix(_with_lengths(self._words_of(late)))
+                np.add(segment.rows, start, out=segment.rows)
+                indexes.clear()
+                indexes[start] = Index(segment)
+            return indexes[min(indexes)]
+
+    @cached_property
+    def _indexes(self) -> "tuple[threading.Lock, dict[int, Index]]":
+        return threading.Lock(), {}
+
+    def _words_of(self, chosen: sparse.csr_array) -> sparse.csr_array:
+        """Rows × vocabulary: the summed words of the entries in each row of `chosen`."""
+        words = (chosen @ self._questions) @ self.question_words
+        return words if self.answer_words is None else words + chosen @ self.answer_words
+
+    def _members_before(self, moment: int) -> sparse.csr_array:
+        """Profiles × entries."""
+        return membership(np.where(self._created < moment, self._profile, -1), len(self))
+
+    @cached_property
+    def _questions(self) -> sparse.csr_array:
+        """Entries × questions: whose words each entry adds."""
+        questions = np.where(self.entries["first"], self.entries["question"], -1)
+        return membership(questions, self.question_words.shape[0]).T.tocsr()
+
     @cached_property
     def _first_profiles(self) -> tuple[np.ndarray, np.ndarray]:
-        firsts = self.entries.unique("person", keep="first", maintain_order=True)
+        firsts = self.entries.group_by("person").agg(pl.min("profile")).sort("person")
         return firsts["person"].to_numpy(), firsts["profile"].to_numpy()
 
     @cached_property
-    def _words(self) -> Index:
-        return self._index(self.texts)
+    def _profile(self) -> np.ndarray:
+        return self.entries["profile"].to_numpy()
 
     @cached_property
-    def _lengths(self) -> Index:
-        """A profile's length is its count of one word that stands for all words."""
-        return self._index(sparse.csr_array(self.texts.sum(axis=1)[:, None]))
+    def _created(self) -> np.ndarray:
+        return self.entries["created"].to_numpy()
 
-    def _counts(self, members: sparse.csr_array, before: int) -> sparse.csr_array:
-        known = members.copy()
-        known.data *= self.entries["created"].to_numpy()[known.indices] < before
-        known.eliminate_zeros()
-        return known @ self.texts
 
-    def _index(self, texts: sparse.csr_array) -> Index:
-        return Index(Segment.of_matrix(texts[self._in_time]))
+@dataclass(frozen=True)
+class WeighedProfiles:
+    """Profiles, and a rule that turns each count into a weight."""
+
+    profiles: Profiles
+    weigh: Weigh
+
+    def sums(self, queries: sparse.csr_array, moments: np.ndarray) -> Iterator[np.ndarray]:
+        """Blocks of queries × profiles: Σ query's weight × profile's weight, at each moment."""
+        known, profiles = self.profiles.entries_before(moments), self.profiles
+        if (known == profiles.entries.height).all():
+            window = self._latest
+        else:
+            words, columns = np.unique(queries.indices, return_inverse=True)
+            window = profiles.window(words, (known.min(), known.max()), self.weigh)
+            cells = queries.data, columns.astype(np.int32), queries.indptr
+            queries = sparse.csr_array(cells, shape=(len(known), len(words)))
+        parts = blocks(len(known), 1 + SUMS_AT_ONCE // max(1, len(profiles)))
+        for rows in parts:
+            yield window.sums(queries if len(parts) == 1 else queries[rows], known[rows])
 
     @cached_property
-    def _in_time(self) -> np.ndarray:
-        """The entries in order of time, as the rows of an index are."""
-        return np.argsort(self.entries["created"].to_numpy(), kind="stable")
-
-    @cached_property
-    def _times(self) -> np.ndarray:
-        return self.entries["created"].to_numpy()[self._in_time]
-
-    @cached_property
-    def _members_in_time(self) -> sparse.csr_array:
-        return self.members.T.tocsr()[self._in_time]
+    def _latest(self) -> Window:
+        counts = self.profiles.by_word
+        weights = self.weigh(counts.data, row_numbers(counts), counts.indices)
+        return Window.still(
+            sparse.csr_array((weights, counts.indices, counts.indptr), counts.shape)
+        )
 
 
 def shares(counts: sparse.csr_array) -> sparse.csr_array:
     """Each row scaled to sum to 1. An empty row stays empty."""
-    counts = counts.astype(np.float64)
-    counts.data /= np.repeat(counts.sum(axis=1), np.diff(counts.indptr))
-    return counts
+    rows = row_numbers(counts)
+    values = counts.data / np.bincount(rows, counts.data)[rows]
+    return sparse.csr_array((values, counts.indices.copy(), counts.indptr), counts.shape)
 
 
-def _ones(cells: tuple[np.ndarray, np.ndarray], shape: tuple[int, int]) -> sparse.csr_array:
-    return sparse.csr_array((np.ones(len(cells[0]), np.float32), cells), shape=shape)
+def with_last_column(matrix: sparse.csr_array, values: np.ndarray | float) -> sparse.csr_array:
+    """One more column, whose values are stored even where they are 0."""
+    ends, (rows, columns) = matrix.indptr[1:], matrix.shape
+    starts = matrix.indptr + np.arange(rows + 1, dtype=matrix.indptr.dtype)
+    cells = np.insert(matrix.data, ends, values), np.insert(matrix.indices, ends, columns), starts
+    return sparse.csr_array(cells, shape=(rows, columns + 1))
+
+
+def _with_lengths(counts: sparse.csr_array) -> sparse.csr_array:
+    return with_last_column(counts, counts.sum(axis=1))

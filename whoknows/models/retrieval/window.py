@@ -1,88 +1,126 @@
-"""The weights of words in profiles through a span of time, read from the index."""
+"""The weights of words in profiles through a span of time, and their sums over a query's words."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
 from scipy import sparse
 
-from whoknows.asof.index import Index
-from whoknows.matrices import batches, row_numbers
+from whoknows.asof.index import Postings
+from whoknows.compiled import kernel
 
-POSTINGS_AT_ONCE = 2_000_000
-CELLS_AT_ONCE = 500_000  # scores and postings: few enough to stay in the processor's cache
-
-# The weight of each posting, from its count, its word and its profile.
+# The weights of some counts, given the word and the profile of each.
 Weigh = Callable[[np.ndarray, np.ndarray, np.ndarray], np.ndarray]
 
-
-def products(
-    queries: sparse.csr_array, weights: sparse.csr_array
-) -> Iterator[tuple[slice, np.ndarray]]:
-    """`queries @ weights` in dense blocks. Adding postings in place beats a sparse product."""
-    width = weights.shape[1]
-    for rows in batches(queries.sign() @ np.diff(weights.indptr) + width, CELLS_AT_ONCE):
-        starts = queries.indptr[rows.start : rows.stop + 1]
-        terms = slice(starts[0], starts[-1])
-        postings = weights[queries.indices[terms]]
-        postings.data *= np.repeat(queries.data[terms], np.diff(postings.indptr))
-        by_query = postings.data, postings.indices, postings.indptr[starts - starts[0]]
-        yield rows, sparse.csr_array(by_query, shape=(len(starts) - 1, width)).toarray()
+_Arrays = tuple[np.ndarray, np.ndarray, np.ndarray]
 
 
 @dataclass(frozen=True)
 class Window:
-    """The weights at the first of some moments, and what each later row of the index adds."""
+    """The weights at the start of a span, and how each entry within the span changes them.
 
-    steady: sparse.csr_array  # words × profiles
-    changing: sparse.csr_array  # words × the rows from `first` on
-    first: int
-    profile: np.ndarray  # per row of the index
+    A change replaces a weight and is never added to it. So a query gets the same sums, to the
+    last bit, as from an index that ends at its moment.
+    """
+
+    weights: sparse.csr_array  # words × profiles
+    changes: _Arrays  # in order of time: the entry, a place in `weights.data`, and its new value
 
     @classmethod
-    def of(
+    def still(cls, weights: sparse.csr_array) -> "Window":
+        """Weights that are the same at every moment."""
+        return cls(weights, (np.empty(0, np.int32), np.empty(0, np.int64), weights.data[:0]))
+
+    @classmethod
+    def rewound(
         cls,
-        index: Index,
-        members: sparse.csr_array,
         words: np.ndarray,
-        moments: np.ndarray,
+        counts: sparse.csr_array,
+        late: Postings,
+        profile: np.ndarray,
+        span: tuple[int, int],
         weigh: Weigh,
     ) -> "Window":
-        """`members` is the index's rows × profiles, and `moments` are row numbers."""
-        last, profile = int(moments.max(initial=0)), members.indices
-        first = int(moments.min(initial=last))
+        """From the final `counts` of some words, and their postings from the span's start on.
 
-        def read(words: np.ndarray) -> tuple[sparse.csr_array, sparse.csr_array]:
-            counts = index.all(words, last).matrix(last)
-            steady = (counts[:, :first] @ members[:first]).astype(np.float64)
-            changing = counts[:, first:].astype(np.float64)
-            if changing.nnz:
-                word, owner = row_numbers(changing), profile[first + changing.indices]
-                pairs = word.astype(np.int64) * members.shape[1] + owner
-                before = steady[word, owner] + _earlier_sums(pairs, changing)
-                changing.data = weigh(before + changing.data, words[word], owner)
-                changing.data -= weigh(before, words[word], owner)
-            steady.data = weigh(steady.data, words[row_numbers(steady)], steady.indices)
-            return steady, changing
+        `profile` is that of each entry, and `span` holds the first and last moment as entries.
+        """
+        final = counts.indptr, counts.indices, counts.data
+        postings = late.starts, late.rows, late.weights
+        counts.data, entries, places, after = _rewind(final, postings, profile, *span)
+        word = np.repeat(words, np.diff(counts.indptr))
+        order = np.argsort(entries, kind="stable")
+        places = places[order]
+        changes = entries[order], places, weigh(after[order], word[places], counts.indices[places])
+        counts.data = weigh(counts.data, word, counts.indices)
+        return cls(counts, changes)
 
-        parts = [read(words[some]) for some in batches(index.count(words, last), POSTINGS_AT_ONCE)]
-        steady, changing = (sparse.vstack(part, format="csr") for part in zip(*parts, strict=True))
-        return cls(steady, changing, first, profile)
-
-    def add_changes(self, sums: np.ndarray, queries: sparse.csr_array, moments: np.ndarray) -> None:
-        """Add to queries × profiles the rows before each query's moment."""
-        if not self.changing.nnz:
-            return
-        hits = (queries @ self.changing).tocoo()
-        query, row = hits.coords[0], hits.coords[1] + self.first
-        known = row < moments[query]
-        np.add.at(sums, (query[known], self.profile[row[known]]), hits.data[known])
+    def sums(self, queries: sparse.csr_array, moments: np.ndarray | None = None) -> np.ndarray:
+        """`queries @ weights`, dense. A query sees the changes of the entries below its moment."""
+        weights = self.weights
+        if moments is None:
+            moments = np.zeros(queries.shape[0], np.int64)
+        return _sums(
+            (queries.indptr, queries.indices, queries.data.astype(weights.dtype, copy=False)),
+            moments,
+            (weights.indptr, weights.indices, weights.data),
+            self.changes,
+            weights.shape[1],
+        )
 
 
-def _earlier_sums(groups: np.ndarray, counts: sparse.csr_array) -> np.ndarray:
-    """For each stored count, the sum of those in its group that have a lower column."""
-    order = np.lexsort((counts.indices, groups))
-    sums = np.cumsum(counts.data[order]) - counts.data[order]
-    earlier = np.empty_like(sums)
-    earlier[order] = sums - sums[np.searchsorted(groups[order], groups[order])]
-    return earlier
+@kernel
+def _rewind(
+    final: _Arrays, postings: _Arrays, profile: np.ndarray, first: int, last: int
+) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
+    """Undo the postings from `first` on, newest first, and note those within the span."""
+    starts, profiles, counts = final[0], final[1], final[2].copy()
+    bounds, entries, amounts = postings
+    noted = np.count_nonzero((entries >= first) & (entries < last))
+    changed, places = np.empty(noted, np.int32), np.empty(noted, np.int64)
+    after = np.empty(noted, counts.dtype)
+    place_of = np.empty(profiles.max() + 1 if len(profiles) else 0, np.int64)
+    for word in range(len(starts) - 1):
+        for place in range(starts[word], starts[word + 1]):
+            place_of[profiles[place]] = place
+        for posting in range(bounds[word], bounds[word + 1]):
+            entry = entries[posting]
+            if entry < first:
+                break
+            place = place_of[profile[entry]]
+            if entry < last:
+                noted -= 1
+                changed[noted], places[noted], after[noted] = entry, place, counts[place]
+            counts[place] -= amounts[posting]
+    return counts, changed, places, after
+
+
+@kernel
+def _sums(
+    queries: _Arrays, moments: np.ndarray, weights: _Arrays, changes: _Arrays, width: int
+) -> np.ndarray:
+    """Unsigned indices spare the test for negative ones, which would halve the speed."""
+    bounds, words, factors = queries
+    starts, profiles, first_values = weights
+    entries, places, new_values = changes
+    changed = first_values.copy() if len(entries) else np.empty(0, first_values.dtype)
+    sums, done = np.empty((len(moments), width), first_values.dtype), 0
+    for query in np.argsort(moments):
+        while done < len(entries) and entries[done] < moments[query]:
+            changed[places[done]] = new_values[done]
+            done += 1
+        values, row = changed if len(entries) else first_values, sums[query]
+        if bounds[query] == bounds[query + 1]:
+            row[:] = 0
+        # Backwards, since the last word is the profiles' length. All have it, so it fills the row.
+        for term in range(bounds[query + 1] - 1, bounds[query] - 1, -1):
+            start, stop, factor = starts[words[term]], starts[words[term] + 1], factors[term]
+            columns, own = profiles[start:stop], values[start:stop]
+            if term == bounds[query + 1] - 1:
+                if len(own) == width:
+                    np.multiply(own, factor, row)
+                    continue
+                row[:] = 0
+            for place in range(len(own)):
+                row[np.uint32(columns[place])] += factor * own[place]
+    return sums

@@ -8,7 +8,6 @@ import numpy as np
 import polars as pl
 from scipy import sparse
 from scipy.sparse import csgraph
-from scipy.spatial.distance import cdist
 
 from whoknows.matrices import row_numbers
 from whoknows.models.baselines.competition import Hits, PageRank
@@ -19,7 +18,7 @@ LEADING_TAGS = 10
 MOST_GROUPS = 10
 MOST_GROUPED_TAGS = 2000
 MOST_MEMBERS = 300  # of a layer, as its shortest paths cost the cube of this
-LEAST_LIKENESS = 0.5
+LEAST_COSINE = 0.5
 WALK_STEPS = 10
 CENTRALITIES = ("betweenness", "closeness", "pagerank", "eigenvector", "degree", "mean weight")
 GRAPH_FEATURES = ("content visits", "network visits", "layers", *CENTRALITIES)
@@ -36,10 +35,9 @@ def tag_groups(tagged: sparse.csr_array, seed: int) -> sparse.csr_array:
     meetings = unit_rows(
         sparse.csr_array(tagged[:, commonest].T @ tagged[:, commonest[:LEADING_TAGS]])
     )
-    distances = cdist(meetings.toarray(), meetings.toarray())
     choices = (cluster(meetings, count, seed) for count in range(2, MOST_GROUPS + 1))
     groups = np.full(tagged.shape[1], -1)
-    groups[commonest] = max(choices, key=lambda labels: _silhouette(distances, labels))
+    groups[commonest] = max(choices, key=lambda labels: _silhouette(meetings, labels))
     return membership(groups)
 
 
@@ -56,14 +54,14 @@ class Layer:
         """`knowledge` is people × the group's tags."""
         members = leaders(knowledge.sum(axis=1), MOST_MEMBERS)
         vectors = unit_rows(knowledge[members])
-        likeness = (vectors @ vectors.T).toarray().astype(np.float64)
-        np.fill_diagonal(likeness, 0)
-        likeness[likeness < LEAST_LIKENESS] = 0
-        step = likeness / np.maximum(likeness.sum(axis=1, keepdims=True), LEAST_LIKENESS)
+        cosines = (vectors @ vectors.T).toarray().astype(np.float64)
+        np.fill_diagonal(cosines, 0)
+        cosines[cosines < LEAST_COSINE] = 0
+        step = cosines / np.maximum(cosines.sum(axis=1, keepdims=True), LEAST_COSINE)
         visits = step
         for _ in range(WALK_STEPS - 1):
             visits = step + step @ visits
-        centralities = _centralities(sparse.csr_array(likeness))
+        centralities = _centralities(sparse.csr_array(cosines))
         return cls(people.gather(members), centralities, visits.astype(np.float32))
 
     def explore(self, people: np.ndarray, seeds: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -90,7 +88,10 @@ def leaders(values: np.ndarray, count: int) -> np.ndarray:
 
 
 def betweenness(previous: np.ndarray) -> np.ndarray:
-    """How many shortest paths pass through each node, from SciPy's matrix of predecessors."""
+    """How many shortest paths pass through each node, from SciPy's matrix of predecessors.
+
+    networkx would take seconds for each layer, and a fit builds about eighty of them.
+    """
     through = np.zeros(len(previous))
     source, node = np.nonzero(previous >= 0)
     while len(node):
@@ -118,13 +119,10 @@ def _centralities(graph: sparse.csr_array) -> np.ndarray:
     return np.column_stack(columns).astype(np.float32)
 
 
-def _silhouette(distances: np.ndarray, labels: np.ndarray) -> float:
-    members, points = membership(labels), np.flatnonzero(labels >= 0)
-    if members.shape[0] < 2:
+def _silhouette(rows: sparse.csr_array, labels: np.ndarray) -> float:
+    from sklearn.metrics import silhouette_score
+
+    grouped = np.flatnonzero(labels >= 0)
+    if labels.max(initial=0) < 1:
         return -1
-    sizes, own = members.sum(axis=1), labels[points]
-    totals = members @ distances
-    within = totals[own, points] / np.maximum(sizes[own] - 1, 1)
-    totals[own, points] = np.inf
-    between = (totals[:, points] / sizes[:, None]).min(axis=0)
-    return float(np.mean((between - within) / np.maximum(within, between).clip(1e-9)))
+    return float(silhouette_score(rows[grouped].toarray(), labels[grouped]))

@@ -11,15 +11,15 @@ import polars as pl
 
 from whoknows.errors import TooLittleHistory
 from whoknows.history import History, Questions
-from whoknows.models.retrieval.holdout import Trial
+from whoknows.models.retrieval.holdout import Holdout
 from whoknows.models.tuef.shortlist import FEATURES, Shortlist, Shortlister
 from whoknows.settings import Settings
 from whoknows.work import blocks, progress
 
-MOST_LESSONS = 4000  # questions that the ranker learns from
-LESSON_SHARE = 0.5  # and the share of the history, at its end, that they come from
-FEWEST_LESSONS = 10
-STAGES = 8  # graphs are rebuilt this often during the lessons, or the trees learn their staleness
+MOST_TRAINING_QUESTIONS = 4000  # questions that the ranker learns from
+TRAINING_SHARE = 0.5  # and the share of the history, at its end, that they come from
+FEWEST_TRAINING_QUESTIONS = 10
+STAGES = 8  # graphs are rebuilt this often along them, or the trees would learn their staleness
 VALIDATION_SHARE = 0.3
 THRESHOLDS = (1, 3, 8, 20)
 LEAVES = (8, 3, 24)
@@ -46,9 +46,11 @@ class Tuef:
 
     @classmethod
     def fit(cls, history: History, settings: Settings) -> Self:
-        lessons = _lessons(Trial.latest(history, MOST_LESSONS, LESSON_SHARE), settings.seed)
-        choice = _choose(lessons, settings)
-        trees = _train(_experts(lessons, choice.threshold), choice.leaves, choice.rounds, settings)
+        examples = _examples(
+            Holdout.latest(history, MOST_TRAINING_QUESTIONS, TRAINING_SHARE), settings.seed
+        )
+        choice = _choose(examples, settings)
+        trees = _train(_experts(examples, choice.threshold), choice.leaves, choice.rounds, settings)
         return cls(
             Shortlister.fit(history, settings.seed), choice.threshold, trees.model_to_string()
         )
@@ -64,8 +66,8 @@ class Tuef:
             shortlists.append(shortlist)
         listed = _experts(_table(shortlists), self.threshold) if shortlists else pl.DataFrame()
         if listed.height:
-            merits = self._booster.predict(_features(listed), num_threads=1)
-            scores[listed["question"], listed["person"]] = merits
+            predictions = self._booster.predict(_features(listed), num_threads=1)
+            scores[listed["question"], listed["person"]] = predictions
         return scores
 
     @cached_property
@@ -92,42 +94,47 @@ def _features(table: pl.DataFrame) -> np.ndarray:
     return table.select(FEATURES).to_numpy(order="c")
 
 
-def _lessons(trial: Trial, seed: int) -> pl.DataFrame:
-    """The latest questions' shortlists, from graphs that have not seen them; and who `answered`."""
-    if len(trial.questions) < FEWEST_LESSONS:
+def _examples(holdout: Holdout, seed: int) -> pl.DataFrame:
+    """Late questions' shortlists, from graphs that have not seen them; and who `answered`."""
+    if len(holdout.questions) < FEWEST_TRAINING_QUESTIONS:
         raise TooLittleHistory(
             f"tuef learns from late questions that an earlier answerer took on. It needs "
-            f"{FEWEST_LESSONS}, and there are {len(trial.questions)}. Use a longer history."
+            f"{FEWEST_TRAINING_QUESTIONS}, and there are {len(holdout.questions)}. "
+            "Use a longer history."
         )
 
     def shortlists(rows: slice) -> list[Shortlist]:
-        questions = trial.questions[rows]
-        past = trial.present.before(questions.table["created"][0])
-        later = trial.present.before(questions.table["created"][-1])
+        questions = holdout.questions[rows]
+        past = holdout.present.before(questions.table["created"][0])
+        later = holdout.present.before(questions.table["created"][-1])
         shortlister = Shortlister.fit(past, seed).observe(later)
         return [shortlist for shortlist, _ in shortlister.shortlists(questions)]
 
-    stages = blocks(len(trial.questions), math.ceil(len(trial.questions) / STAGES))
+    stages = blocks(len(holdout.questions), math.ceil(len(holdout.questions) / STAGES))
     parts = map(shortlists, progress(stages, "Shortlisting"))
     table = _table([shortlist for part in parts for shortlist in part])
     question, person = table["question"].to_numpy(), table["person"].to_numpy()
-    table = table.with_columns(answered=trial.answerers[question, person] > 0)
-    return table.filter(person != trial.askers[question])
+    table = table.with_columns(answered=holdout.answerers[question, person] > 0)
+    return table.filter(person != holdout.candidates.askers[question])
 
 
-def _choose(lessons: pl.DataFrame, settings: Settings) -> Choice:
-    """The threshold, then the trees' size, that rank the last of the lessons best."""
+def _choose(examples: pl.DataFrame, settings: Settings) -> Choice:
+    """The threshold, then the trees' size, that rank the last of the examples best."""
     late = pl.col("question") > (1 - VALIDATION_SHARE) * pl.max("question")
-    training, validation = lessons.filter(~late), lessons.filter(late)
+    training, validation = examples.filter(~late), examples.filter(late)
 
     def attempt(threshold: int, leaves: int) -> Choice:
         trees = _train(_experts(training, threshold), leaves, ROUNDS[-1], settings)
         listed = _experts(validation, threshold)
-        rank = pl.col("merit").rank(descending=True).filter("answered").min()
-        features, merits, choices = _features(listed), np.zeros(listed.height), []
+        rank = pl.col("prediction").rank(descending=True).filter("answered").min()
+        features, predictions, choices = _features(listed), np.zeros(listed.height), []
         for done, rounds in pairwise((0, *ROUNDS)):
-            merits = merits + trees.predict(features, done, rounds - done, num_threads=1)
-            ranks = listed.with_columns(merit=merits).group_by("question").agg(rank)["merit"]
+            predictions = predictions + trees.predict(features, done, rounds - done, num_threads=1)
+            ranks = (
+                listed.with_columns(prediction=predictions)
+                .group_by("question")
+                .agg(rank)["prediction"]
+            )
             mrr = (1 / ranks.sort()).sum() / validation["question"].n_unique()
             choices.append(Choice(float(mrr), threshold, leaves, rounds))
         return max(choices)
@@ -147,20 +154,20 @@ def _choose(lessons: pl.DataFrame, settings: Settings) -> Choice:
     return max(best, *(attempt(best.threshold, leaves) for leaves in LEAVES[1:]))
 
 
-def _train(lessons: pl.DataFrame, leaves: int, rounds: int, settings: Settings) -> Any:
+def _train(examples: pl.DataFrame, leaves: int, rounds: int, settings: Settings) -> Any:
     import lightgbm
 
-    lessons = lessons.filter(pl.col("answered").any().over("question"))
+    examples = examples.filter(pl.col("answered").any().over("question"))
     parameters = {
         "objective": "lambdarank",
         "lambdarank_truncation_level": 10,
         "num_leaves": leaves,
         "learning_rate": 0.08,
-        "min_data_in_leaf": int(np.clip(lessons.height // 100, 2, 150)),
+        "min_data_in_leaf": int(np.clip(examples.height // 100, 2, 150)),
         "lambda_l2": 5,
         "max_bin": 63,
         "bin_construct_sample_cnt": 20_000,
-        # Random splits keep the trees from memorising whoever was busy during the lessons.
+        # Random splits keep the trees from memorising whoever was busy in those weeks.
         "extra_trees": True,
         "feature_fraction": 0.4,
         "seed": settings.seed,
@@ -169,6 +176,6 @@ def _train(lessons: pl.DataFrame, leaves: int, rounds: int, settings: Settings) 
         "num_threads": 1,
         "verbosity": -1,
     }
-    sizes = lessons["question"].unique_counts().to_numpy()
-    examples = lightgbm.Dataset(_features(lessons), lessons["answered"].to_numpy(), group=sizes)
-    return lightgbm.train(parameters, examples, rounds)
+    sizes = examples["question"].unique_counts().to_numpy()
+    dataset = lightgbm.Dataset(_features(examples), examples["answered"].to_numpy(), group=sizes)
+    return lightgbm.train(parameters, dataset, rounds)

@@ -8,36 +8,26 @@ from typing import Self
 import numpy as np
 from scipy import sparse
 
-from whoknows.matrices import row_numbers
+from whoknows.models.retrieval.bm25 import Bm25Statistics
 from whoknows.work import blocks
 
 RETRIEVED = 100  # past answers
-SATURATION, LENGTH_WEIGHT = 1.5, 0.75  # BM25's k1 and b
 CELLS_AT_ONCE = 4_000_000  # of questions × answers
 
 
 @dataclass(frozen=True)
 class Search:
-    """BM25 over the question of each answer. Unlike in bm25s, its statistics stay as fitted."""
+    """BM25 over the question of each answer. Its statistics stay as fitted."""
 
-    idf: np.ndarray
-    mean_length: float
+    statistics: Bm25Statistics
     weights: sparse.csr_array  # terms × answers, oldest first
 
     @classmethod
     def fit(cls, documents: sparse.csr_array) -> Self:
-        count, terms = documents.shape
-        spread = np.bincount(documents.indices, minlength=terms)
-        idf = np.log((count + 1) / (spread + 0.5)).astype(np.float32)
-        mean_length = max(float(documents.sum()), 1) / max(count, 1)
-        return cls(idf, mean_length, sparse.csr_array((terms, 0)))
+        return cls(Bm25Statistics.of(documents), sparse.csr_array((documents.shape[1], 0)))
 
     def over(self, documents: sparse.csr_array) -> Self:
-        lengths = documents.sum(axis=1)[row_numbers(documents)] / self.mean_length
-        weights = documents.copy()
-        weights.data /= weights.data + SATURATION * (1 + LENGTH_WEIGHT * (lengths - 1))
-        weights.data *= self.idf[weights.indices]
-        return replace(self, weights=weights.T.tocsr())
+        return replace(self, weights=self.statistics.weights(documents))
 
     def hits(
         self, queries: sparse.csr_array, known: np.ndarray

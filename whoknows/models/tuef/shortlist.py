@@ -52,7 +52,7 @@ class Network:
         tags = tag_names(history.questions)
         tagged = tag_features(history.questions, tags)
         groups = tag_groups(tagged, seed)
-        knowledge = _ledger(_wins(history, dated), tagged, len(history.people)).counts()
+        knowledge = _counter(_wins(history, dated), tagged, len(history.people)).counts()
         groups = groups[np.flatnonzero(groups @ knowledge.sum(axis=0))]
         layers = [Layer.of(knowledge[:, own], history.people) for own in groups.tolil().rows]
         gaps = pl.col("created").diff().dt.total_seconds() / 3600
@@ -101,8 +101,8 @@ class Shortlister:
             microseconds(history.answers["created"]),
             by_text.over(history.questions.words[threads]),
             by_tags.over(tagged[threads]),
-            _ledger(history.answers, columns, people),
-            _ledger(_wins(history, network.dated), columns, people),
+            _counter(history.answers, columns, people),
+            _counter(_wins(history, network.dated), columns, people),
         )
 
     def shortlists(self, questions: Questions) -> Iterator[tuple[Shortlist, np.ndarray]]:
@@ -115,9 +115,9 @@ class Shortlister:
         overall[:, -1] = 1
         layered = columns - overall
         counts = [
-            _rows(ledger, chosen, moments)
+            _rows(counter, chosen, moments)
             for chosen in (overall, layered)
-            for ledger in (self.wins, self.answers)
+            for counter in (self.wins, self.answers)
         ]
         found = self.by_text.hits(questions.words, known), self.by_tags.hits(tagged, known)
         for layers, text, tags, *tallies in zip(layered, *found, *counts, strict=True):
@@ -182,15 +182,14 @@ def _wins(history: History, dated: bool) -> pl.DataFrame:
     return history.answers[marks["answer"].to_numpy()].with_columns(created=marks["at"])
 
 
-def _ledger(answers: pl.DataFrame, columns: sparse.csr_array, people: int) -> Profiles:
+def _counter(answers: pl.DataFrame, columns: sparse.csr_array, people: int) -> Profiles:
     """Profiles whose words are the columns of a matrix over questions."""
     created = microseconds(answers["created"])
-    entries = answers.select("person", "question", profile="person", created=created)
-    entries = entries.sort("person", maintain_order=True)
-    return Profiles(entries, columns[entries["question"].to_numpy()], people, single=False)
+    entries = answers.select("person", "question", profile="person", created=created, first=True)
+    return Profiles(entries, columns, None, people, single=False)
 
 
-def _rows(ledger: Profiles, chosen: np.ndarray, moments: np.ndarray) -> Iterator[np.ndarray]:
+def _rows(counter: Profiles, chosen: np.ndarray, moments: np.ndarray) -> Iterator[np.ndarray]:
     """Per question, each person's count over the chosen columns."""
-    for _, sums in ledger.sums(sparse.csr_array(chosen), moments, lambda counts, *_: counts):
+    for sums in counter.weighed(lambda counts, *_: counts).sums(sparse.csr_array(chosen), moments):
         yield from sums

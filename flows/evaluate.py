@@ -13,7 +13,7 @@ from whoknows.flows.upgrade import open_workspace
 from whoknows.history import History
 from whoknows.models.registry import model_class
 from whoknows.report.ranks import ranks_file, write_ranks
-from whoknows.serving.preferences import read_preferences
+from whoknows.serving.opt_outs import OptOuts
 from whoknows.settings import Settings
 from whoknows.storage.latest_read import home_continued
 from whoknows.storage.origin import likeliest_home
@@ -71,7 +71,7 @@ def _export(
     history = run.result(past.history).load(History)
     named = run.result(parsed.tables).load(Tables).table("people")
     people = history.people.to_frame().join(named, on="id", how="left", maintain_order="left")
-    opted_out = read_preferences(run.home.preferences_file).opted_out(people)
+    opted_out = OptOuts(run.home, people).mask()
     loaded = {name: run.result(one).load(Ranks | LeftOut) for name, one in ranked.items()}
     ranks = {name: one for name, one in loaded.items() if isinstance(one, Ranks)}
     write_ranks(file, ranks, history, opted_out)

@@ -9,6 +9,7 @@ from typing import Any
 
 from whoknows.errors import WhoknowsError
 from whoknows.flows.run import Run, Submitted
+from whoknows.serving.preferences import remember_names
 from whoknows.sources.locate import top_up_service
 from whoknows.sources.services.service import Service
 from whoknows.storage.artifacts import Artifact
@@ -84,7 +85,9 @@ def read_for_service(run: Run, source: str, named: bool) -> Parsed:
         if home != run.home:
             log.info(f"This source continues the history of {home.name}.")
         run.move_to(home)
+        remember_names(home)  # as they were, since this read may bring a rename
         record_read(home, origin.address, tables)
+        remember_names(home)
     run.attempt.read = now()
     return parsed
 

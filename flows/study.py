@@ -14,8 +14,9 @@ from whoknows.flows.run import Run, Submitted, running
 from whoknows.flows.upgrade import open_workspace
 from whoknows.models.registry import MODELS
 from whoknows.report.document import Report
+from whoknows.serving.opt_outs import opt_outs_checksum
 from whoknows.settings import Settings
-from whoknows.storage.files import checksum, write_atomically
+from whoknows.storage.files import write_atomically
 from whoknows.storage.origin import find_source, likeliest_home
 from whoknows.tasks import serving
 from whoknows.tasks import study as tasks
@@ -94,10 +95,7 @@ def _experiments(run: Run, source: str) -> tuple[Any, ...]:
 
 
 def _findings(run: Run, experiments: tuple[Any, ...]) -> Submitted:
-    preferences = run.home.preferences_file
-    wishes = checksum(preferences) if preferences.exists() else None
-    found = run(
-        tasks.findings, run.home.name, *experiments, run.notes(), wishes, preferences=preferences
-    )
+    opt_outs = opt_outs_checksum(run.home)
+    found = run(tasks.findings, run.home.name, *experiments, run.notes(), opt_outs, home=run.home)
     run.settle()
     return found

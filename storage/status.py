@@ -1,6 +1,6 @@
 """How a community is doing, and what its operator should know."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
 from typing import Any
@@ -36,12 +36,12 @@ def notices(home: Home) -> list[Notice]:
     return [*_of_schedule(home), *reversed(found)]
 
 
-def status_of(home: Home) -> dict[str, Any]:
+def status_of(home: Home, other_notices: Iterable[Notice] = ()) -> dict[str, Any]:
     """In plain JSON values."""
     releases, reading = read_releases(home), latest_reading(home)
     release = releases.current
     files = [home.state, home.downloads, *files_of(needed_by(home, OperationsSettings()))]
-    found, readable = notices(home), bool(release and is_readable(home, release))
+    found, readable = [*notices(home), *other_notices], bool(release and is_readable(home, release))
     if release and not readable:
         found.insert(
             0, Notice(now(), "The model is damaged. `whoknows run SOURCE` rebuilds it.", True)

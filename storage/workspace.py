@@ -203,6 +203,14 @@ class Home:
         return self.state / "preferences.toml"
 
     @property
+    def choices_file(self) -> Path:
+        return self.state / "choices.json"
+
+    @property
+    def named_file(self) -> Path:
+        return self.state / "named.json"
+
+    @property
     def fetched(self) -> Path:
         """The history read from a live service."""
         return self.state / "fetched"

@@ -2,7 +2,6 @@
 
 from dataclasses import asdict
 from datetime import datetime
-from pathlib import Path
 
 import polars as pl
 
@@ -17,9 +16,10 @@ from whoknows.measures.splits import Split
 from whoknows.report.document import Report, write_report
 from whoknows.report.findings import SHOWN_SETTINGS, Findings, named_subjects
 from whoknows.serving.catalogue import Catalogue
-from whoknows.serving.preferences import read_preferences
+from whoknows.serving.opt_outs import OptOuts
 from whoknows.settings import Settings
 from whoknows.storage.tables import Tables
+from whoknows.storage.workspace import Home
 from whoknows.tasks.expertise import FITTING
 from whoknows.tasks.stage import rows, stage
 
@@ -54,13 +54,13 @@ def findings(
     frames: dict[str, pl.DataFrame],
     sets: list[dict[str, pl.DataFrame]],
     notes: list[str],
-    preferences_checksum: str | None,
+    opt_outs_checksum: str,
     *,
-    preferences: Path,
+    home: Home,
 ) -> Findings:
     """Gathers one community's results. The checksum lets an opt-out reach the next report."""
     frames = frames | {title: pl.concat([part[title] for part in sets]) for title in sets[0]}
-    opted_out = read_preferences(preferences).opted_out(shown.people)
+    opted_out = OptOuts(home, shown.people).mask()
     frames["subjects"] = named_subjects(shown, opted_out)
     return Findings(name, asdict(tables.summary), trained.chosen, notes, frames)
 

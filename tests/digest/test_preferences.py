@@ -1,4 +1,3 @@
-import os
 from datetime import date
 
 import polars as pl
@@ -19,38 +18,6 @@ def read(tmp_path):
         return read_preferences(tmp_path / "preferences.toml")
 
     return write_and_read
-
-
-@pytest.mark.parametrize(
-    ("text", "ids"),
-    [
-        ("", ""),
-        ('opt_out = [1, "5"]', "15"),
-        ('\ufeffopt_out = [\r\n" ada  l. ",\r\n]\r\n', "1"),
-        ('opt_out = ["ZOE\u0308 GROSS"]', "2"),
-        ('opt_out = ["SAM"]', "34"),
-        ('opt_out = ["@sam", "\u200eAda L.\u200b"]', "134"),
-        ('[people.3]\nopt_out = true\n[people."Ada L."]\nopt_out = false', "3"),
-    ],
-)
-def test_opting_out_by_id_or_name(read, text, ids):
-    assert "".join(PEOPLE.filter(read(text).opted_out(PEOPLE))["id"]) == ids
-
-
-def test_no_file_is_no_preferences_but_a_broken_link_is_an_error(tmp_path):
-    path = tmp_path / "preferences.toml"
-    assert not read_preferences(path).opted_out(PEOPLE).any()
-    path.symlink_to(tmp_path / "moved")
-    with pytest.raises(WhoknowsError, match="cannot be read"):
-        read_preferences(path)
-
-
-def test_an_edit_holds_even_with_the_same_size_and_time(tmp_path):
-    path = tmp_path / "preferences.toml"
-    for row in range(2):
-        path.write_text(f"opt_out = [{row + 1}]")
-        os.utime(path, (0, 0))
-        assert read_preferences(path).opted_out(PEOPLE).nonzero()[0].tolist() == [row]
 
 
 @pytest.mark.parametrize(

@@ -19,6 +19,7 @@ TREND = 8  # evaluations
 @options.as_json
 def status(workspace: str | None, community: str | None, as_json: bool) -> None:
     """Show each community's data age, runs, model, quality and disk use."""
+    from whoknows.digest.notices import volunteer_notices
     from whoknows.flows.upgrade import open_workspace
     from whoknows.storage.cleanup import size_of
     from whoknows.storage.status import status_of
@@ -27,7 +28,8 @@ def status(workspace: str | None, community: str | None, as_json: bool) -> None:
     homes = [home for home in place.homes() if community in (None, home.name)]
     if community and not homes:
         place.pick(community)  # refuses, and offers the nearest name
-    communities, size = [status_of(home) for home in homes], size_of(place.root)
+    communities = [status_of(home, volunteer_notices(home)) for home in homes]
+    size = size_of(place.root)
     if as_json:
         print_json({"workspace": str(place.root), "bytes": size, "communities": communities})
     else:

@@ -17,8 +17,10 @@ class Roster:
     notes: list[str]
 
     @classmethod
-    def of(cls, preferences: Preferences, people: pl.DataFrame) -> "Roster":
-        excused = preferences.opted_out(people)
+    def of(
+        cls, preferences: Preferences, people: pl.DataFrame, opted_out: np.ndarray | bool = False
+    ) -> "Roster":
+        excused = np.zeros(people.height, bool) | opted_out
         entries: dict[int, Person] = {}
         notes, shared = [], []
         for key, rows in _rows_by_key([*preferences.opt_out, *preferences.people], people).items():

@@ -18,6 +18,7 @@ from whoknows.digest.sending import Channel
 from whoknows.digest.situation import Situation
 from whoknows.digest.tastes import Tastes
 from whoknows.serving.advisor import ROUTER, Advisor
+from whoknows.serving.preferences import read_preferences
 from whoknows.settings.digest import DigestSettings
 from whoknows.storage.asked import Ask, Record
 from whoknows.work import progress
@@ -42,8 +43,8 @@ class _Round:
         self.advisor, self.settings, self.catalogue = advisor, settings, advisor.catalogue
         self.now = now or datetime.now(UTC)
         self.record = Record(advisor.home)
-        self.preferences = advisor.preferences()
-        self.roster = Roster.of(self.preferences, self.catalogue.people)
+        self.preferences = read_preferences(advisor.home.preferences_file)
+        self.roster = Roster.of(self.preferences, self.catalogue.people, ~advisor.allowed())
         self.report = Report(
             advisor.home.name,
             sent=send,

@@ -1,12 +1,12 @@
 """A published model, ready to say who should answer. Commands, HTTP and Python all ask it."""
 
-import os
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from datetime import datetime
+from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 import polars as pl
@@ -15,6 +15,7 @@ from whoknows.errors import WhoknowsError
 from whoknows.history import History, Questions, rows_of
 from whoknows.models.candidates import Candidates
 from whoknows.serving.catalogue import Catalogue
+from whoknows.serving.opt_outs import OptOuts
 from whoknows.serving.published import ROUTER, Published
 from whoknows.serving.reasons import Expert, Explainer
 from whoknows.serving.requests import MAX_TOP, BadRequest, Question, questions_from
@@ -25,9 +26,6 @@ from whoknows.storage.workspace import DEMO, Home
 from whoknows.text.encoder import Encoder
 from whoknows.text.tfidf import tfidf
 from whoknows.work import blocks, progress
-
-if TYPE_CHECKING:
-    from whoknows.serving.preferences import Preferences
 
 # IGLMS is made to rank questions for a person; across people it mostly follows who answers most.
 EXPERTISE = "ql"
@@ -193,18 +191,15 @@ class Advisor:
             f"opted out. {f'Did you mean {near}?' if near else 'Check the spelling.'}"
         )
 
-    def preferences(self) -> "Preferences":
-        from whoknows.serving.preferences import read_preferences  # slow to import
-
-        return read_preferences(self.home.preferences_file)
-
     def allowed(self) -> np.ndarray:
         """Per person in the catalogue, false if they have opted out."""
-        if not os.path.lexists(self.home.preferences_file):
-            if not self.home.state.is_dir():  # and the opt-outs with it
-                raise WhoknowsError(f"{self.home.state} is gone. Load the workspace again.")
-            return np.ones(self.catalogue.people.height, bool)
-        return ~self.preferences().opted_out(self.catalogue.people)
+        if not self.home.state.is_dir():  # and the opt-outs with it
+            raise WhoknowsError(f"{self.home.state} is gone. Load the workspace again.")
+        return ~self._opt_outs.mask()
+
+    @cached_property
+    def _opt_outs(self) -> OptOuts:
+        return OptOuts(self.home, self.catalogue.people)
 
     def scores(self, model: str, questions: Questions) -> Iterator[tuple[slice, np.ndarray]]:
         """Blocks of questions, each with its scores for all people."""

@@ -1,17 +1,25 @@
-"""What people want: the one file of opt-outs, away dates, caps, topics and addresses."""
+"""What people want, as the operator writes it: opt-outs, away dates, caps, topics and addresses."""
 
 import tomllib
+from collections import defaultdict
+from contextlib import suppress
 from datetime import date
-from functools import cached_property, lru_cache
+from functools import lru_cache
+from itertools import chain
 from pathlib import Path
-from typing import Annotated, Any, Self
+from typing import Annotated, Any, NamedTuple, Self
 
-import numpy as np
 import polars as pl
 from pydantic import Field, StringConstraints, ValidationError, model_validator
 
 from whoknows.errors import WhoknowsError, did_you_mean
+from whoknows.serving.names import PersonFinder
+from whoknows.serving.names import folded as fold
 from whoknows.settings.section import Section
+from whoknows.storage.latest_read import latest_read
+from whoknows.storage.named import Named, remember
+from whoknows.storage.tables import Tables
+from whoknows.storage.workspace import Home
 
 MOST_BYTES = 20_000_000
 _AWAY = "Write away = [{ from = 2030-07-01, until = 2030-07-14 }]."
@@ -40,58 +48,73 @@ class Person(Section):
     topics: tuple[Word, ...] = ()
     not_topics: tuple[Word, ...] = ()
     send_to: Word | None = Field(None, repr=False)
+    private: bool | None = None  # whether only they read that address, where it does not tell
 
     def is_away(self, day: date) -> bool:
         return any(spell.start <= day <= spell.until for spell in self.away)
 
 
 class Preferences(Section):
-    """People are given by id, or by name in any letter case."""
+    """People are given by id, handle or name."""
 
     opt_out: tuple[Word, ...] = ()
     send_to: Word | None = Field(None, repr=False)
     people: dict[Word, Person] = Field(default_factory=dict)
 
-    def opted_out(self, people: pl.DataFrame) -> np.ndarray:
-        """Per row of `people`, which has id and name. A name opts out everyone who bears it."""
-        return self._opt_outs.among(people)
-
-    @cached_property
-    def _opt_outs(self) -> "_OptOuts":
-        entries = (key for key, person in self.people.items() if person.opt_out)
-        return _OptOuts([*self.opt_out, *entries])
+    @property
+    def opt_outs(self) -> list[str]:
+        return [*self.opt_out, *(key for key, person in self.people.items() if person.opt_out)]
 
 
-class _OptOuts:
-    """Remembers its last answer, as a server asks about the same people on every request."""
+class Rows(NamedTuple):
+    """For each name in the preferences, the people whom it matches or has ever matched."""
 
-    def __init__(self, keys: list[str]) -> None:
-        self._keys = keys
-        self._last: tuple[pl.DataFrame | None, np.ndarray] = None, np.zeros(0, bool)
-
-    def among(self, people: pl.DataFrame) -> np.ndarray:
-        if not self._keys:
-            return np.zeros(people.height, bool)
-        asked_about, matches = self._last
-        if asked_about is not people:
-            keys = folded(pl.Series(self._keys)).implode()
-            named = folded(people["id"]).is_in(keys) | folded(people["name"]).is_in(keys)
-            matches = named.fill_null(False).to_numpy()
-            self._last = people, matches
-        return matches.copy()
+    opt_outs: dict[str, list[int]]  # everyone who could be meant
+    entries: dict[str, list[int]]  # of the others; several rows are namesakes
 
 
 _NONE = Preferences.model_construct()
 
 
 def folded(names: pl.Series) -> pl.Series:
-    """Names as they are compared: without a mention's @, or unseen marks that were pasted along.
+    return pl.Series([name and fold(name) for name in names], dtype=pl.String)
 
-    Going through upper case makes ß equal to SS.
-    """
-    cased = names.cast(pl.String).str.normalize("NFKC").str.to_uppercase().str.to_lowercase()
-    seen = cased.str.replace_all(r"\p{Cf}", "").str.replace_all(r"\s+", " ")
-    return seen.str.strip_chars().str.strip_prefix("@")
+
+def rows_named(home: Home, people: pl.DataFrame) -> Rows:
+    """`people` has `id`, `name` and perhaps `handle`."""
+    preferences, named = read_preferences(home.preferences_file), Named.read(home)
+    finder = PersonFinder(people)
+    row_of = {id_: row for row, id_ in enumerate(people["id"].to_list())}
+
+    def rows(name: str, found: list[int]) -> list[int]:
+        return sorted({*found, *(row_of[id_] for id_ in named[fold(name)] if id_ in row_of)})
+
+    opt_outs = {name: rows(name, finder.everyone(name)) for name in preferences.opt_outs}
+    others = (name for name in preferences.people if name not in opt_outs)
+    return Rows(opt_outs, {name: rows(name, finder.closest(name)) for name in others})
+
+
+def remember_names(home: Home) -> None:
+    """Note whom the names match in the latest read. A faulty file is for `status` to report."""
+    with suppress(WhoknowsError):
+        preferences = read_preferences(home.preferences_file)
+        if preferences.opt_out or preferences.people:
+            people = known_people(home)
+            matches: dict[str, list[str]] = defaultdict(list)
+            for name, rows in chain(*(part.items() for part in rows_named(home, people))):
+                matches[fold(name)] += people["id"].gather(rows).to_list()
+            remember(home, matches)
+
+
+def known_people(home: Home) -> pl.DataFrame:
+    """The `id`, `name` and `handle` of all who are in the latest read, answerers or not."""
+    if (read := latest_read(home)) is None:
+        raise WhoknowsError(f"The source of {home.name} has not been read. Run `whoknows run`.")
+    tables = home.workspace.artifacts.named(read.tables).load(Tables)
+    columns = {"people": "id", "answers": "author_id", "questions": "asker_id"}
+    ids = pl.concat(tables.scan(name).select(id=column) for name, column in columns.items())
+    people = tables.scan("people").select("id", "name", "handle")
+    return ids.drop_nulls().unique().join(people, on="id", how="left").sort("id").collect()
 
 
 def read_preferences(path: Path) -> Preferences:

@@ -108,7 +108,7 @@ def health(request: Request, response: Response) -> Health:
     watcher = request.app.state.watcher
     try:
         advisor = watcher.current().advisor
-        advisor.preferences()  # nobody is named while the opt-outs cannot be read
+        advisor.allowed()  # nobody is named while the opt-outs cannot be read
         report = Health("stale" if watcher.problem else "ok", _loaded(advisor), watcher.problem)
     except NoModel as error:
         report = Health("waiting", problem=str(error))

@@ -4,11 +4,11 @@ from dataclasses import dataclass
 from datetime import timedelta
 from typing import Any, Literal
 
+from whoknows.digest.notices import all_notices
 from whoknows.measures.intervals import lead_over
 from whoknows.report.headlines import FEW_CASES, Table, headlines
 from whoknows.serving.advisor import ROUTER
 from whoknows.storage.releases import Release, read_releases
-from whoknows.storage.status import notices
 from whoknows.web.directory import Directory
 
 TREND = 8  # releases
@@ -74,7 +74,7 @@ def quality_of(directory: Directory) -> Quality:
         age=timedelta(days=release.data_age_days()),
         run_url=release.run_url if is_web_link else None,
         fallback=directory.advisor.model(ROUTER).note,
-        setbacks=[f"{notice.at[:10]}: {notice.text}" for notice in notices(home)],
+        setbacks=[f"{notice.at[:10]}: {notice.text}" for notice in all_notices(home)],
         trend=read_releases(home).line[::-1][:TREND],
     )
 

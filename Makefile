@@ -1,4 +1,5 @@
 PYTHON ?= python3
+RELEASED := 596b1c5
 BIN := .venv/bin
 INSTALL := $(BIN)/uv pip install --quiet --compile-bytecode --python $(BIN)/python -c constraints.txt
 
@@ -16,13 +17,19 @@ lint: .venv/installed-dev
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
-bench: .venv/installed-dev
+bench: .venv/installed-dev .venv/released/.venv/installed
 	$(BIN)/python -m benchmarks $(ONLY)
 
 # Resolved for the oldest supported Python: newer ones would pick versions that it cannot install.
 constraints: $(BIN)/uv
 	$(BIN)/uv pip compile --quiet pyproject.toml --extra dev --extra dask --python-version 3.11 \
 		--no-header --no-annotate -o constraints.txt
+
+# The released version, which the benchmarks time beside this one.
+.venv/released/.venv/installed: | $(BIN)/uv
+	mkdir -p .venv/released
+	git archive $(RELEASED) | tar -x -C .venv/released
+	$(MAKE) -C .venv/released PYTHON=$(PYTHON) .venv/installed
 
 $(BIN)/uv:
 	$(PYTHON) -m venv .venv

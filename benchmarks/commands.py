@@ -21,6 +21,7 @@ from tests.communities import encode, gather
 from whoknows.flows.server import prefect_server
 from whoknows.settings import Settings
 from whoknows.sources.files import read_files
+from whoknows.storage.workspace import Workspace
 
 NINE = "download", "parse", "tokenise", "tfidf", "lda", "split", "graph", "train", "evaluate"
 WITH_THEM = "index", "skills", "encode", "refit"
@@ -124,7 +125,7 @@ def measure() -> list[Row]:
     with socket.socket() as spare:
         spare.bind(("127.0.0.1", 0))
         port = spare.getsockname()[1]
-    with tempfile.TemporaryDirectory() as name, prefect_server(Path(name), port) as address:
+    with tempfile.TemporaryDirectory() as name, prefect_server(Workspace.at(name), port) as address:
         os.environ.setdefault("PREFECT_API_URL", f"{address}/api")
         beer, _ = use(small, Path(name, "beer"))
         physics, rivals = use(large, Path(name, "physics"))

@@ -1,7 +1,6 @@
 """What the benchmarks share: the real communities, timing, and the rows of the table."""
 
 import os
-import subprocess
 import sys
 import tempfile
 import time
@@ -9,6 +8,8 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
+
+import psutil
 
 from whoknows.flows.reading import Tokenised, parse, tokenise
 from whoknows.flows.run import Run
@@ -32,6 +33,8 @@ class Usage:
     seconds: float
     peak_gb: float
     output: str
+    written_mb: float = 0  # scratch files and the terminal included
+    appeared: float = 0  # the seconds until the watched file did
 
 
 def real(name: str) -> Path:
@@ -49,23 +52,35 @@ def best_seconds(function: Callable[[], object], repeats: int = 3) -> float:
     return min(times)
 
 
-def run_process(command: Sequence[object], **environment: str) -> Usage:
-    """Run a command to its end, and take its wall time and peak memory."""
+def run_process(
+    command: Sequence[object], watched: tuple[Path, str] | None = None, **environment: str
+) -> Usage:
+    """Run a command to its end. `watched` is a folder, and a pattern for a file to wait for."""
     with tempfile.TemporaryFile("w+") as output, tempfile.TemporaryFile("w+") as errors:
-        start = time.perf_counter()
-        process = subprocess.Popen(
+        start, appeared = time.perf_counter(), 0.0
+        process = psutil.Popen(
             [str(part) for part in command],
             stdout=output,
             stderr=errors,
             env=os.environ | environment,
         )
+        while watched and not appeared and process.status() != psutil.STATUS_ZOMBIE:
+            time.sleep(0.02)
+            appeared = (time.perf_counter() - start) * any(watched[0].glob(watched[1]))
+        os.waitid(os.P_PID, process.pid, os.WEXITED | os.WNOWAIT)
+        seconds, written = time.perf_counter() - start, process.io_counters().write_chars
         _, status, usage = os.wait4(process.pid, 0)
-        seconds = time.perf_counter() - start
         output.seek(0)
         errors.seek(0)
         if status:
             raise RuntimeError(f"{command} failed:\n{errors.read()[-3000:]}")
-        return Usage(seconds, usage.ru_maxrss * 1024 / 1e9, output.read())
+        return Usage(seconds, usage.ru_maxrss * 1024 / 1e9, output.read(), written / 1e6, appeared)
+
+
+def released_python() -> Path:
+    """`make bench` installs the released version there."""
+    folder = os.environ.get("WHOKNOWS_RELEASED", Path(__file__).parents[1] / ".venv" / "released")
+    return Path(folder, ".venv", "bin", "python")
 
 
 def table(rows: list[Row]) -> str:

@@ -1,14 +1,14 @@
 import pytest
 
 from tests.web.serving import TOKEN, serving
-from whoknows.web import watcher
+from whoknows.web import follower, watcher
 
 
 @pytest.fixture(scope="session", autouse=True)
 def _quick_watcher():
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(watcher, "LOOK_SECONDS", 0.05)
-        patch.setattr(watcher, "RETRY_SECONDS", 0.05)
+        patch.setattr(follower, "RETRY_SECONDS", 0.05)
         yield
 
 

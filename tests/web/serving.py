@@ -1,6 +1,7 @@
 """Real servers on loopback, and changes to the workspace under them."""
 
 import json
+import shutil
 import threading
 from contextlib import contextmanager
 from dataclasses import replace
@@ -19,9 +20,9 @@ PAGES = "/", "/open", "/people", "/topics", "/topics?kind=topic", "/quality", "/
 
 
 @contextmanager
-def serving(workspace, token=None):
+def serving(workspace, token=None, community=None):
     """A client of a new server."""
-    server = Server(Watcher(Workspace.at(workspace), None, 14), "127.0.0.1", 0, token)
+    server = Server(Watcher(Workspace.at(workspace), community, 14), "127.0.0.1", 0, token)
     thread = threading.Thread(target=server.run)
     thread.start()
     unshared = httpx.Limits(max_keepalive_connections=0)  # the server may close an idle one
@@ -41,12 +42,23 @@ def health_once(client, condition):
     return eventually(lambda: condition(health := client.get("/api/health").json()) and health)
 
 
-def home_of(workspace):
-    return Workspace.at(workspace).pick(None)
+def ask(client, **form):
+    """The page that the Ask form leads to."""
+    return client.post("/", data=form, follow_redirects=True)
 
 
-def republish(workspace, **changes):
-    with changing_releases(home_of(workspace)) as releases:
+def add_community(workspace, name, like="planted"):
+    """A copy, which appears whole."""
+    draft = shutil.copytree(workspace / "state" / like, workspace / "state" / f".{name}")
+    draft.rename(workspace / "state" / name)
+
+
+def home_of(workspace, community=None):
+    return Workspace.at(workspace).pick(community)
+
+
+def republish(workspace, community=None, **changes):
+    with changing_releases(home_of(workspace, community)) as releases:
         releases.line.append(replace(releases.current, **changes))
 
 

@@ -5,7 +5,8 @@ import sys
 
 import pytest
 
-from tests.web.serving import BREAD, PAGES, home_of, opt_out
+from tests.web.serving import BREAD, PAGES, ask, home_of, opt_out
+from whoknows.serving.requests import MAX_BODY
 from whoknows.web.guard import MOST_BYTES
 from whoknows.web.messages import MOST_QUESTIONS
 
@@ -120,8 +121,8 @@ def test_an_opt_out_holds_everywhere_at_once(own_client, own_workspace):
     def mentions():
         lists = "open?days=365", f"people?q={name}", f"person?id={peer}", "topics?q=bread"
         replies = [get(f"{root}/{path}") for root in ("", "/api") for path in lists] + [
-            own_client.post("/", data=BREAD),
-            own_client.post("/", data=BREAD | {"expertise_only": "true"}),
+            ask(own_client, **BREAD),
+            ask(own_client, **BREAD, expertise_only="true"),
             own_client.post("/api/route", json=BREAD),
             own_client.post("/api/route/batch", json={"questions": [BREAD]}),
         ]
@@ -152,6 +153,8 @@ def test_nobody_is_named_while_the_opt_outs_cannot_be_read(own_client, own_works
         ("route?top=101", BREAD, "`top`"),
         ("route?tpo=3", BREAD, "`tpo`"),
         ("route", BREAD | {"model": "tuef"}, "iglms"),
+        ("route", BREAD | {"model": "os:getcwd"}, "iglms"),
+        ("route/batch?model=os:getcwd", {"questions": [BREAD]}, "iglms"),
         ("route", BREAD | {"created": "soon"}, "`created`"),
         ("route", BREAD | {"created": "0001-01-01T00:00:00+10:00"}, "`created`"),
         ("route", BREAD | {"body": "x" * 1_000_001}, "`body`"),
@@ -170,15 +173,10 @@ def test_bad_input_gets_one_short_message(client, path, body, named):
     assert named in reply.json()["detail"] and len(reply.text) < 300
 
 
-def test_the_form_leaves_out_the_asker_and_keeps_a_mistaken_question(client):
-    best = client.post("/api/route", json=BREAD).json()["experts"][0]
-    link = f'/person?id={best["user_id"]}"'
-    assert link in client.post("/", data=BREAD).text
-    assert (
-        link not in client.post("/", data=BREAD | {"asker": best["name"]}).raise_for_status().text
-    )
-    page = client.post("/", data=BREAD | {"tags": "a," * 101}).raise_for_status().text
-    assert "at most 100 tags" in page and BREAD["title"] in page
+def test_the_longest_body_is_taken_in_any_script(client):
+    question = BREAD | {"body": "🍞" * MAX_BODY}
+    reply = client.post("/api/route", content=json.dumps(question), headers=JSON)
+    assert reply.json()["experts"]
 
 
 def test_what_is_not_json_is_called_so(client):
@@ -193,14 +191,13 @@ def test_what_is_not_json_is_called_so(client):
 @pytest.mark.parametrize("chunked", [False, True])
 @pytest.mark.parametrize(
     ("path", "kind"),
-    [("/api/route", "application/json"), ("/", "multipart/form-data; boundary=b")],
+    [("/api/route", "application/json"), ("/", "application/x-www-form-urlencoded")],
 )
 def test_a_body_past_the_limit_is_refused(client, path, kind, chunked):
-    start = b'--b\r\nContent-Disposition: form-data; name="f"; filename="f"\r\n\r\n'
-    body = start + b" " * MOST_BYTES
+    body = b"title=a&body=".ljust(MOST_BYTES + 1, b"a")
     content = iter([body]) if chunked else body
     reply = client.post(path, content=content, headers={"Content-Type": kind})
-    assert reply.status_code == 413 and "8,000,000" in reply.text
+    assert reply.status_code == 413 and "16,000,000" in reply.text
 
 
 def test_openapi_types_what_is_really_sent(client):

@@ -170,3 +170,62 @@ def test_signing_in_and_out(page, locked):
     expect(page).to_have_url(f"{locked.base_url}/people?q=a")
     page.get_by_role("button", name="Sign out").click()
     expect(page.locator("h1")).to_have_text("Sign in")
+
+
+@pytest.mark.parametrize("body", ["\nTwo\nlines", "хлеб " * 3000], ids=["short", "long"])
+def test_back_forward_reload_and_a_copied_link_keep_the_question(page, browser, body):
+    def ask(title):
+        page.get_by_label("Question").fill(title)
+        page.get_by_role("button", name="Find people").click()
+        expect_answer(page, title)
+
+    def expect_answer(tab, title):
+        expect(tab.locator("#answer > h2")).to_contain_text(title)
+        expect(tab.get_by_label("Question")).to_have_value(title)
+        expect(tab.get_by_label("Details")).to_have_value(body)
+
+    page.goto("/")
+    page.get_by_label("Details").fill(body)
+    ask(BREAD["title"])
+    ask("Which eyepiece?")
+    page.locator(".expert .name").first.click()
+    page.wait_for_url("**/person?*")
+    for step, title in (
+        (page.go_back, "Which eyepiece?"),
+        (page.go_back, BREAD["title"]),
+        (page.go_forward, "Which eyepiece?"),
+        (page.reload, "Which eyepiece?"),
+    ):
+        step()
+        expect_answer(page, title)
+    with browser.new_page() as colleague:
+        colleague.goto(page.url)
+        expect_answer(colleague, "Which eyepiece?")
+
+
+def sign_in(page):
+    page.get_by_label("Token").fill(TOKEN)
+    page.keyboard.press("Enter")
+    expect(page.get_by_role("button", name="Sign out")).to_be_visible()
+
+
+def test_a_question_typed_while_signed_out_is_asked_after_signing_in(page, locked):
+    page.goto(str(locked.base_url))
+    sign_in(page)
+    page.get_by_label("Question").fill(BREAD["title"])
+    page.get_by_label("Details").fill("dough " * 2000)
+    page.context.clear_cookies()
+    page.get_by_role("button", name="Find people").click()
+    sign_in(page)
+    expect(page.get_by_label("Details")).to_have_value("dough " * 2000)
+    expect(page.locator(".expert")).to_have_count(5)
+
+
+def test_two_servers_on_one_host_leave_each_other_signed_in(page, locked, workspace):
+    with serving(workspace, TOKEN) as second:
+        for client in (locked, second):
+            page.goto(str(client.base_url))
+            sign_in(page)
+        page.get_by_role("button", name="Sign out").click()
+        expect(page.locator("h1")).to_have_text("Sign in")
+    assert page.goto(str(locked.base_url)).status == 200

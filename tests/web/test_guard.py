@@ -4,13 +4,14 @@ from types import SimpleNamespace
 
 import httpx
 import pytest
+from fastapi import APIRouter
 
-from tests.web.serving import BREAD, PAGES, TOKEN
+from tests.web.serving import BREAD, PAGES, TOKEN, serving
 from whoknows.storage.workspace import Workspace
-from whoknows.web import access, guard
-from whoknows.web.access import COOKIE, SESSION_SECONDS, Access
-from whoknows.web.app import create_app
+from whoknows.web import access, app, guard
+from whoknows.web.access import SESSION_SECONDS, Access
 from whoknows.web.directory import Directory
+from whoknows.web.inputs import Current
 from whoknows.web.watcher import Watcher
 
 BEARER = {"Authorization": f"Bearer {TOKEN}"}
@@ -76,23 +77,47 @@ def test_without_the_token_nothing_of_the_community_shows(locked):
 
 def test_health_gives_the_status_alone_without_the_token(locked):
     assert locked.head("/api/health").status_code == 200
-    assert locked.get("/api/health").json() == {"status": "ok", "model": None, "problem": None}
+    for query in ("", "?community=planted", "?community=another"):
+        assert [*filter(None, locked.get(f"/api/health{query}").json().values())] == ["ok"]
     assert locked.get("/api/health", headers=BEARER).json()["model"]["community"] == "planted"
 
 
-def test_the_cookie_is_safe_and_ends(locked, monkeypatch):
-    def status(session):
-        return locked.get("/people", headers={"Cookie": f"{COOKIE}={session}"}).status_code
+def status_with(client, signed_in):
+    cookie = signed_in.headers["set-cookie"].partition(";")[0]
+    return client.get("/people", headers={"Cookie": cookie}).status_code
 
+
+def test_the_cookie_is_safe_and_ends(locked, monkeypatch):
     assert "set-cookie" not in sign_in(locked, token="wrong").headers
     reply = sign_in(locked, token=TOKEN)
-    cookie, session = reply.headers["set-cookie"], reply.cookies[COOKIE]
+    cookie = reply.headers["set-cookie"]
     assert "HttpOnly" in cookie and "SameSite=lax" in cookie and TOKEN not in cookie
-    assert status(session) == 200
-    assert status(f"9{session}") == 401
-    assert status(Access(True, f"{TOKEN}-old", "localhost").new_session()) == 401
+    assert status_with(locked, reply) == 200
     monkeypatch.setattr(access, "SESSION_SECONDS", -SESSION_SECONDS)
-    assert status(sign_in(locked, token=TOKEN).cookies[COOKIE]) == 401
+    assert status_with(locked, sign_in(locked, token=TOKEN)) == 401
+
+
+def test_signing_out_voids_that_cookie_alone(locked):
+    other = sign_in(locked, token=TOKEN)
+    own = locked.post("/sign-in", data={"token": TOKEN})
+    locked.post("/sign-out")
+    assert (status_with(locked, own), status_with(locked, other)) == (401, 200)
+
+
+def test_a_public_router_needs_no_token_and_its_errors_name_nothing(workspace, monkeypatch):
+    router = APIRouter()
+
+    @router.get("/mine/{key}")
+    def mine(key: str, directory: Current):
+        return key
+
+    monkeypatch.setattr(app, "PUBLIC_ROUTERS", (*app.PUBLIC_ROUTERS, router))
+    with serving(workspace, TOKEN) as client:
+        assert client.get("/mine/a.b").json() == "a.b"
+        assert client.post("/mine/a.b").status_code == 401
+        assert client.get("/mine/a", headers={"Host": "example.test"}).status_code == 400
+        unknown = client.get("/mine/a?community=plantd")
+        assert unknown.status_code == 404 and "planted" not in unknown.text
 
 
 def test_the_cookie_keeps_to_https_behind_a_proxy(locked):
@@ -121,10 +146,12 @@ def test_every_reply_has_the_policy_and_a_crash_tells_nothing(client, monkeypatc
 @pytest.mark.parametrize(("loopback", "last"), [(True, 200), (False, 429)])
 def test_only_other_addresses_have_a_rate_limit(tmp_path, monkeypatch, loopback, last):
     monkeypatch.setattr(guard, "MOST_PER_MINUTE", 2)
-    app = create_app(Watcher(Workspace.at(tmp_path), None, 14), Access(loopback, TOKEN, "name"))
+    site = app.create_app(
+        Watcher(Workspace.at(tmp_path), None, 14), Access(loopback, TOKEN, "name")
+    )
 
     async def statuses():
-        async with httpx.AsyncClient(transport=httpx.ASGITransport(app)) as client:
+        async with httpx.AsyncClient(transport=httpx.ASGITransport(site)) as client:
             return [(await client.get("http://name/api/health")).status_code for _ in range(3)]
 
     for minute in (1, 2):

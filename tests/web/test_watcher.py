@@ -1,12 +1,15 @@
+import gc
 import shutil
 import threading
+import weakref
 from concurrent.futures import ThreadPoolExecutor
 
 from tests.waiting import PATIENCE, eventually
 from tests.web.serving import BREAD, health_once, home_of, republish, serving
+from whoknows.serving.advisor import Advisor
 from whoknows.storage.releases import read_releases, roll_back
-from whoknows.storage.workspace import DEMO
 from whoknows.web.directory import Directory
+from whoknows.web.follower import Follower
 
 
 def model_id(client):
@@ -19,7 +22,7 @@ def test_it_starts_without_a_model_and_picks_one_up(workspace, tmp_path):
         health = client.get("/api/health")
         assert (health.status_code, health.json()["status"]) == (200, "waiting")
         for reply in (client.get("/"), client.post("/api/route", json=BREAD)):
-            assert reply.status_code == 503 and "whoknows run SOURCE" in reply.text
+            assert reply.status_code == 503 and f"run SOURCE --workspace {empty}" in reply.text
         assert not empty.exists()
         shutil.copytree(workspace, tmp_path / "copy").rename(empty)
         health = health_once(client, lambda health: health["status"] == "ok")
@@ -28,7 +31,7 @@ def test_it_starts_without_a_model_and_picks_one_up(workspace, tmp_path):
 
 def test_the_old_model_answers_until_the_new_one_is_warm(own_client, own_workspace, monkeypatch):
     old, warming, go_on = model_id(own_client), threading.Event(), threading.Event()
-    monkeypatch.setattr(Directory, "warm", lambda _: warming.set() or go_on.wait(PATIENCE))
+    monkeypatch.setattr(Directory, "warm", lambda *_: warming.set() or go_on.wait(PATIENCE))
     republish(own_workspace, id="newer")
     assert warming.wait(PATIENCE)
     assert model_id(own_client) == old
@@ -53,7 +56,7 @@ def test_eight_clients_get_the_same_replies_through_a_swap(own_client, own_works
 
 def test_a_damaged_release_leaves_the_old_one_answering(own_client, own_workspace):
     old = read_releases(home_of(own_workspace)).current
-    republish(own_workspace, id="broken", artifacts=old.artifacts | {"iglms": "gone/gone"})
+    republish(own_workspace, id="broken", artifacts=old.artifacts | {"router": "gone/gone"})
     health = health_once(own_client, lambda health: health["status"] == "stale")
     assert "damaged" in health["problem"] and "damaged" in own_client.get("/quality").text
     assert model_id(own_client) == old.id
@@ -63,23 +66,34 @@ def test_a_damaged_release_leaves_the_old_one_answering(own_client, own_workspac
 
 def test_a_loaded_model_needs_its_files_no_more(own_client, own_workspace):
     shutil.rmtree(own_workspace / "artifacts")
-    own_client.post("/api/route?model=iglms", json=BREAD).raise_for_status()
+    own_client.post("/api/route", json=BREAD).raise_for_status()
     assert own_client.get("/api/open").json()["items"][0]["experts"]
 
 
-def test_the_demo_gives_way_to_a_real_community_which_then_stays(own_workspace, tmp_path):
-    state = own_workspace / "state"
-    demo = (state / "planted").rename(state / DEMO)
+def test_a_swap_loads_only_the_models_in_use_and_frees_the_old_ones(own_workspace, monkeypatch):
+    follower, loaded, load = Follower(home_of(own_workspace), 14), set(), Advisor.model
+    follower.current().route([BREAD], 5, "ql")
+    old = weakref.ref(follower.current().catalogue)
+    monkeypatch.setattr(Advisor, "model", lambda self, name: loaded.add(name) or load(self, name))
+    republish(own_workspace, id="newer")
+    gc.disable()  # as good as it is under `serve`
+    try:
+        follower.look()
+        follower.look()
+    finally:
+        gc.enable()
+    assert old() is None and loaded == {"router", "ql"}
 
-    def publish(name):
-        shutil.copytree(demo, tmp_path / name).rename(state / name)
 
-    with serving(own_workspace) as client:
-        assert client.get("/api/health").json()["model"]["synthetic"]
-        publish("real")
-        health_once(client, lambda health: health["model"]["community"] == "real")
-        assert "synthetic" not in client.get("/").text
-        republish(own_workspace, id="newer")
-        publish("another")
-        health = health_once(client, lambda health: health["model"]["id"] == "newer")
-        assert (health["status"], health["model"]["community"]) == ("ok", "real")
+def test_health_answers_while_requests_wait_out_a_withdrawal(own_client, monkeypatch):
+    warming, go_on = threading.Event(), threading.Event()
+    with ThreadPoolExecutor(1) as pool:
+        monkeypatch.setattr(Directory, "warm", lambda *_: warming.set() or go_on.wait(PATIENCE))
+        monkeypatch.setattr(Follower, "ready", lambda _: None)
+        monkeypatch.setattr(Advisor, "is_current", lambda _: go_on.is_set())
+        assert warming.wait(PATIENCE)
+        waiting = pool.submit(model_id, own_client)
+        assert own_client.get("/api/health").json()["status"] == "ok"
+        assert not waiting.done()
+        go_on.set()
+        assert waiting.result()

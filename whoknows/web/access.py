@@ -2,14 +2,14 @@
 
 import hashlib
 import hmac
+import secrets
 import time
 from dataclasses import dataclass, field
 
-from fastapi import Request
+from fastapi import Request, Response
 
 from whoknows.errors import WhoknowsError
 
-COOKIE = "whoknows_session"
 SESSION_SECONDS = 14 * 86_400
 SHORTEST_TOKEN = 16
 _MAKE_ONE = "Set WHOKNOWS_TOKEN to a long random secret, such as `openssl rand -hex 24` prints."
@@ -20,6 +20,7 @@ class Access:
     loopback: bool
     token: str | None = field(repr=False)
     host: str  # as the user named it
+    _sessions: dict[str, float] = field(default_factory=dict, repr=False)  # and when each ends
 
     def __post_init__(self) -> None:
         if self.token is None:
@@ -44,20 +45,34 @@ class Access:
         scheme, _, given = request.headers.get("authorization", "").partition(" ")
         if scheme.lower() == "bearer":
             return self.is_token(given)
-        session = request.cookies.get(COOKIE, "")
-        ends = session.partition(".")[0]
-        return _same(session, self._signed(ends)) and time.time() < int(ends)
+        return time.time() < self._sessions.get(request.cookies.get(_cookie(request), ""), 0)
 
     def is_token(self, given: str) -> bool:
         return self.token is not None and _same(given.strip(), self.token)
 
-    def new_session(self) -> str:
-        """A cookie's value: its end, signed. It holds no token, and a new token voids it."""
-        return self._signed(str(int(time.time()) + SESSION_SECONDS))
+    def sign_in(self, request: Request, response: Response) -> None:
+        now, session = time.time(), secrets.token_urlsafe()
+        for ended in [old for old, ends in self._sessions.items() if ends <= now]:
+            del self._sessions[ended]
+        self._sessions[session] = now + SESSION_SECONDS
+        https = "https" in (request.scope["scheme"], request.headers.get("x-forwarded-proto"))
+        response.set_cookie(
+            _cookie(request), session, SESSION_SECONDS, secure=https, httponly=True, samesite="lax"
+        )
 
-    def _signed(self, ends: str) -> str:
-        signature = hmac.digest(str(self.token).encode(), f"session {ends}".encode(), "sha256")
-        return f"{ends}.{signature.hex()}"
+    def sign_out(self, request: Request, response: Response) -> None:
+        self._sessions.pop(request.cookies.get(_cookie(request), ""), None)
+        response.delete_cookie(_cookie(request))
+
+
+def _cookie(request: Request) -> str:
+    """Browsers share cookies among a host's ports, so the name tells its servers apart.
+
+    The ports differ as browsers name them for containers, and as servers do behind a proxy.
+    """
+    named = request.headers.get("host", "").rpartition(":")[2]
+    _, own = request.scope["server"]
+    return f"whoknows_session_{named if named.isdecimal() else ''}_{own}"
 
 
 def _same(given: str, secret: str) -> bool:

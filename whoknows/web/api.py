@@ -5,10 +5,7 @@ from typing import Annotated, Any
 from fastapi import APIRouter, Depends, HTTPException, Query, Request, Response
 from fastapi.security import HTTPBearer
 
-from whoknows.errors import WhoknowsError
 from whoknows.report.formats import as_json
-from whoknows.serving.advisor import Advisor, Routing
-from whoknows.serving.requests import Question
 from whoknows.web.directory import (
     Directory,
     Gap,
@@ -19,20 +16,17 @@ from whoknows.web.directory import (
     Profile,
     Topic,
 )
-from whoknows.web.inputs import Current, Days, Limit, Offset, Search, Top, UserId
+from whoknows.web.inputs import Current, Days, Limit, Offset, Search, Top, UserId, directory_of
 from whoknows.web.messages import (
     MOST_EXPERTS,
     Answerers,
     Batch,
     BatchResults,
-    Health,
-    LoadedModel,
     OneQuestion,
     Ranking,
     Refusal,
     Suggestions,
 )
-from whoknows.web.watcher import NoModel
 
 router = APIRouter(
     prefix="/api",
@@ -46,18 +40,26 @@ router = APIRouter(
 
 
 @router.post("/route", response_model=Answerers)
-def route(
-    directory: Current, question: OneQuestion, query: Annotated[Ranking, Query()]
+async def route(
+    request: Request, question: OneQuestion, query: Annotated[Ranking, Query()]
 ) -> Response:
     """Who should answer one question, and why."""
-    [routing] = _route(directory.advisor, [question], question.over(query))
+    ranking = question.over(query)
+    directory = await directory_of(request, ranking.community)
+    routing = await request.app.state.batcher.route(directory, question, ranking.top, ranking.model)
     return _reply(directory, Answerers(directory.advisor.home.name, **vars(routing)))
 
 
 @router.post("/route/batch", response_model=BatchResults)
-def route_batch(directory: Current, batch: Batch, query: Annotated[Ranking, Query()]) -> Response:
+def route_batch(request: Request, batch: Batch, query: Annotated[Ranking, Query()]) -> Response:
     """The same for many questions, in the order given."""
-    routings = _route(directory.advisor, batch.questions, batch.over(query))
+    ranking = batch.over(query)
+    if len(batch.questions) * ranking.top > MOST_EXPERTS:
+        raise HTTPException(
+            422, f"A reply names at most {MOST_EXPERTS:,} people. Lower `top`, or send fewer."
+        )
+    directory = request.app.state.watcher.current(ranking.community)
+    routings = directory.route(batch.questions, ranking.top, ranking.model)
     return _reply(directory, BatchResults(directory.advisor.home.name, routings))
 
 
@@ -99,43 +101,6 @@ def topics(
 ) -> Response:
     """Tags and learnt topics, busiest first, with who leads each."""
     return _reply(directory, directory.topics(kind, q, gap, slice(offset, offset + limit)))
-
-
-@router.get("/health")
-@router.head("/health", include_in_schema=False)  # as uptime monitors ask
-def health(request: Request, response: Response) -> Health:
-    """Which model is loaded. Without the token, it gives the status alone."""
-    watcher = request.app.state.watcher
-    try:
-        advisor = watcher.current().advisor
-        advisor.allowed()  # nobody is named while the opt-outs cannot be read
-        report = Health("stale" if watcher.problem else "ok", _loaded(advisor), watcher.problem)
-    except NoModel as error:
-        report = Health("waiting", problem=str(error))
-    except WhoknowsError as error:
-        report, response.status_code = Health("failing", problem=str(error)), 503
-    return report if request.state.admitted else Health(report.status)
-
-
-def _route(advisor: Advisor, questions: list[Question], ranking: Ranking) -> list[Routing]:
-    if len(questions) * ranking.top > MOST_EXPERTS:
-        raise HTTPException(
-            422, f"A reply names at most {MOST_EXPERTS:,} people. Lower `top`, or send fewer."
-        )
-    return advisor.route(questions, top=ranking.top, model=ranking.model)
-
-
-def _loaded(advisor: Advisor) -> LoadedModel:
-    release = advisor.release
-    return LoadedModel(
-        id=release.id,
-        community=advisor.home.name,
-        synthetic=advisor.synthetic,
-        trained=release.trained,
-        refreshed=release.refreshed,
-        newest_post=release.data["last"],
-        data_age_days=round(release.data_age_days(), 2),
-    )
 
 
 def _reply(directory: Directory, content: Any) -> Response:

@@ -1,5 +1,6 @@
 """One release's people, topics and open questions. Whoever has opted out is in none of them."""
 
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, fields
 from datetime import date, datetime
 from functools import cached_property
@@ -9,11 +10,10 @@ import numpy as np
 import polars as pl
 
 from whoknows.errors import WhoknowsError
-from whoknows.models.registry import PUBLISHED
-from whoknows.serving.advisor import Advisor, Suggestion
+from whoknows.serving.advisor import ROUTER, Advisor, Routing, Suggestion
 from whoknows.serving.preferences import folded
 from whoknows.serving.reasons import LEAST_LIKENESS, Expert
-from whoknows.serving.requests import questions_from
+from whoknows.serving.requests import Question
 from whoknows.web.charts import Charts
 
 SIMILAR_PEOPLE = 6
@@ -101,13 +101,22 @@ class Directory:
         self.open_days = open_days
         self.catalogue = advisor.catalogue
         self.charts = Charts(self.catalogue.subjects)
+        self.models_asked_for: set[str] = set()  # the next release loads these in advance
 
-    def warm(self) -> None:
-        """Load every part now: no request should wait for one, or find it cleaned up."""
+    def warm(self, models: Iterable[str]) -> None:
+        """Load the router and these models now, so that no request waits for them."""
         latest = self.advisor.history.questions[-1:]
-        for model in PUBLISHED:
-            self.advisor.model(model).score(latest)
-        self.advisor.encoder.encode(questions_from([{"title": "warm"}]))
+        for model in {ROUTER, *models}:
+            self.advisor.rank(latest, model=model)
+        self.advisor.route([{"title": "warm"}])
+
+    def route(self, questions: Sequence[Question], top: int, model: str) -> list[Routing]:
+        self.models_asked_for.add(model)
+        return self.advisor.route(questions, top=top, model=model)
+
+    def latest_titles(self, count: int) -> list[str]:
+        latest = self.catalogue.questions.tail(50).filter(closed=False)["title"].reverse()
+        return [title for title in latest if title][:count]
 
     def people(self, search: str, window: slice) -> Listing[Person]:
         """Those whose name holds every word, or whose id it is. Exact first, then the active."""

@@ -1,19 +1,20 @@
 """The checks that every request passes first, and the headers that every reply carries."""
 
-import re
 import time
 from collections import Counter
+from collections.abc import Sequence
 
 from fastapi import HTTPException, Request, Response
 from starlette.datastructures import MutableHeaders
 from starlette.responses import PlainTextResponse
+from starlette.routing import BaseRoute, Match
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from whoknows.web.access import Access
 from whoknows.web.rendering import is_api, refusal
-from whoknows.web.sign_in import SIGN_IN, sign_in_form
+from whoknows.web.sign_in import sign_in_form
 
-MOST_BYTES = 8_000_000
+MOST_BYTES = 16_000_000  # holds the longest question, even if each character is escaped as 12 bytes
 MOST_PER_MINUTE = 6000  # requests from one address, except on loopback
 HEADERS = {
     "Content-Security-Policy": "default-src 'none'; style-src 'self'; img-src 'self' data:; "
@@ -23,15 +24,17 @@ HEADERS = {
     "Cross-Origin-Resource-Policy": "same-origin",
     "Cache-Control": "no-store",  # an opt-out holds from the next look at a page
 }
-_OPEN_TO_ALL = re.compile(rf"{SIGN_IN}|/api/health|/static/\w+\.\w+")
 _TOO_LARGE = f"The request is larger than {MOST_BYTES:,} bytes. Send less at a time."
 _WRONG_HOST = "This server answers only to its own name. Open it as localhost or 127.0.0.1."
 
 
 class Guard:
-    def __init__(self, app: ASGIApp, access: Access) -> None:
+    """The `public` routes need no token. Every other check holds for them too."""
+
+    def __init__(self, app: ASGIApp, access: Access, public: Sequence[BaseRoute]) -> None:
         self._app = app
         self._access = access
+        self._public = public
         self._minute = 0
         self._requests: Counter[str | None] = Counter()
 
@@ -55,7 +58,7 @@ class Guard:
         if not self._access.loopback and self._count(request) > MOST_PER_MINUTE:
             message = f"More than {MOST_PER_MINUTE:,} requests came in a minute. Wait a minute."
             return refusal(request, 429, message, {"Retry-After": "60"})
-        if not request.state.admitted and not _OPEN_TO_ALL.fullmatch(request.scope["path"]):
+        if not request.state.admitted and not self._is_public(request.scope):
             if not is_api(request):
                 return sign_in_form(request)
             message = "The token is missing or wrong. Send it as `Authorization: Bearer TOKEN`."
@@ -65,6 +68,9 @@ class Guard:
         if int(headers.get("content-length", 0)) > MOST_BYTES:
             return refusal(request, 413, _TOO_LARGE)
         return None
+
+    def _is_public(self, scope: Scope) -> bool:
+        return any(route.matches(scope)[0] is Match.FULL for route in self._public)
 
     def _count(self, request: Request) -> int:
         """The requests from this one's address in the clock's current minute."""

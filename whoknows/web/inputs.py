@@ -3,18 +3,26 @@
 from typing import Annotated
 
 from fastapi import Depends, Query, Request
+from fastapi.concurrency import run_in_threadpool
 
 from whoknows.serving.requests import MAX_TOP
 from whoknows.settings.digest import CENTURY
 from whoknows.web.directory import Directory
 
+Community = Annotated[
+    str | None,
+    Query(max_length=200, description="Which community, if the server has several."),
+]
 
-async def _current(request: Request) -> Directory:
-    request.state.directory = request.app.state.watcher.current()
+
+async def directory_of(request: Request, community: Community = None) -> Directory:
+    follower = request.app.state.watcher.follower(community)
+    request.state.community = follower.home.name
+    request.state.directory = follower.ready() or await run_in_threadpool(follower.current)
     return request.state.directory
 
 
-Current = Annotated[Directory, Depends(_current)]
+Current = Annotated[Directory, Depends(directory_of)]
 UserId = Annotated[str, Query(alias="id", description="The person's `user_id`.")]
 Search = Annotated[str, Query(max_length=200, description="Words that the name must hold.")]
 Top = Annotated[int, Query(ge=1, le=MAX_TOP, description="How many to name.")]

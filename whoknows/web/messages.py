@@ -19,6 +19,9 @@ class Ranking(Section):
 
     model_config = Section.model_config | {"defer_build": False}  # FastAPI needs it built
 
+    community: str | None = Field(
+        None, max_length=200, description="Which community, if the server has several."
+    )
     top: int = Field(5, ge=1, le=MAX_TOP, description="How many people to name.")
     model: Literal["router", "ql", "iglms"] = Field(
         "router",
@@ -26,8 +29,8 @@ class Ranking(Section):
     )
 
     def over(self, query: "Ranking") -> "Ranking":
-        given = self.model_dump(include={"top", "model"}, exclude_unset=True)
-        return query.model_copy(update=given)
+        given = self.model_fields_set & Ranking.model_fields.keys()
+        return query.model_copy(update={name: getattr(self, name) for name in given})
 
 
 class OneQuestion(Ranking, Question):
@@ -62,26 +65,6 @@ class BatchResults:
 class Suggestions:
     user_id: str
     questions: list[Suggestion]
-
-
-@dataclass(frozen=True)
-class LoadedModel:
-    id: str
-    community: str
-    synthetic: bool
-    trained: str
-    refreshed: str | None
-    newest_post: str
-    data_age_days: float
-
-
-@dataclass(frozen=True)
-class Health:
-    """`waiting`: nothing is published. `stale`: an older model answers. `failing`: none can."""
-
-    status: Literal["ok", "waiting", "stale", "failing"]
-    model: LoadedModel | None = None
-    problem: str | None = None
 
 
 @dataclass(frozen=True)

@@ -1,43 +1,21 @@
 """The pages."""
 
-from typing import Annotated
+import json
+import shlex
+from contextlib import suppress
 
-from fastapi import APIRouter, Form, Query, Request, Response
-from pydantic import BaseModel
+from fastapi import APIRouter, Request, Response
 
-from whoknows.serving.requests import BadRequest
 from whoknows.settings.digest import CENTURY
-from whoknows.web.directory import Directory, Gap, Kind
-from whoknows.web.inputs import Current, Days, Offset, Search, UserId
+from whoknows.web.directory import Gap, Kind
+from whoknows.web.inputs import Community, Current, Days, Offset, Search, UserId
 from whoknows.web.quality import quality_of
 from whoknows.web.rendering import page
+from whoknows.web.watcher import NoModel
 
 PER_PAGE = 20
-EXAMPLES = 3
 
 router = APIRouter(include_in_schema=False)
-
-
-class AskForm(BaseModel):
-    """The advisor checks it, so that a mistake comes back with the form still filled in."""
-
-    title: str = ""
-    body: str = ""
-    tags: str = ""
-    asker: str = ""
-    expertise_only: bool = False
-
-
-@router.get("/")
-def ask_by_link(
-    request: Request, directory: Current, form: Annotated[AskForm, Query()]
-) -> Response:
-    return _ask(request, directory, form)
-
-
-@router.post("/")
-def ask_by_form(request: Request, directory: Current, form: Annotated[AskForm, Form()]) -> Response:
-    return _ask(request, directory, form)
 
 
 @router.get("/open")
@@ -105,40 +83,23 @@ def topics_page(
 
 @router.get("/quality")
 def quality_page(request: Request, directory: Current) -> Response:
-    return page(
-        request, "quality", quality=quality_of(directory), problem=request.app.state.watcher.problem
-    )
+    problem = request.app.state.watcher.follower(directory.advisor.home.name).problem
+    return page(request, "quality", quality=quality_of(directory), problem=problem)
 
 
 @router.get("/docs")
-def api_page(request: Request) -> Response:
-    return page(request, "docs", api=request.app.openapi(), origin=request.base_url)
+def api_page(request: Request, community: Community = None) -> Response:
+    """Its example asks a question of the community's own, and can be pasted into a shell."""
+    watcher, title = request.app.state.watcher, "How do I begin?"
+    with suppress(NoModel):
+        title = next(iter(watcher.current(community).latest_titles(1)), title)
+    body = shlex.quote(json.dumps({"title": title, "top": 3}))
+    return page(request, "docs", api=request.app.openapi(), origin=_origin(request), body=body)
 
 
-def _ask(request: Request, directory: Directory, form: AskForm) -> Response:
-    routing = mistake = None
-    if (form.title + form.body + form.tags).strip():
-        try:
-            routing = directory.advisor.ask(
-                form.title,
-                form.body,
-                tags=[form.tags],
-                asker_id=form.asker or None,
-                expertise_only=form.expertise_only,
-            )
-        except BadRequest as error:
-            mistake = str(error)
-    elif request.method == "POST":
-        mistake = "Write a question first. A few words will do."
-    latest = directory.catalogue.questions.tail(50).filter(closed=False)["title"].reverse()
-    return page(
-        request,
-        "ask",
-        form=form,
-        routing=routing,
-        mistake=mistake,
-        examples=[title for title in latest if title][:EXAMPLES],
-    )
+def _origin(request: Request) -> str:
+    scheme = "https" if request.headers.get("x-forwarded-proto") == "https" else "http"
+    return f"{scheme}://{request.headers.get('x-forwarded-host') or request.url.netloc}"
 
 
 def _window(offset: int) -> slice:

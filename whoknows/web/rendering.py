@@ -1,33 +1,41 @@
 """Templates, and how they write numbers, dates and links."""
 
 import re
+import shlex
 from collections.abc import Mapping
-from datetime import datetime, timedelta
+from functools import partial
 from typing import Any
-from urllib.parse import urlencode
+from urllib.parse import quote, urlencode
 
 from fastapi import Request, Response
 from fastapi.responses import HTMLResponse, JSONResponse
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
-from whoknows.report.formats import chance
+from whoknows.report.formats import chance, counted, day, minute, span
 from whoknows.serving.catalogue import LATELY
-
-_UNITS = {"year": 365.25 * 86_400, "month": 30.44 * 86_400, "day": 86_400, "hour": 3600}
 
 
 def page(request: Request, name: str, status: int = 200, **context: Any) -> Response:
-    """Whoever has not been let in learns nothing of the community, not even its name."""
+    """Whoever has not been let in learns nothing of the communities, not even their names."""
     state, admitted = request.app.state, getattr(request.state, "admitted", False)
-    directory = getattr(request.state, "directory", state.watcher.directory)
-    html = _TEMPLATES.get_template(f"{name}.html").render(
-        admitted=admitted,
-        advisor=directory.advisor if directory and admitted else None,
-        has_token=state.access.token is not None,
-        path=request.scope["path"],
-        **context,
-    )
-    return HTMLResponse(html, status)
+    followers = state.watcher.followers if admitted else {}
+    asked_for = request.query_params.get("community") or state.watcher.default
+    community = getattr(request.state, "community", asked_for)
+    follower = followers.get(community)
+    directory = follower and getattr(request.state, "directory", follower.directory)
+    named = community if follower and len(followers) > 1 else None
+    shared = {
+        "admitted": admitted,
+        "advisor": directory.advisor if directory else None,
+        "communities": list(followers),
+        "community": community if follower else None,
+        "named_community": named,
+        "link": partial(link, community=named),
+        "has_token": state.access.token is not None,
+        "path": request.scope["path"],
+        "address": address_of(request),
+    }
+    return HTMLResponse(_TEMPLATES.get_template(f"{name}.html").render(shared | context), status)
 
 
 def refusal(
@@ -45,32 +53,23 @@ def is_api(request: Request) -> bool:
     return request.scope["path"].startswith(("/api/", "/openapi.json"))
 
 
-def link(path: str, **query: Any) -> str:
-    """Ids and names go in the query, where any character is safe."""
+def address_of(request: Request) -> str:
+    """The path and query that were asked for, as a link that stays on this site."""
+    query = request.scope["query_string"].decode("latin-1")
+    return f"/{quote(request.scope['path'].lstrip('/'))}?{query}".removesuffix("?")
+
+
+def link(path: str, /, **query: Any) -> str:
+    """Ids and names go in the query, where any character is safe.
+
+    In a template, and in the parts that it imports `with context`, a link keeps the community.
+    """
     given = urlencode({name: value for name, value in query.items() if value})
     return f"{path}?{given}" if given else path
 
 
-def counted(number: float, one: str, many: str | None = None) -> str:
-    return f"{number:,.10g} {one if number == 1 else many or f'{one}s'}"
-
-
-def day(time: datetime | str) -> str:
-    time = datetime.fromisoformat(time) if isinstance(time, str) else time
-    return f"{time.day}\xa0{time:%b}\xa0{time.year}"
-
-
 def initials(name: str) -> str:
     return "".join(re.findall(r"\b\w", name)[:2]).upper() or "?"
-
-
-def span(length: timedelta) -> str:
-    """In the largest unit of which there are two."""
-    seconds = length.total_seconds()
-    for unit, size in _UNITS.items():
-        if seconds >= 2 * size:
-            return counted(seconds // size, unit)
-    return counted(max(1, seconds // 60), "minute")
 
 
 _TEMPLATES = Environment(
@@ -84,9 +83,12 @@ _TEMPLATES.globals |= {"lately": LATELY.days, "link": link}
 _TEMPLATES.filters |= {
     "chance": chance,
     "counted": counted,
-    "day": day,
+    "day": lambda time: day(time).replace(" ", "\xa0"),
     "initials": initials,
+    "minute": minute,
     "number": "{:,}".format,
     "percent": "{:.0%}".format,
+    "shell": shlex.quote,
     "span": span,
 }
+_TEMPLATES.tests["web_link"] = lambda url: (url or "").startswith(("http://", "https://"))

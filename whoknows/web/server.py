@@ -9,6 +9,7 @@ import uvicorn
 from whoknows.errors import WhoknowsError
 from whoknows.web.access import Access
 from whoknows.web.app import create_app
+from whoknows.web.connections import ACCEPTED_AT_ONCE, Connection
 from whoknows.web.watcher import Watcher
 
 log = logging.getLogger(__name__)
@@ -31,10 +32,12 @@ class Server:
             access_log=False,
             server_header=False,
             ws="none",
+            http=Connection,
+            backlog=ACCEPTED_AT_ONCE,
             timeout_keep_alive=75,  # longer than clients and proxies keep an idle connection
             timeout_graceful_shutdown=5,
         )
-        self._uvicorn = uvicorn.Server(config)
+        self._uvicorn = _Uvicorn(config)
 
     def run(self) -> None:
         with self._socket, self._watcher.watching():
@@ -43,6 +46,14 @@ class Server:
 
     def stop(self) -> None:
         self._uvicorn.should_exit = True
+
+
+class _Uvicorn(uvicorn.Server):
+    async def startup(self, sockets: list[socket.socket] | None = None) -> None:
+        """asyncio takes `backlog` for the length of the queue too, which must stay long."""
+        await super().startup(sockets)
+        for listener in sockets or ():
+            listener.listen(socket.SOMAXCONN)
 
 
 def _resolve(host: str, port: int) -> tuple[socket.AddressFamily, tuple]:

@@ -6,8 +6,7 @@ from typing import Annotated
 from fastapi import APIRouter, Form, Request, Response
 from fastapi.responses import RedirectResponse
 
-from whoknows.web.access import COOKIE, SESSION_SECONDS
-from whoknows.web.rendering import page
+from whoknows.web.rendering import address_of, link, page
 
 SIGN_IN = "/sign-in"
 
@@ -17,35 +16,36 @@ router = APIRouter(include_in_schema=False)
 def sign_in_form(request: Request, then: str | None = None, wrong: bool = False) -> Response:
     """The form, which leads on to `then`, or else to the page that was asked for."""
     if then is None:
-        then = f"{request.scope['path']}?{request.scope['query_string'].decode()}".rstrip("?")
+        then = address_of(request) if request.method == "GET" else "/"
     response = page(request, "sign_in", 401, then=then, wrong=wrong)
     response.headers["WWW-Authenticate"] = "Bearer"
     return response
 
 
 @router.get(SIGN_IN)
-def offer(request: Request) -> Response:
-    return RedirectResponse("/", 303) if request.state.admitted else sign_in_form(request, "/")
+async def offer(request: Request, then: str = "/", wrong: bool = False) -> Response:
+    return _lead_to(then) if request.state.admitted else sign_in_form(request, then, wrong)
 
 
 @router.post(SIGN_IN)
-def sign_in(
+async def sign_in(
     request: Request, token: Annotated[str, Form()] = "", then: Annotated[str, Form()] = "/"
 ) -> Response:
-    access = request.app.state.access
-    if not access.is_token(token):
-        return sign_in_form(request, then, wrong=True)
-    on_this_site = re.fullmatch(r"/[a-z]*(\?.*)?", then)
-    response = RedirectResponse(then if on_this_site else "/", 303)
-    https = "https" in (request.scope["scheme"], request.headers.get("x-forwarded-proto"))
-    response.set_cookie(
-        COOKIE, access.new_session(), SESSION_SECONDS, secure=https, httponly=True, samesite="lax"
-    )
+    """It always leads on to a link, so that Back never meets a form to send again."""
+    if not request.app.state.access.is_token(token):
+        return _lead_to(link(SIGN_IN, then=then, wrong=True))
+    response = _lead_to(then)
+    request.app.state.access.sign_in(request, response)
     return response
 
 
 @router.post("/sign-out")
-def sign_out() -> Response:
-    response = RedirectResponse("/", 303)
-    response.delete_cookie(COOKIE)
+async def sign_out(request: Request) -> Response:
+    response = _lead_to("/")
+    request.app.state.access.sign_out(request, response)
     return response
+
+
+def _lead_to(address: str) -> Response:
+    on_this_site = re.fullmatch(r"(/|(/[\w-]+)+)(\?.*)?", address)
+    return RedirectResponse(address if on_this_site else "/", 303)

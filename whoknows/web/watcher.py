@@ -1,17 +1,17 @@
-"""Following what is published, so that a new model takes over without a pause."""
+"""Following what a workspace publishes, so that a new model takes over without a pause."""
 
 import logging
+import shlex
 import threading
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 
-from whoknows.errors import WhoknowsError
-from whoknows.serving.advisor import Advisor
-from whoknows.storage.workspace import Home, Workspace
+from whoknows.errors import WhoknowsError, did_you_mean
+from whoknows.storage.workspace import DEMO, Workspace
 from whoknows.web.directory import Directory
+from whoknows.web.follower import Follower
 
 LOOK_SECONDS = 0.5
-RETRY_SECONDS = 10.0  # a model that failed to load is costly to try again
 
 log = logging.getLogger(__name__)
 
@@ -20,79 +20,85 @@ class NoModel(WhoknowsError):
     """Nothing is published yet."""
 
 
+class WhichCommunity(WhoknowsError):
+    """The request names none, and there are several."""
+
+
+class NoSuchCommunity(WhichCommunity):
+    pass
+
+
 class Watcher:
-    """A request reads `directory` once and keeps it, so it never sees two models."""
+    """Follows every community of the workspace that has a model, or `only` one."""
 
-    def __init__(self, workspace: Workspace, community: str | None, open_days: float) -> None:
-        self.directory: Directory | None = None
-        self.problem: str | None = None  # why the published model is not the one that answers
-        self._workspace = workspace
-        self._community = community
+    def __init__(self, workspace: Workspace, only: str | None, open_days: float) -> None:
+        self.workspace, self.only = workspace, only
+        self.followers: dict[str, Follower] = {}  # replaced whole, since requests read it
+        self.default: str | None = None  # for a request that names no community
         self._open_days = open_days
-        self._turn = threading.Lock()
 
-    def current(self) -> Directory:
-        if self.directory and self.directory.advisor.successor():  # it shows what was withdrawn
-            self.look()
-        if directory := self.directory:
-            return directory
-        if self.problem:
-            raise WhoknowsError(self.problem)
-        raise NoModel(
-            "No model is published yet. Train one with `whoknows run SOURCE` or `whoknows demo`."
-        )
+    def current(self, community: str | None = None) -> Directory:
+        """A request takes this once and keeps it, so it never sees two models."""
+        return self.follower(community).current()
+
+    def follower(self, community: str | None) -> Follower:
+        followers, name = self.followers, community or self.default
+        if not followers:
+            raise NoModel(f"No model is published yet. Train one with `{self.command_to_train}`.")
+        if name is None:
+            raise WhichCommunity(
+                f"This server has several communities: {', '.join(followers)}. "
+                "Name one, as in `?community=NAME`."
+            )
+        if name not in followers:
+            raise NoSuchCommunity(
+                f"This server has no community called {name!r}. {did_you_mean(name, followers)}"
+            )
+        return followers[name]
+
+    @property
+    def command_to_train(self) -> str:
+        named = ["--community", self.only] if self.only else []
+        return self.command("run", "SOURCE", *named)
+
+    def command(self, *words: str) -> str:
+        """A command that works on this server's workspace, from any folder."""
+        return shlex.join(["whoknows", *words, "--workspace", str(self.workspace.root)])
 
     @contextmanager
     def watching(self) -> Iterator[None]:
-        """Load the published model, then look for newer ones in the background."""
-        self._home()  # a wrong or missing --community stops the command
+        """Load the published models, then look for newer ones in the background."""
+        if self.only and self.workspace.published():
+            self.workspace.pick(self.only)  # a wrong --community stops the command
         self.look()
-        if not self.directory and not self.problem:
-            log.warning("There is no model in %s yet. Waiting for one.", self._workspace.root)
+        if not self.followers:
+            log.warning("There is no model yet. Waiting for `%s`.", self.command_to_train)
         done = threading.Event()
 
-        def follow() -> None:
-            while not done.wait(RETRY_SECONDS if self.problem else LOOK_SECONDS):
-                self.look()
+        def keep_looking() -> None:
+            while not done.wait(LOOK_SECONDS):
+                with suppress(OSError):  # such as a mount that is away for a moment
+                    self.look()
 
-        threading.Thread(target=follow, name="watcher", daemon=True).start()
+        threading.Thread(target=keep_looking, name="watcher", daemon=True).start()
         try:
             yield
         finally:
             done.set()
 
     def look(self) -> None:
-        with self._turn:
-            self._look()
+        followers = {
+            home.name: self.followers.get(home.name) or Follower(home, self._open_days)
+            for home in self.workspace.published()
+            if self.only in (None, home.name)
+        }
+        for follower in followers.values():
+            follower.look()
+        self.followers, self.default = followers, self._default_among(list(followers))
 
-    def _look(self) -> None:
-        try:
-            self._catch_up()
-            self.problem = None
-        except Exception as error:  # whatever is wrong with the new model, the old one goes on
-            foreseen = isinstance(error, WhoknowsError)
-            cause = error if foreseen else f"{error!r}. Train it again with `whoknows run`."
-            problem = f"The published model cannot be loaded. {cause}"
-            if problem != self.problem:
-                log.error("%s", problem, exc_info=not foreseen)
-            self.problem = problem
-            if self.directory and self.directory.advisor.successor():
-                self.directory = None
-
-    def _catch_up(self) -> None:
-        home, old = self._home(), self.directory
-        if home is None:
-            self.directory = None
-        elif not (old and old.advisor.home == home and old.advisor.is_current()):
-            new = Directory(Advisor(home), self._open_days)
-            new.warm()
-            self.directory = new
-            log.info("Answering for %s with model %s.", home.name, new.advisor.release.id)
-
-    def _home(self) -> Home | None:
-        """A real community stays, whatever joins it in the workspace. The demo gives way."""
-        published = self._workspace.published()
-        advisor = self.directory and self.directory.advisor
-        if advisor and not advisor.synthetic and advisor.home in published:
-            return advisor.home
-        return self._workspace.pick(self._community) if published else None
+    def _default_among(self, names: list[str]) -> str | None:
+        """A real community stays the default, whatever joins it. The demo gives way."""
+        real = [name for name in names if name != DEMO] or names
+        if self.default in real:
+            return self.default
+        return real[0] if len(real) == 1 else None

@@ -54,7 +54,8 @@ class Replay:
         people = whole.people.select("id", "name", person=pl.int_range(pl.len(), dtype=pl.Int32))
         return replace(
             whole,
-            questions=asked.with_columns(open=pl.Series(~answered)),
+            texts=whole.texts.head(asked.height),
+            states=whole.states.head(asked.height).with_columns(unanswered=pl.Series(~answered)),
             people=people.join(latest, on="person", how="left", maintain_order="left"),
             answers=answers,
             newest=now,

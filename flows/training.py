@@ -95,7 +95,13 @@ def take_in_new_posts(
         served = {
             "history": history,
             "router": run(serving.observe, stored["router"], history, label="observe:router"),
-            "catalogue": run(serving.catalogue, parsed.tables, history, stored["encoder"]),
+            "catalogue": run(
+                serving.catalogue,
+                parsed.tables,
+                history,
+                stored["encoder"],
+                earlier=stored.get("catalogue"),
+            ),
         }
         run(
             publishing.publish_refresh,

@@ -4,8 +4,10 @@ from whoknows.history import History
 from whoknows.models.model import Model
 from whoknows.models.registry import model_class
 from whoknows.models.router.model import Router
-from whoknows.serving.catalogue import Catalogue, build_catalogue
+from whoknows.serving.catalogue import Catalogue
+from whoknows.serving.cataloguing import catalogue_of
 from whoknows.settings import Settings
+from whoknows.storage.artifacts import Artifact
 from whoknows.storage.tables import Tables
 from whoknows.tasks.stage import stage
 from whoknows.text.encoder import Encoder
@@ -24,6 +26,8 @@ def observe(router: Router, history: History) -> Router:
 
 
 @stage(lambda shown: f"{len(shown.questions):,} titles, {len(shown.people):,} names")
-def catalogue(tables: Tables, history: History, encoder: Encoder) -> Catalogue:
+def catalogue(
+    tables: Tables, history: History, encoder: Encoder, *, earlier: Artifact | None = None
+) -> Catalogue:
     """Gathers the names, titles and links that people are shown."""
-    return build_catalogue(tables.community(), history, encoder)
+    return catalogue_of(tables, history, encoder, earlier)

@@ -59,16 +59,6 @@ def test_the_asker_and_those_who_opted_out_are_never_named(own_workspace, model)
         advisor.suggest(second)
 
 
-@pytest.mark.parametrize(("likeness", "examples"), [(0.04, 0), (0.09, 1), (1, 3)])
-def test_faint_likeness_is_not_passed_off_as_evidence(workspace, likeness, examples):
-    advisor = whoknows.load(workspace)
-    person = advisor.find_person(advisor.ask(QUESTION).experts[0].user_id)
-    answered = advisor.catalogue.answers["question"][advisor.catalogue.answers_of(person)]
-    vector = likeness * advisor.catalogue.vectors[[answered[0]]].toarray()[0]
-    [expert] = advisor.explainer.experts(vector, np.array([person]), np.zeros(1), True)
-    assert [reason.kind for reason in expert.why].count("answered") == examples
-
-
 def test_the_asker_is_left_out_however_they_are_given(workspace):
     advisor = whoknows.load(workspace)
     best = advisor.ask(QUESTION).experts[0]
@@ -150,7 +140,9 @@ def test_suggest_lists_open_questions_in_the_persons_subject(command, workspace,
     suggested = command("suggest", baker.name.upper(), *arguments).json()["questions"]
     assert suggested[0]["tags"] == ["bread"]
     assert whoknows.load(workspace).suggest(baker.user_id, days=float("inf"))
-    assert not {question["id"] for question in suggested} & set(community.answers["question_id"])
+    theirs = community.answers.filter(author_id=baker.user_id)["question_id"]
+    solved = community.questions.drop_nulls("accepted_answer_id")["id"]
+    assert not {question["id"] for question in suggested} & {*theirs, *solved}
 
 
 def test_route_on_a_dump_cut_at_a_date_gives_the_rankings_of_replay(

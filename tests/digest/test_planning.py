@@ -9,7 +9,7 @@ from whoknows.digest.outcomes import follow_up, lateness, outlook
 from whoknows.digest.planning import plan
 from whoknows.digest.roster import Roster
 from whoknows.digest.situation import Situation
-from whoknows.serving.catalogue import build_catalogue
+from whoknows.serving.cataloguing import build_catalogue
 from whoknows.serving.preferences import Preferences
 from whoknows.settings.digest import DigestSettings
 from whoknows.storage.asked import ASKS
@@ -22,17 +22,13 @@ def catalogue(community, history, encoder):
     return build_catalogue(community, history, encoder)
 
 
-def test_a_bot_leaves_a_question_open_unless_its_reply_is_accepted(community, history, encoder):
-    by_bots = replace(community, answers=community.answers.with_columns(by_bot=True))
-    is_open = build_catalogue(by_bots, history, encoder).questions["open"]
-    unsettled = pl.col("accepted_answer_id").is_null() & pl.col("closed").ne_missing(True)
-    assert is_open.to_list() == community.questions.select(unsettled).to_series().to_list()
-
-
 def start(catalogue, open_questions, **settings):
     """The newest so many questions are open."""
     is_open = pl.int_range(pl.len()) >= pl.len() - open_questions
-    catalogue = replace(catalogue, questions=catalogue.questions.with_columns(open=is_open))
+    states = catalogue.states.with_columns(
+        settled=pl.when(~is_open).then(catalogue.texts["created"])
+    )
+    catalogue = replace(catalogue, states=states, replies=catalogue.replies.clear())
     roster = Roster.of(Preferences(), catalogue.people)
     return Situation(catalogue, roster, ASKS.to_frame(), DigestSettings(**settings), NOW)
 
@@ -58,8 +54,8 @@ def test_askers_and_people_who_have_left_are_skipped(catalogue):
     recent = catalogue.people.with_row_index().filter(
         pl.col("last_answer") >= catalogue.newest - timedelta(days=20)
     )
-    questions = situation.catalogue.questions.with_columns(asker_id=pl.lit(recent["id"][0]))
-    pairs = planned(replace(situation, catalogue=replace(catalogue, questions=questions)))
+    questions = situation.catalogue.texts.with_columns(asker_id=pl.lit(recent["id"][0]))
+    pairs = planned(replace(situation, catalogue=replace(situation.catalogue, texts=questions)))
     assert set(pairs["person"]) == set(recent["index"][1:21])
 
 
@@ -84,15 +80,15 @@ def test_a_retagged_question_goes_to_new_people_at_once(catalogue):
     first = start(catalogue, 1)
     second = later(first, hours=1)
     assert planned(second).is_empty()
-    retagged = second.catalogue.questions.with_columns(tags=pl.lit(["moved"]))
-    pairs = planned(replace(second, catalogue=replace(catalogue, questions=retagged)))
+    retagged = second.catalogue.texts.with_columns(tags=pl.lit(["moved"]))
+    pairs = planned(replace(second, catalogue=replace(second.catalogue, texts=retagged)))
     assert len(set(pairs["person"]) - set(planned(first)["person"])) == 3
 
 
 def test_between_frequent_digests_someone_in_demand_is_kept_for_good_questions(catalogue):
-    questions = catalogue.questions.with_columns(open=pl.int_range(pl.len()) == pl.len() - 1)
+    questions = catalogue.texts
     busy = questions.with_columns(created=pl.lit(catalogue.newest)).tail(8)
-    catalogue = replace(catalogue, questions=pl.concat([questions.head(-8), busy]))
+    catalogue = replace(catalogue, texts=pl.concat([questions.head(-8), busy]))
     star = catalogue.people["last_answer"].arg_max()
 
     def asked(chance, hours_since_last):

@@ -63,7 +63,7 @@ def test_no_withdrawn_title_is_in_any_output(seed, tmp_path, monkeypatch):
 
     def failing_after_the_read():
         with monkeypatch.context() as patch:
-            patch.setattr("whoknows.tasks.serving.build_catalogue", lambda *_: 1 / 0)
+            patch.setattr("whoknows.tasks.serving.catalogue_of", lambda *_: 1 / 0)
             refresh(desk.path, workspace)
 
     steps = [

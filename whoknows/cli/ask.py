@@ -48,9 +48,7 @@ def ask(
         expertise_only=expertise_only,
     )
     if as_json:
-        print_json(
-            {"community": advisor.home.name, "experts": routing.experts, "note": routing.note}
-        )
+        print_json({"community": advisor.home.name, **vars(routing)})
     else:
         say_whose(advisor)
         say_routing(routing)

@@ -9,8 +9,9 @@ from whoknows.report.formats import as_json, chance
 from whoknows.report.headlines import as_text, headlines
 
 if TYPE_CHECKING:
-    from whoknows.serving.advisor import Advisor, Routing
+    from whoknows.serving.advisor import Advisor
     from whoknows.serving.reasons import Expert
+    from whoknows.serving.routing import Routing
 
 
 def printable(text: str) -> str:
@@ -43,8 +44,8 @@ def say_whose(advisor: "Advisor") -> None:
 
 
 def say_routing(routing: "Routing") -> None:
-    if routing.note:
-        say(routing.note)
+    for remark in filter(None, [*routing.remarks, routing.note]):
+        say(remark)
     for place, expert in enumerate(routing.experts, 1):
         active = f"last active {expert.last_active:%Y-%m-%d}"
         say(

@@ -6,7 +6,7 @@ from whoknows.cli import options
 from whoknows.cli.output import print_json, say, say_reasons, say_whose, standing
 
 
-@click.command(epilog="PERSON is an id or a name.")
+@click.command(epilog="PERSON is an id, a handle or a name.")
 @click.argument("person", nargs=-1, required=True, metavar="PERSON")
 @options.top
 @options.usual
@@ -21,9 +21,10 @@ def suggest(
     """List the open questions that suit one person."""
     from whoknows.loading import load
 
-    who, days = " ".join(person), options.settings_of(workspace, assignments).digest.open_days
+    who, settings = " ".join(person), options.settings_of(workspace, assignments)
+    days = settings.digest.open_days
     advisor = load(workspace, community)
-    suggestions = advisor.suggest(who, top=top, days=days)
+    suggestions = advisor.suggest(who, top=top, days=days, settings=settings.open)
     if as_json:
         user_id = advisor.catalogue.people["id"][advisor.find_person(who)]
         print_json({"user_id": user_id, "questions": suggestions})

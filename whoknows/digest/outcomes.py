@@ -23,14 +23,14 @@ def outlook(catalogue: Catalogue, created: pl.Series) -> np.ndarray:
     firsts = catalogue.answers.group_by("question").agg(first=pl.col("created").min())
     settled = (
         catalogue.questions.select(
-            "created", "open", question=pl.int_range(pl.len(), dtype=pl.Int32)
+            "created", "unanswered", question=pl.int_range(pl.len(), dtype=pl.Int32)
         )
         .filter(pl.col("created") < catalogue.newest - SETTLED)
         .join(firsts, on="question", how="left")
     )
     waits = (settled["first"] - settled["created"]).drop_nulls().sort()
     answered_later = len(waits) - waits.search_sorted(catalogue.newest - created).to_numpy()
-    return (answered_later + 1) / (answered_later + settled["open"].sum() + 2)
+    return (answered_later + 1) / (answered_later + settled["unanswered"].sum() + 2)
 
 
 def lateness(catalogue: Catalogue, created: pl.Series) -> list[np.ndarray]:

@@ -19,7 +19,8 @@ from whoknows.digest.situation import Situation
 from whoknows.digest.tastes import Tastes
 from whoknows.serving.advisor import ROUTER, Advisor
 from whoknows.serving.preferences import read_preferences
-from whoknows.settings.digest import DigestSettings
+from whoknows.settings.digest import CENTURY, DigestSettings
+from whoknows.settings.open import OpenSettings
 from whoknows.storage.asked import Ask, Record
 from whoknows.work import progress
 
@@ -48,7 +49,9 @@ class _Round:
         self.report = Report(
             advisor.home.name,
             sent=send,
-            open_questions=len(advisor.open_rows(settings.open_days)),
+            open_questions=len(
+                advisor.open_rows(settings.open_days, OpenSettings(quiet_days=CENTURY))
+            ),
             notes=self.roster.notes + Tastes(self.roster).notes(self.catalogue.questions),
             follow_up=follow_up(self.catalogue, self.record.asks()),
         )
@@ -109,7 +112,9 @@ class _Round:
 
     def _chances(self, rows: np.ndarray) -> Iterator[np.ndarray]:
         """A question that is no longer open is scored as it was before its answers."""
-        moments = self.catalogue.questions[rows].select(pl.when(~pl.col("open")).then("created"))
+        moments = self.catalogue.questions[rows].select(
+            pl.when(~pl.col("unanswered")).then("created")
+        )
         questions = self.advisor.history.questions[rows].known_at(moments.to_series())
         for _, scores in self.advisor.scores(ROUTER, questions):
             yield scores

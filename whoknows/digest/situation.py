@@ -14,7 +14,9 @@ from whoknows.digest.tastes import Tastes
 from whoknows.errors import WhoknowsError
 from whoknows.history import rows_of
 from whoknows.serving.catalogue import Catalogue
-from whoknows.settings.digest import DigestSettings
+from whoknows.serving.open_questions import open_rows
+from whoknows.settings.digest import CENTURY, DigestSettings
+from whoknows.settings.open import OpenSettings
 
 # Rows of the catalogue's questions -> blocks of their chances for all of its people.
 Chances = Callable[[np.ndarray], Iterator[np.ndarray]]
@@ -51,7 +53,8 @@ class Situation:
     def due(self) -> pl.DataFrame:
         """The open questions with `places` left, greatest `worth` first. `barred` are not asked."""
         catalogue, settings = self.catalogue, self.settings
-        rows = catalogue.open_rows(settings.open_days)
+        # Nothing is reopened until those who have replied already are barred.
+        rows = open_rows(catalogue, settings.open_days, OpenSettings(quiet_days=CENTURY))
         rows = rows[np.diff(catalogue.vectors.indptr)[rows] > 0]  # some word of it is known
         if len(rows) > MOST_QUESTIONS:
             raise WhoknowsError(

@@ -14,7 +14,7 @@ Row = dict[str, Any]
 LEADERS_SHOWN = 3
 # The groups of settings that can change a figure. The report lists them, so its key covers them.
 SHOWN_SETTINGS = tuple(
-    name for name in Settings.model_fields if name not in ("live", "digest", "operations")
+    name for name in Settings.model_fields if name not in ("live", "open", "digest", "operations")
 )
 _PROTOCOL_TABLES = "worker_auc", "held_out", "replay", "signals", "by_activity"
 
@@ -62,10 +62,10 @@ def named_subjects(catalogue: Catalogue, opted_out: np.ndarray) -> pl.DataFrame:
     names = catalogue.people["name"].to_list()
 
     def named(leaders: list[Row]) -> str:
-        willing = [leader for leader in leaders if not opted_out[leader["person"]]]
         return "; ".join(
-            f"{names[one['person']]} ({one['answers']})" for one in willing[:LEADERS_SHOWN]
+            f"{names[one['person']]} ({one['answers']})" for one in leaders[:LEADERS_SHOWN]
         )
 
-    leaders = [named(leaders) for leaders in catalogue.subjects["leaders"].to_list()]
-    return catalogue.subjects.with_columns(pl.Series("leaders", leaders, pl.String))
+    subjects = catalogue.subjects_among(~opted_out)
+    leaders = [named(leaders) for leaders in subjects["leaders"].to_list()]
+    return subjects.with_columns(pl.Series("leaders", leaders, pl.String))

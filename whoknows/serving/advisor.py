@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import replace
 from datetime import datetime
 from functools import cached_property
 from pathlib import Path
@@ -15,11 +15,17 @@ from whoknows.errors import WhoknowsError
 from whoknows.history import History, Questions, rows_of
 from whoknows.models.candidates import Candidates
 from whoknows.serving.catalogue import Catalogue
+from whoknows.serving.names import folded
+from whoknows.serving.open_questions import open_rows
 from whoknows.serving.opt_outs import OptOuts
 from whoknows.serving.published import ROUTER, Published
 from whoknows.serving.reasons import Expert, Explainer
 from whoknows.serving.requests import MAX_TOP, BadRequest, Question, questions_from
+from whoknows.serving.routing import Named, Routing, Suggestion
 from whoknows.settings import Settings
+from whoknows.settings.loading import load_settings
+from whoknows.settings.open import OpenSettings
+from whoknows.sources.tags import split_tags
 from whoknows.storage.latest_read import latest_read
 from whoknows.storage.releases import Release, read_releases
 from whoknows.storage.workspace import DEMO, Home
@@ -35,27 +41,6 @@ UNKNOWN_WORDS = (
 )
 NOBODY = "Nobody is left to ask: everyone who has answered here is the asker or has opted out."
 _SCORES_AT_ONCE = 4_000_000
-
-
-@dataclass(frozen=True)
-class Routing:
-    """Who should answer one question, best first. `note` says why, when nobody is named."""
-
-    id: str | None
-    experts: list[Expert]
-    note: str | None = None
-
-
-@dataclass(frozen=True)
-class Suggestion:
-    """An open question for one person. `expert` has their chance of answering it, and why."""
-
-    id: str
-    title: str
-    url: str | None
-    created: datetime
-    tags: list[str]
-    expert: Expert
 
 
 class Advisor:
@@ -104,10 +89,8 @@ class Advisor:
     ) -> Routing:
         """Who should answer, and why. `expertise_only` ignores whether people are still around.
 
-        An asker who has answered here may also be given by name.
+        The asker may be given by id, handle or name.
         """
-        if isinstance(asker_id, str) and (row := self._row_of(asker_id)) is not None:
-            asker_id = self.catalogue.people["id"][row]
         question = dict(title=title, body=body, tags=tags, asker_id=asker_id, created=created)  # noqa: C408
         if expertise_only and model == ROUTER:
             model = EXPERTISE
@@ -127,65 +110,123 @@ class Advisor:
             table = read_questions(Path(questions), self.settings.source)
         else:
             table = questions_from(questions)
+        if newer := self.successor():
+            return newer.route(table, top=top, model=model)
+        tags = [self._tags(typed or []) for typed in table["tags"].to_list()]
+        askers = [self._askers(typed) for typed in table["asker_id"]]
+        ids = self.catalogue.people["id"]
+        table = table.with_columns(
+            tags=pl.Series(tags, dtype=pl.List(pl.String)),
+            asker_id=pl.Series(
+                [ids[a[0]] if a else None for a in askers], dtype=pl.String
+            ).fill_null(table["asker_id"]),
+        )
         routings = []
         for rows in progress(blocks(table.height, 2000), "Routing"):
-            routings += self.rank(self.encoder.encode(table[rows]), top=top, model=model)
-        return routings
+            barred = [(found or [])[1:] for found in askers[rows]]
+            routings += self._rank(self.encoder.encode(table[rows]), top, model, barred)
+        allowed = self.allowed()
+        return [
+            replace(
+                routing,
+                left_out=None if found is None else [self._named(r) for r in found if allowed[r]],
+                unknown_tags=[tag for tag in its_tags if tag not in self.catalogue.tags],
+            )
+            for routing, found, its_tags in zip(routings, askers, tags, strict=True)
+        ]
 
     def rank(self, questions: Questions, *, top: int = 5, model: str = ROUTER) -> list[Routing]:
         """`route` for questions that are already encoded."""
-        _check_top(top)
         if newer := self.successor():
             return newer.rank(questions, top=top, model=model)
-        people, scores = self._top(model, questions, top)
-        routings = []
-        for row, (id_, vector) in enumerate(
-            zip(questions.table["id"], self._vectors(questions), strict=True)
-        ):
-            named = people[row] >= 0
-            if vector is None or not named.any():
-                routings.append(Routing(id_, [], UNKNOWN_WORDS if vector is None else NOBODY))
-                continue
-            best = people[row, named], scores[row, named]
-            routings.append(Routing(id_, self.explainer.experts(vector, *best, model == ROUTER)))
-        return routings
+        return self._rank(questions, top, model, [[]] * len(questions))
 
-    def suggest(self, person: str, *, top: int = 5, days: float | None = None) -> list[Suggestion]:
-        """The open questions that this person, given by id or name, is likeliest to answer."""
+    def rank_open(self, rows: np.ndarray, *, top: int = 5) -> list[Routing]:
+        """Whom to ask about these rows of the catalogue. Not those who have replied already."""
+        barred = self.catalogue.answerers_of(rows)
+        return self._rank(self.history.questions[rows], top, ROUTER, barred)
+
+    def explain(self, rows: np.ndarray, people: np.ndarray, chances: np.ndarray) -> list[Expert]:
+        """For pairs of a question and a person, as rows of the catalogue: why that person."""
+        return [
+            self.explainer.experts(vector.toarray(), people[[at]], chances[[at]], True)[0]
+            for at, vector in enumerate(self.catalogue.vectors[rows])
+        ]
+
+    def knowing(self, rows: np.ndarray) -> np.ndarray:
+        """Those questions × people: whether `explain` would give `knowledge` as the basis."""
+        return self.explainer.knowing(rows)
+
+    def suggest(
+        self,
+        person: str,
+        *,
+        top: int = 5,
+        days: float | None = None,
+        settings: OpenSettings | None = None,
+    ) -> list[Suggestion]:
+        """The open questions that this person is likeliest to answer."""
         _check_top(top)
         if newer := self.successor():
-            return newer.suggest(person, top=top, days=days)
-        row = self.find_person(person)
-        rows = self.open_rows(days)
-        askers = self.catalogue.questions["asker_id"].gather(rows)
-        rows = rows[askers.ne_missing(self.catalogue.people["id"][row]).to_numpy()]
+            return newer.suggest(person, top=top, days=days, settings=settings)
+        row, catalogue = self.find_person(person), self.catalogue
+        rows = self.open_rows(days, settings)
+        askers = catalogue.texts["asker_id"].gather(rows)
+        rows = rows[askers.ne_missing(catalogue.people["id"][row]).to_numpy()]
+        rows = np.setdiff1d(rows, catalogue.answers["question"][catalogue.answers_of(row)])
         questions = self.history.questions[rows]
         chances = np.zeros(len(rows), np.float32)
         for block, scores in self.scores(ROUTER, questions):
             chances[block] = scores[:, row]
         best = np.argsort(-chances, kind="stable")
         best = best[np.diff(questions.words.indptr)[best] > 0][:top]
-        shown = self.catalogue.questions[rows[best]].select("id", "title", "url", "created", "tags")
+        experts = self.explain(rows[best], np.full(len(best), row), chances[best])
+        shown = catalogue.texts[rows[best]].select(
+            "id", "title", "url", "created", "tags", "excerpt"
+        )
         return [
-            Suggestion(
-                *facts, *self.explainer.experts(vector, np.array([row]), chances[[at]], True)
-            )
-            for at, facts, vector in zip(
-                best, shown.rows(), self._vectors(questions[best]), strict=True
-            )
-            if vector is not None
+            Suggestion(**facts, expert=e)
+            for facts, e in zip(shown.to_dicts(), experts, strict=True)
         ]
 
-    def open_rows(self, days: float | None = None) -> np.ndarray:
-        """Rows of the catalogue's open questions, oldest first."""
-        return self.catalogue.open_rows(self.settings.digest.open_days if days is None else days)
+    def open_rows(
+        self,
+        days: float | None = None,
+        settings: OpenSettings | None = None,
+        now: datetime | None = None,
+    ) -> np.ndarray:
+        """Rows of the catalogue's open questions, oldest first, at the newest post or `now`.
+
+        Without `settings`, those in `whoknows.toml` hold.
+        """
+        catalogue = self.catalogue
+        days = self.settings.digest.open_days if days is None else days
+        settings = settings or load_settings(self.home.workspace.root).open
+        # A source in another time zone may be ahead of the clock, and its answers still count.
+        return open_rows(catalogue, days, settings, now and max(now, catalogue.newest))
+
+    def asker_names(self, rows: np.ndarray) -> list[str | None]:
+        """Who asked these questions. None for someone unknown, or who has opted out."""
+        texts = self.catalogue.texts[rows]
+        askers = texts.select(id="asker_id", name="asker", handle="asker_handle")
+        askers = askers.drop_nulls("id").unique()
+        names = dict(askers.filter(~OptOuts(self.home, askers).mask()).select("id", "name").rows())
+        return [names.get(id_) for id_ in texts["asker_id"]]
 
     def find_person(self, person: str) -> int:
-        """The catalogue's row for an id, or else for a name in any letter case."""
-        if (row := self._row_of(person := str(person))) is not None:
-            return row
-        holds_it = pl.col("name").str.to_lowercase().str.contains(person.lower(), literal=True)
-        near = _offered(self.catalogue.people.filter(self.allowed(), holds_it))
+        """The catalogue's row for an id, a handle or a name. One who has opted out is not found."""
+        people, allowed, person = self.catalogue.people, self.allowed(), str(person)
+        found = [row for row in self.catalogue.finder.closest(person) if allowed[row]]
+        if len(found) == 1:
+            return found[0]
+        if found:
+            raise BadRequest(
+                f"{len(found)} people are called {person.strip()!r}. "
+                f"Give the id of {_offered(people[found])}."
+            )
+        wanted = folded(person)
+        holds_it = np.array([wanted in folded(name) for name in people["name"]])
+        near = _offered(people.filter(allowed & holds_it))
         raise BadRequest(
             f"Nobody with the id or name {person!r} has answered in {self.home.name}, or they have "
             f"opted out. {f'Did you mean {near}?' if near else 'Check the spelling.'}"
@@ -229,18 +270,34 @@ class Advisor:
     def explainer(self) -> Explainer:
         return self.published.explainer
 
-    def _row_of(self, person: str) -> int | None:
-        """Someone who has opted out is not found."""
-        people, wanted = self.catalogue.people.with_row_index("row"), person.strip()
-        found = people.filter(id=wanted)
-        if found.is_empty():
-            found = people.filter(pl.col("name").str.to_lowercase() == wanted.lower())
-        found = found.filter(self.allowed()[found["row"].to_numpy()])
-        if found.height > 1:
-            raise BadRequest(
-                f"{found.height} people are called {wanted!r}. Give the id of {_offered(found)}."
-            )
-        return found["row"][0] if found.height else None
+    def _tags(self, typed: list[str]) -> list[str]:
+        tags = [tag.lower() for tag in typed]
+        return tags and split_tags(tags, [tag for tag in self.catalogue.tags if " " in tag])
+
+    def _askers(self, typed: str | None) -> list[int] | None:
+        """Of several who bear the name, any may be the asker."""
+        return self.catalogue.finder.closest(typed) if typed else None
+
+    def _named(self, person: int) -> Named:
+        return Named(self.catalogue.people["id"][person], self.catalogue.people["name"][person])
+
+    def _rank(
+        self, questions: Questions, top: int, model: str, barred: list[list[int]]
+    ) -> list[Routing]:
+        """`barred` has, for each question, those besides its asker who are not to be named."""
+        _check_top(top)
+        people, scores = self._top(model, questions, top + max(map(len, barred), default=0))
+        routings = []
+        for row, (id_, vector) in enumerate(
+            zip(questions.table["id"], self._vectors(questions), strict=True)
+        ):
+            named = np.flatnonzero(~np.isin(people[row], [-1, *barred[row]]))[:top]
+            if vector is None or not len(named):
+                routings.append(Routing(id_, [], UNKNOWN_WORDS if vector is None else NOBODY))
+                continue
+            best = people[row, named], scores[row, named]
+            routings.append(Routing(id_, self.explainer.experts(vector, *best, model == ROUTER)))
+        return routings
 
     def _top(self, model: str, questions: Questions, count: int) -> tuple[np.ndarray, np.ndarray]:
         allowed = self.allowed()

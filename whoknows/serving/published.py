@@ -13,7 +13,7 @@ import numpy as np
 from whoknows.history import History, Questions, rows_of
 from whoknows.models.model import Model
 from whoknows.models.registry import model_class
-from whoknows.serving.catalogue import Catalogue, build_catalogue
+from whoknows.serving.catalogue import Catalogue
 from whoknows.serving.reasons import Explainer
 from whoknows.settings import Settings
 from whoknows.storage.latest_read import Read
@@ -63,7 +63,9 @@ class Published:
         stored = self._store.named(self.release.artifacts["catalogue"])
         if not self._tables or (not self._is_behind and stored.is_whole()):
             return stored.load(Catalogue)
-        return build_catalogue(self._latest().community(), self.history, self.encoder)
+        from whoknows.serving.cataloguing import catalogue_of  # slow to import
+
+        return catalogue_of(self._latest(), self.history, self.encoder, stored)
 
     @cached_property
     def explainer(self) -> Explainer:

@@ -13,8 +13,8 @@ from whoknows.serving.catalogue import LATELY, Catalogue
 EXAMPLES = 3
 TOPICS_SHOWN = 3
 LATEST_ANSWERS = 3000  # examples come from these, which bounds the work for prolific people
-LEAST_LIKENESS = 0.05
-CLEAR_LIKENESS = 0.1  # below it only the closest is shown: more would be little better than chance
+LEAST_LIKENESS = 0.05  # of two people
+CLEAR_LIKENESS = 0.2
 
 
 @dataclass(frozen=True)
@@ -33,6 +33,7 @@ class Expert:
     url: str | None
     score: float
     chance: float | None  # of answering; only the router's scores are chances
+    basis: Literal["knowledge", "activity"]  # knowledge: they have answered a like question
     last_active: datetime
     topics: list[str]
     why: list[Reason]
@@ -61,6 +62,7 @@ class Explainer:
         experts = []
         for person, score in zip(people.tolist(), scores.tolist(), strict=True):
             record = self._record(person)
+            examples = self._examples(record, vector)
             experts.append(
                 Expert(
                     user_id=record.facts["id"],
@@ -68,19 +70,29 @@ class Explainer:
                     url=record.facts["url"],
                     score=score,
                     chance=score if are_chances else None,
+                    basis="knowledge" if examples else "activity",
                     last_active=record.facts["last_active"],
                     topics=[topic["name"] for topic in record.facts["topics"]],
-                    why=[*self._examples(record, vector), *record.standing],
+                    why=[*examples, *record.standing],
                 )
             )
         return experts
+
+    def knowing(self, rows: np.ndarray) -> np.ndarray:
+        catalogue = self._catalogue
+        people, questions = (catalogue.answers[name].to_numpy() for name in ("person", "question"))
+        knows = np.zeros((len(rows), catalogue.people.height), bool)
+        for at, vector in enumerate(catalogue.vectors[rows]):
+            is_like = catalogue.vectors @ vector.toarray() >= CLEAR_LIKENESS
+            knows[at, people[is_like[questions]]] = True
+        return knows
 
     def _examples(self, record: _Record, vector: np.ndarray) -> list[Reason]:
         likeness = record.vectors @ vector
         examples: list[Reason] = []
         for _ in range(EXAMPLES):
             best = likeness.argmax()
-            if likeness[best] < (CLEAR_LIKENESS if examples else LEAST_LIKENESS):
+            if likeness[best] < CLEAR_LIKENESS:
                 break
             examples.append(self._example(int(record.questions[best])))
             likeness[best] = 0
@@ -99,7 +111,7 @@ class Explainer:
         topics = [f"{one['name']} ({one['answers']})" for one in facts["topics"][:TOPICS_SHOWN]]
         standing = [Reason("topics", f"Answers most about {'; '.join(topics)}")] if topics else []
         activity = (
-            f"{facts['answers']:,} answer{'s' * (facts['answers'] != 1)} in all, "
+            f"Answered {facts['answers']:,} question{'s' * (facts['answers'] != 1)} in all, "
             f"{facts['answers_lately']:,} in the {LATELY.days} days to {catalogue.newest:%Y-%m-%d}"
         )
         standing.append(Reason("activity", activity))

@@ -1,110 +1,119 @@
-"""A community's tags and topics: who leads each, and where help is missing."""
+"""A community's subjects, which are its tags and topics: who leads each, and where help lacks."""
 
 from datetime import datetime, timedelta
 
-import numpy as np
 import polars as pl
-
-from whoknows.community import Community
-from whoknows.history import History
-from whoknows.measures.ranks import take_best
-from whoknows.text.encoder import Encoder
-from whoknows.text.words import TAG_MARK
-from whoknows.work import blocks
 
 WINDOW = timedelta(days=365)  # gaps and leaders are about the community as it is now
 FEWEST_QUESTIONS = 1000  # a quiet community's window reaches back over this many
 LEADERS = 10
+TOPICS_PER_PERSON = 8
 ENOUGH = 5  # fewer questions or answers than this show no pattern
 FEWEST_UNANSWERED = 3
 ONE_PERSON_SHARE = 0.5
-LABEL_WORDS = 4
+BUSIEST_PLOTTED = 60
+
+_SUBJECT = ["kind", "name"]
+_ROW = pl.int_range(pl.len(), dtype=pl.Int32)
 
 
-def subjects_of_questions(community: Community, history: History, encoder: Encoder) -> pl.DataFrame:
-    """Rows of `question`, `kind` and `name`: each question's tags, and its most marked topic."""
-    labels = topic_labels(community, history, encoder)
-    questions = history.questions
-    numbered = questions.table.select("tags", question=pl.int_range(pl.len(), dtype=pl.Int32))
-    tags = numbered.explode("tags").drop_nulls().select("question", kind=pl.lit("tag"), name="tags")
-    # Every question has much of the topics that hold small talk, so only the excess counts.
-    skills, parts = questions.skills.of_topics(roots=True), blocks(len(questions), 2000)
-    usual = sum(skills[rows].sum(axis=0) for rows in parts) / len(skills)
-    marked = [(skills[rows] - usual).argmax(axis=1) for rows in parts]
-    topics = numbered.select(
-        "question", kind=pl.lit("topic"), name=labels.gather(np.concatenate(marked))
-    )
-    return pl.concat([tags, topics.filter(np.diff(questions.words.indptr) > 0)])
-
-
-def topic_labels(community: Community, history: History, encoder: Encoder) -> pl.Series:
-    """Each topic's top words, spelt as people write them rather than as stems."""
-    fitted = community.questions[: encoder.vocabulary.questions]
-    spelling = encoder.tokeniser.spellings(fitted["title"].tail(30_000), fitted["body"].tail(2000))
-
-    def label(columns: np.ndarray) -> str:
-        terms = encoder.vocabulary.terms.gather(columns[columns >= 0])
-        words = dict.fromkeys(spelling.get(term, term.removeprefix(TAG_MARK)) for term in terms)
-        return ", ".join(list(words)[:LABEL_WORDS])
-
-    # The topics may have been learnt from posts that have since been withdrawn.
-    in_use = np.bincount(history.questions.words.indices, minlength=len(history.idf)) > 0
-    relevance = np.where(in_use, encoder.skills.topics.relevance(), -np.inf)
-    top_words, _ = take_best(relevance, 2 * LABEL_WORDS)
-    return pl.Series([label(row) for row in top_words])
+def subjects_of(questions: pl.DataFrame, topic_names: pl.Series) -> pl.LazyFrame:
+    """Rows of `question`, `kind` and `name`: each question's tags, and its topic."""
+    numbered = questions.lazy().with_columns(question=_ROW)
+    tags = numbered.select("question", kind=pl.lit("tag"), name="tags").explode("name")
+    name = pl.lit(topic_names).gather(pl.col("topic"))
+    topics = numbered.select("question", kind=pl.lit("topic"), name=name)
+    return pl.concat([tags, topics]).drop_nulls()
 
 
 def window_start(asked: pl.Series, newest: datetime) -> datetime:
     return min(newest - WINDOW, asked.tail(FEWEST_QUESTIONS)[0])
 
 
+def topics_of_people(
+    subjects: pl.LazyFrame, questions: pl.DataFrame, answers: pl.DataFrame, since: datetime
+) -> pl.DataFrame:
+    """The current tags that each person answers most; topics for one who has no such tag."""
+    current = subjects.join(_counted(questions, since), on="question", how="semi")
+    return (
+        subjects.join(current.select(_SUBJECT).unique(), on=_SUBJECT, how="semi")
+        .join(answers.lazy(), on="question")
+        .group_by("person", *_SUBJECT)
+        .len("answers")
+        .filter(pl.col("kind").eq("tag") | ~pl.col("kind").eq("tag").any().over("person"))
+        .sort("answers", "name", descending=[True, False])
+        .group_by("person")
+        .agg(topics=pl.struct("name", "answers").head(TOPICS_PER_PERSON))
+        .collect()
+    )
+
+
 def summarise_subjects(
-    subjects: pl.DataFrame, questions: pl.DataFrame, answers: pl.DataFrame, since: datetime
+    subjects: pl.LazyFrame,
+    questions: pl.DataFrame,
+    answers: pl.DataFrame,
+    people: pl.DataFrame,
+    since: datetime,
 ) -> pl.DataFrame:
     """One row per tag or topic asked about since then, busiest first.
 
-    `unanswered` is the share of its questions, closed ones aside, that have no answer, and
-    `top_share` the share of its answers that its first leader wrote. `neglected` marks an
-    unanswered share clearly above the community's, and `fragile` one person writing half.
+    `questions` leaves out closed ones and announcements, and `unanswered` is the share of them
+    that have no answer. `leaders` holds the `person`, `answers` and `last_active` of people who
+    are `allowed`, and `top_share` is the first one's share of all the subject's `answers`.
+    `neglected` marks an unanswered share clearly above the community's, and `fragile` one person
+    giving half of the answers.
     """
-    recent = questions.with_columns(question=pl.int_range(pl.len(), dtype=pl.Int32)).filter(
-        pl.col("created") >= since, ~pl.col("closed")
-    )
-    usual = recent.select(pl.col("open").mean()).item() or 0.0
+    recent = _counted(questions, since)
+    usual = recent.select(pl.col("unanswered").mean()).collect().item() or 0.0
     asked = (
-        subjects.join(recent.select("question", "open"), on="question")
-        .group_by("kind", "name")
-        .agg(questions=pl.len(), unanswered=pl.col("open").mean())
+        subjects.join(recent, on="question")
+        .group_by(_SUBJECT)
+        .agg(questions=pl.len(), unanswered=pl.col("unanswered").mean())
     )
     answered = (
-        subjects.join(answers.filter(pl.col("created") >= since), on="question")
-        .group_by("kind", "name", "person")
+        subjects.join(answers.lazy().filter(pl.col("created") >= since), on="question")
+        .group_by(*_SUBJECT, "person")
         .len("answers")
+        .join(people.lazy().with_columns(person=_ROW), on="person")
         .sort("answers", "person", descending=[True, False])
-        .group_by("kind", "name")
+        .group_by(_SUBJECT)
         .agg(
-            leaders=pl.struct("person", "answers").head(LEADERS),
+            leaders=pl.struct("person", "answers", "last_active").filter("allowed").head(LEADERS),
             answers=pl.col("answers").sum(),
-            top_share=pl.col("answers").max() / pl.col("answers").sum(),
+            top_share=pl.col("answers").filter("allowed").max() / pl.col("answers").sum(),
         )
     )
     chance_excess = 2 * (usual * (1 - usual) / pl.col("questions")).sqrt()
     return (
-        asked.join(answered, on=["kind", "name"], how="left")
+        asked.join(answered, on=_SUBJECT, how="left")
         .with_columns(pl.col("answers").fill_null(0), pl.col("leaders").fill_null([]))
         .with_columns(
             neglected=(pl.col("questions") >= ENOUGH)
             & ((pl.col("unanswered") * pl.col("questions")).round() >= FEWEST_UNANSWERED)
             & (pl.col("unanswered") > usual + chance_excess),
-            fragile=(pl.col("answers") >= ENOUGH) & (pl.col("top_share") >= ONE_PERSON_SHARE),
+            fragile=(pl.col("answers") >= ENOUGH)
+            & (pl.col("top_share").fill_null(0) >= ONE_PERSON_SHARE),
         )
-        .sort("questions", "kind", "name", descending=[True, False, False])
+        .sort("questions", *_SUBJECT, descending=[True, False, False])
+        .collect()
     )
 
 
 def worth_plotting(subjects: pl.DataFrame, kind: str) -> pl.DataFrame:
-    """The busiest of one kind, and those that rest on one person, which seldom are."""
-    asked = subjects.filter(pl.col("questions") >= ENOUGH, kind=kind)
-    chosen = pl.concat([asked.filter("fragile").head(10), asked.head(60)])
+    """Of one kind: every flagged gap, the worst first, and then the busiest of the others."""
+    subjects = subjects.filter(kind=kind)
+    is_gap = pl.col("neglected") | pl.col("fragile")
+    share = pl.when("neglected").then("unanswered").otherwise("top_share")
+    gaps = subjects.filter(is_gap).sort("neglected", share, descending=True, maintain_order=True)
+    others = subjects.head(BUSIEST_PLOTTED).filter(~is_gap, pl.col("questions") >= ENOUGH)
     short_name = pl.col("name").str.split(", ").list.head(2).list.join(", ")
-    return chosen.unique("name", maintain_order=True).with_columns(short_name)
+    return pl.concat([gaps, others]).with_columns(short_name)
+
+
+def _counted(questions: pl.DataFrame, since: datetime) -> pl.LazyFrame:
+    return (
+        questions.lazy()
+        .with_columns(question=_ROW)
+        .filter(pl.col("created") >= since, ~pl.col("closed"), ~pl.col("announcement"))
+        .select("question", "unanswered")
+    )

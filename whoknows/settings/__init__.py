@@ -8,6 +8,7 @@ from whoknows.settings.digest import DigestSettings
 from whoknows.settings.expertise import GraphSettings, IglmsSettings, SkillsSettings, SplitSettings
 from whoknows.settings.files import SourceSettings
 from whoknows.settings.live import LiveSettings
+from whoknows.settings.open import OpenSettings
 from whoknows.settings.operations import OperationsSettings
 from whoknows.settings.retrieval import RetrievalSettings, TuefSettings
 from whoknows.settings.routing import ReplaySettings, RouterSettings
@@ -32,6 +33,7 @@ class Settings(Section):
     tuef: TuefSettings = Field(default_factory=TuefSettings)
     router: RouterSettings = Field(default_factory=RouterSettings)
     replay: ReplaySettings = Field(default_factory=ReplaySettings)
+    open: OpenSettings = Field(default_factory=OpenSettings)
     digest: DigestSettings = Field(default_factory=DigestSettings)
     operations: OperationsSettings = Field(default_factory=OperationsSettings)
 

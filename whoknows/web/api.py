@@ -47,7 +47,7 @@ async def route(
     ranking = question.over(query)
     directory = await directory_of(request, ranking.community)
     routing = await request.app.state.batcher.route(directory, question, ranking.top, ranking.model)
-    return _reply(directory, Answerers(directory.advisor.home.name, **vars(routing)))
+    return _reply(directory, Answerers(community=directory.advisor.home.name, **vars(routing)))
 
 
 @router.post("/route/batch", response_model=BatchResults)

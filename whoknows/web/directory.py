@@ -169,7 +169,7 @@ class Directory:
         rows = waiting[window]
         if not len(rows):
             return Listing(len(waiting), [])
-        routings = self.advisor.rank(self.advisor.history.questions[rows], top=top)
+        routings = self.advisor.rank_open(rows, top=top)
         shown = self.catalogue.questions[rows].select("id", "title", "url", "created", "tags")
         return Listing(
             len(waiting),

@@ -1,12 +1,11 @@
 """The bodies that the API takes and gives."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Literal
 
 from pydantic import Field
 
 from whoknows.serving.advisor import Routing, Suggestion
-from whoknows.serving.reasons import Expert
 from whoknows.serving.requests import MAX_TOP, Question
 from whoknows.settings.section import Section
 
@@ -46,13 +45,10 @@ class Batch(Ranking):
 
 
 @dataclass(frozen=True)
-class Answerers:
+class Answerers(Routing):
     """Who should answer, best first. `note` says why, when nobody is named."""
 
-    community: str
-    id: str | None
-    experts: list[Expert]
-    note: str | None
+    community: str = field(kw_only=True)
 
 
 @dataclass(frozen=True)

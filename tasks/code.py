@@ -71,7 +71,10 @@ def _read(module: str) -> tuple[list[str], list[str]] | None:
     for path in (stem.with_suffix(".py"), stem / "__init__.py"):
         if path.is_file():
             files = [path, *sorted(path.parent.glob("templates/*"))]
-            return [*map(checksum, files)], [*_imports(path.read_text("utf-8"))]
+            source = path.read_text("utf-8")
+            loaded = stem.glob("*.py") if "iter_modules(__path__)" in source else ()  # by name
+            imports = [*_imports(source), *(f"{module}.{file.stem}" for file in loaded)]
+            return [*map(checksum, files)], imports
     return None
 
 

@@ -10,6 +10,7 @@ from xml.sax.saxutils import quoteattr
 from whoknows.settings.files import SourceSettings
 from whoknows.sources.files import read_files
 from whoknows.storage.table_writing import write_tables
+from whoknows.text.markup import plain_text
 
 COLUMNS = ["Id", "PostTypeId", "ParentId", "CreationDate", "OwnerUserId", "Title", "Body", "Tags"]
 ROWS = [
@@ -67,3 +68,19 @@ def contents(community):
 
 def expected():
     return contents(load_files({"Posts.xml": as_xml()})[0])
+
+
+def answerers(community, by="title"):
+    """For each question, the names of those who answered it, or their ids if they have none."""
+    names = dict(community.people.select("id", "name").rows())
+    return {
+        label: [
+            names.get(author) or author
+            for author in community.answers.filter(question_id=question)["author_id"]
+        ]
+        for question, label in zip(community.questions["id"], community.questions[by], strict=True)
+    }
+
+
+def words(bodies):
+    return [" ".join(text.split()) for text in plain_text(bodies)]

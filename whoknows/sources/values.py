@@ -1,6 +1,7 @@
 """Ids, people, flags and numbers, from the text that exports hold them as."""
 
 import html
+from typing import Literal
 
 import polars as pl
 
@@ -35,8 +36,14 @@ def prose(text: pl.Expr) -> pl.Expr:
 
 def cell(text: pl.Expr) -> pl.Expr:
     """A short value, or null for any of the ways to write that there is none."""
-    text = text.str.normalize("NFKC").str.strip_chars()
+    text = one_line(text, "NFKC")
     return pl.when(~text.is_in(_BLANKS)).then(text)
+
+
+def one_line(text: pl.Expr, form: Literal["NFC", "NFKC"] = "NFC") -> pl.Expr:
+    """The same text however its accents and spaces are encoded, and without control characters."""
+    odd_spaces = r" *(\x1b\[[\d;]*m|[\p{Cc}\s--[ ]])[\p{Cc}\s]*"
+    return text.str.normalize(form).str.replace_all(odd_spaces, " ").str.strip_chars()
 
 
 def is_blank(text: str) -> bool:

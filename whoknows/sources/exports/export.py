@@ -2,6 +2,7 @@
 
 import tempfile
 from collections.abc import Iterator
+from dataclasses import replace
 from itertools import chain, islice
 from pathlib import Path, PurePath
 from typing import Any
@@ -27,6 +28,8 @@ from whoknows.sources.names import ARCHIVE, COMPRESSED, PARQUET, file_format
 from whoknows.sources.posts import IS_QUESTION, people_batch, post_batch
 from whoknows.sources.reading import DoubtfulReading, Reading, some_files
 from whoknows.sources.skipped import Skipped
+
+RECORDS_TRIED = 5  # to recognise a file by, as the first may be an odd one
 
 
 class Export:
@@ -111,17 +114,17 @@ class Export:
             raise DoubtfulReading(" ".join(doubts[:3]))
 
     def _read(self, document: Document) -> None:
-        head = list(islice(document.records, 1))
-        rest = chain(head, document.records)
+        head = list(islice(document.records, RECORDS_TRIED))
+        whole = replace(document, records=chain(head, document.records))
         file = PurePath(COMPRESSED.sub("", document.name))
+        firsts = [_record(document, item) for _, item in head]
         for log in self.logs:
-            if log.reader.filetype != document.filetype or not head:
-                continue
-            if log.reader.recognises(file, _record(document, head[0][1])):
-                return log.read(file, ((place, _record(document, item)) for place, item in rest))
-        if document.filetype != "mail":
-            self.tables.read(Document(document.name, document.filetype, rest, document.header))
-        return None
+            fits = log.reader.filetype == document.filetype
+            if fits and any(log.reader.recognises(file, record) for record in firsts):
+                log.read(file, ((place, _record(document, item)) for place, item in whole.records))
+                return
+        if document.filetype != "mail":  # or else it is empty
+            self.tables.read(whole)
 
     def _unread(self, others: list[str], format: str = "") -> list[str]:
         notes = {

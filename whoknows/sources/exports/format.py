@@ -88,7 +88,7 @@ class Format:
         self.tables: list[TableReading] = []  # for a format that has columns
 
     def recognises(self, file: PurePath, record: Any) -> bool:
-        """Whether a file that starts with this record is in this format."""
+        """Whether a file is in this format, judging by one of its first records."""
         raise NotImplementedError
 
     def read(self, file: PurePath, record: Any) -> Iterator[Post | Person]:

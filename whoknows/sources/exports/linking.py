@@ -110,27 +110,38 @@ def _with_blanks_private(posts: pl.DataFrame) -> pl.DataFrame:
 
 
 def _under_questions(posts: pl.DataFrame) -> pl.DataFrame:
-    """A reply to a reply, or a comment on an answer, belongs to the question at the top."""
-    is_astray = ~IS_QUESTION & ~_question_id.is_in(posts.filter(IS_QUESTION)["id"].implode())
+    """Each reply belongs to the question at the top, and is private if anything above it is."""
+    above, is_private = _rows_above(posts), posts["left_out"].eq_missing(PRIVATE)
     for _ in range(DOUBLINGS):
-        before = posts["question_id"]
-        posts = _moved_up(posts, is_astray & pl.col("parent").is_not_null(), pl.lit(True))
-        if posts["question_id"].equals(before):
+        is_private |= is_private.gather(above)
+        above, before = above.gather(above), above
+        if above.equals(before):
             break
-    return _moved_up(posts, is_astray & (pl.col("trust") == COMMENT), pl.col("trust") == ANSWER)
-
-
-def _moved_up(posts: pl.DataFrame, moves: pl.Expr, may_be_above: pl.Expr) -> pl.DataFrame:
-    """Each reply that `moves` takes on the parent of its parent, and its privacy."""
-    if not posts.select(moves.any()).item():
-        return posts
-    above = posts.filter(~IS_QUESTION, may_be_above).drop_nulls("id").unique("id", keep="last")
-    is_under_private = _question_id.is_in(above.filter(left_out=PRIVATE)["id"].implode())
-    up = _question_id.replace(above["id"], above["question_id"])
     return posts.with_columns(
-        _left_out.fill_null(pl.when(moves & is_under_private).then(pl.lit(PRIVATE))),
-        question_id=pl.when(moves).then(up).otherwise(_question_id),
+        _left_out.fill_null(pl.when(is_private).then(pl.lit(PRIVATE))),
+        question_id=_question_id.gather(above),
     )
+
+
+def _rows_above(posts: pl.DataFrame) -> pl.Series:
+    """For each post, the row of the reply that it replies to, or else its own row."""
+    posts = posts.with_row_index("own")
+    replies = posts.filter(~IS_QUESTION).drop_nulls("id")
+
+    def find(among: pl.DataFrame, **key: pl.Expr) -> pl.Series:
+        rows = among.unique(list(key), keep="last").select(*key, "own")
+        found = posts.select(**key).join(
+            rows, list(key), "left", nulls_equal=True, maintain_order="left"
+        )
+        return found["own"]
+
+    is_astray = ~_question_id.is_in(posts.filter(IS_QUESTION)["id"].implode())
+    has_parent = ~IS_QUESTION & (is_astray | pl.col("thread").is_not_null())
+    parents = find(replies, thread=pl.col("thread"), id=pl.when(has_parent).then("parent"))
+    # A table of comments has one column for the post commented on, be it a question or an answer.
+    is_on_answer = ~IS_QUESTION & is_astray & (pl.col("trust") == COMMENT)
+    answers = find(replies.filter(trust=ANSWER), id=pl.when(is_on_answer).then(_question_id))
+    return parents.fill_null(answers).fill_null(posts["own"])
 
 
 def _fit(posts: pl.DataFrame, skipped: Skipped) -> pl.DataFrame:

@@ -51,10 +51,10 @@ class PostLog:
 
     def gathered(self) -> Gathered:
         reader, people = self.reader, list(map(attrgetter(*PEOPLE), self._people.values()))
-        posts, known = self._posts(), pl.DataFrame(people, PEOPLE, orient="row")
-        if reader.filetype == "table":  # it may have been through a spreadsheet
-            posts = posts.with_columns(author=values.person(values.cell(pl.col("author"))))
-            known = known.with_columns(id=values.person(values.cell(pl.col("id"))))
+        posts = self._posts().with_columns(author=self._tidy(pl.col("author")))
+        known = pl.DataFrame(people, PEOPLE, orient="row").with_columns(
+            self._tidy(pl.col("id")).alias("id"), values.one_line(pl.col("name", "handle"))
+        )
         return Gathered(
             reader.name,
             posts,
@@ -67,6 +67,11 @@ class PostLog:
             list(reader.notes),
             words=self._words,
         )
+
+    def _tidy(self, person: pl.Expr) -> pl.Expr:
+        """A table may have been through a spreadsheet, and any file through an editor."""
+        is_table = self.reader.filetype == "table"
+        return values.person(values.cell(person)) if is_table else values.one_line(person)
 
     def _words(self, body: pl.Expr, is_reply: pl.Expr) -> pl.Expr:
         """Products write a mention with the person's id, and the tables with their handle."""

@@ -21,6 +21,7 @@ BATCH_CHARACTERS = 4_000_000
 ANSWER, COMMENT, BESIDE_QUESTION, RESOLVER = range(4)
 
 PRIVATE = "private or hidden post"  # replies to such a post are private too
+IN_PRIVATE_CHANNEL = "in a private channel or a direct message"
 BY_BOT = "written by a bot"
 
 POSTS = pl.Schema(
@@ -80,7 +81,8 @@ class Gathered:
 
 def as_posts(rows: pl.DataFrame) -> pl.DataFrame:
     flags = pl.col("author_is_id", "escaped", "accepted", "closed")
-    return conform(rows, POSTS).with_columns(flags.fill_null(False))
+    title = values.one_line(pl.col("title"))
+    return conform(rows, POSTS).with_columns(flags.fill_null(False), title)
 
 
 def compacted(rows: pl.DataFrame) -> pl.DataFrame:

@@ -12,6 +12,7 @@ from whoknows.sources.skipped import Skipped
 from whoknows.sources.values import MAX_POST_MB, too_long
 
 SEPARATORS = ",\t;|"
+LONGEST_HEADER = 2_000_000  # characters; a large company's Jira has thousands of custom fields
 
 _ESCAPE = re.compile(r'\\(["\\])')
 _DATE = re.compile(r"\d[-/.]\w+[-/.]\d|\d{10}")
@@ -35,7 +36,11 @@ class Delimited:
             lines = (_ESCAPE.sub(lambda m: m[1].replace('"', '""'), line) for line in lines)
         head = list(islice(lines, HEADER_WITHIN))
         splits: list[tuple[int, str, list[str]]] = [
-            (number, separator, next(self._reader([line[:100_000]], separator, strict=False), []))
+            (
+                number,
+                separator,
+                next(self._reader([line[:LONGEST_HEADER]], separator, strict=False), []),
+            )
             for number, line in enumerate(head or [""], 1)
             for separator in SEPARATORS
         ]

@@ -10,8 +10,10 @@ from whoknows.errors import WhoknowsError
 MAX_DEPTH = 100
 
 _SPACE = re.compile(r"\s*")
-# Numbers keep their digits, so a long id is not rounded.
-_DECODER = json.JSONDecoder(parse_int=str, parse_float=str, parse_constant=str, strict=False)
+# Numbers keep their digits, so a long id is not rounded. An id of 12.0 is 12.
+_DECODER = json.JSONDecoder(
+    parse_int=str, parse_float=lambda n: n.removesuffix(".0"), parse_constant=str, strict=False
+)
 
 Record = dict[str, Any]
 

@@ -128,16 +128,16 @@ def _issue(item: Record, thread: str | None, site: str | None, is_pull: bool) ->
 
 
 def _comment(item: Record, thread: str | None, site: str | None) -> Post:
-    own = OWN_POST if is_own_post(text(item, "body")) else None
+    body, is_hidden = text(item, "body"), item.get("isMinimized") or item.get("minimized")
     return Post(
         "reply",
         thread,
         _person(item.get("user") or item.get("author"), site),
         text(item, "created_at", "createdAt"),
-        text(item, "body"),
+        body,
         id=text(item, "id"),
         updated=text(item, "updated_at", "updatedAt"),
-        left_out=PRIVATE if item.get("isMinimized") or item.get("minimized") else own,
+        left_out=PRIVATE if is_hidden else OWN_POST if is_own_post(body) else None,
     )
 
 

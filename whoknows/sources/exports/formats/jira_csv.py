@@ -14,7 +14,7 @@ from whoknows.errors import WhoknowsError, did_you_mean
 from whoknows.settings.files import SourceSettings
 from whoknows.sources.exports.format import Person, Post
 from whoknows.sources.exports.formats import jira_common
-from whoknows.sources.exports.rows import PRIVATE
+from whoknows.sources.exports.rows import COMMENT, PRIVATE
 from whoknows.sources.exports.tables.columns import key
 from whoknows.sources.reading import TableReading
 from whoknows.sources.tags import listed_tags, split_tags
@@ -48,18 +48,25 @@ _TRANSLATED = {
     "title": "Resumen, Zusammenfassung, Résumé, Resumo",
     "body": "Descripción, Beschreibung, Description, Descrição",
     "asker": "Informador, Autor, Rapporteur, Relator",
-    "answerer": "Persona asignada, Responsable, Zugewiesene Person, Bearbeiter, Responsável",
+    "answerer": "Persona asignada, Zugewiesene Person, Bearbeiter, Personne assignée, Responsable, "
+    "Responsável",
     "created": "Creada, Creado, Erstellt, Création, Criado",
+    "updated": "Actualizada, Aktualisiert, Mise à jour, Atualizado",
     "answered": "Resuelta, Resuelto, Erledigt, Résolu, Resolvido",
     "status": "Estado, État",
     "resolution": "Resolución, Lösung, Résolution, Resolução",
     "answer": "Comentario, Comentar, Kommentar, Commentaire, Comentário",
     "tags": "Componentes, Etiquetas, Komponenten, Stichwörter, Composants, Étiquettes, Categorias",
+    "category": "Nombre del proyecto, Projektname, Nom du projet, Nome do projeto",
     "project_type": "Tipo de proyecto, Projekttyp, Type de projet, Tipo de projeto",
     "hidden": "Nivel de seguridad, Sicherheitsstufe, Niveau de sécurité, Nível de segurança",
 }
 _SAME_AS = {"thread": "id", "author": "asker"}
 _NEEDED = ("id", "title", "created", "answerer", "answered")
+_NO_IDS = (
+    "Comments name their authors by account id, and no column ties those to names, so one person "
+    "may count as two. Export the issues again with all fields."
+)
 _JIRA_TIME = re.compile(r"\d\d/[^\W\d]+\.?/\d\d \d")
 _COMMENT = re.compile(r"([^;]*\d:\d\d[^;]*);([^;]*);(.*)", re.S)  # time;author;text
 
@@ -143,6 +150,9 @@ class JiraCsv(jira_common.Jira):
     def finish(self, posts: pl.DataFrame) -> pl.DataFrame:
         """One column, or one file, may give a person's name and id, and another just the name."""
         ids = {name: next(iter(ids)) for name, ids in self._ids.items() if len(ids) == 1}
+        writers = posts.filter(trust=COMMENT, kind="answer")["author"].drop_nulls().unique()
+        if not ids and any(map(jira_common.is_account_id, writers)):
+            self.notes[_NO_IDS] = None
         return posts.with_columns(pl.col("author").replace(ids))
 
     def _person_in(self, record: Row, field: str) -> Person | None:

@@ -1,6 +1,5 @@
 """A Slack export: a folder for each channel with a file for each day, and lists beside them."""
 
-import html
 import re
 from collections.abc import Iterator
 from pathlib import PurePath
@@ -11,18 +10,18 @@ import polars as pl
 from whoknows.settings.files import SourceSettings
 from whoknows.sources.exports.filetypes.json_values import Record, objects, part, text, unwrapped
 from whoknows.sources.exports.format import MENTION, Format, Person, Post, replaced
-from whoknows.sources.exports.rows import BY_BOT
+from whoknows.sources.exports.rows import BY_BOT, IN_PRIVATE_CHANNEL
 from whoknows.sources.links import Links
 from whoknows.sources.posts import DELETED
 
 LONGEST_TITLE = 150  # characters
 GREETING_WORDS = 4  # a first line with fewer is seldom more than a greeting
 
-_PRIVATE = "in a private channel or a direct message"
 _LISTS_OF_CHANNELS = ("channels", "groups", "mpims", "dms")
 _DIRECT_MESSAGES = r"^(D[A-Z0-9]{8,}|mpdm-.*)$"  # the names of their folders
 _WRITTEN = (None, "thread_broadcast", "reply_broadcast", "file_share", "me_message", "bot_message")
 _DAY = re.compile(r"\d{4}-\d\d-\d\d")
+_MOMENT = re.compile(r"\d{10}\.\d{6}")  # a message's time, and its id
 _USER = r"<@([A-Z0-9]+)(?:\|[^<>]*)?>"
 _QUOTES = r"(?s)(?m:^)&gt;&gt;&gt;.*|(?m:^&gt;[^\n]*)"
 _MARKUP = {
@@ -56,9 +55,7 @@ class Slack(Format):
             is_id = re.fullmatch("[CDG][A-Z0-9]+", text(record, "id") or "")
             return bool(is_id and keys & {"created", "members", "is_private"})
         messages = unwrapped(record, "messages")[:1]
-        return any(
-            text(m, "ts") and (text(m, "type") == "message" or "subtype" in m) for m in messages
-        )
+        return any(_MOMENT.fullmatch(text(m, "ts") or "") and "text" in m for m in messages)
 
     def read(self, file: PurePath, record: Any) -> Iterator[Post | Person]:
         if file.stem in ("users", "org_users"):
@@ -71,6 +68,8 @@ class Slack(Format):
 
     def finish(self, posts: pl.DataFrame) -> pl.DataFrame:
         """The lists may come after the messages. With them, only a listed channel is public."""
+        if posts.filter(kind="answer").is_empty():
+            self.notes["Only replies in a thread are answers, and no message here has any."] = None
         channel, public = pl.col("category"), self._public
         is_private = channel.is_in(list(self._private)) | channel.str.contains(_DIRECT_MESSAGES)
         url = pl.lit(None, pl.String)
@@ -79,17 +78,13 @@ class Slack(Format):
         if self.site:
             moment = pl.col("thread").str.extract(r"([\d.]+)$").str.replace(".", "", literal=True)
             url = f"{self.site}/archives/" + channel.replace(public or {}) + "/p" + moment
-        title = replaced(
-            pl.col("title"), {_USER: "", **_MARKUP, r"[*`]|^[\s,:]+": "", "[ \t]+": " "}
-        )
-        posts = posts.with_columns(
+        return posts.with_columns(
             # Not even its name is shown.
             pl.when(~is_private).then(pl.col("id", "thread", "place")),
-            left_out=pl.when(is_private).then(pl.lit(_PRIVATE)).otherwise("left_out"),
-            title=title,
+            left_out=pl.when(is_private).then(pl.lit(IN_PRIVATE_CHANNEL)).otherwise("left_out"),
+            title=_title(pl.col("title")),
             url=url,
         )
-        return posts.with_columns(title=pl.Series(map(_title, posts["title"]), dtype=pl.String))
 
     def words(self, body: pl.Expr, is_reply: pl.Expr) -> pl.Expr:
         own = pl.when(is_reply).then(body.str.replace_all(_QUOTES, "")).otherwise(body)
@@ -129,7 +124,7 @@ def _post(message: Record, channel: str) -> Post:
         body,
         id=moment and f"{channel}-{moment}",
         updated=text(message, "edited.ts"),
-        title=body[: 10 * LONGEST_TITLE] if body and start == moment else None,
+        title=_opening(body) if body and start == moment else None,
         tags=[channel],
         category=channel,
         pinned=bool(part(message, "pinned_to")),
@@ -144,17 +139,20 @@ def _person(id_: str | None, user: Any) -> Person | None:
     return Person(id_, name, handle, None, is_bot) if id_ else None
 
 
-def _title(opening: str | None) -> str | None:
+def _opening(body: str) -> str:
     """A message has no title, so its first lines serve, up to the one that says something."""
-    if not opening:
-        return None
-    title = ""
-    for line in html.unescape(opening).splitlines():
-        if len(title.split()) < GREETING_WORDS:
-            title = f"{title} {line}".strip()
-    if len(title) <= LONGEST_TITLE:
-        return title
-    return title[:LONGEST_TITLE].rsplit(" ", 1)[0] + "…"
+    opening = ""
+    for line in body[: 10 * LONGEST_TITLE].splitlines():
+        if len(re.sub(_USER, "", opening).split()) < GREETING_WORDS:
+            opening += f" {line}"
+    return opening
+
+
+def _title(opening: pl.Expr) -> pl.Expr:
+    plain = replaced(opening, {_USER: "", **_MARKUP, r"[*`]|^[\s,:]+": "", " +": " "})
+    plain = plain.str.replace_many({"&lt;": "<", "&gt;": ">", "&amp;": "&"}).str.strip_chars()
+    cut = plain.str.head(LONGEST_TITLE).str.replace(r" \S*$", "") + "…"
+    return pl.when(plain.str.len_chars() > LONGEST_TITLE).then(cut).otherwise(plain)
 
 
 FORMAT = Slack

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import PurePath
-from typing import Any
+from typing import Any, NamedTuple
 from urllib.parse import quote, unquote
 
 import polars as pl
@@ -13,15 +13,21 @@ from lxml import etree, html
 from whoknows.settings.files import SourceSettings
 from whoknows.sources.exports.filetypes.json_values import Record, objects, part, text, unwrapped
 from whoknows.sources.exports.format import Format, Person, Post, is_named_as_bot
+from whoknows.sources.exports.rows import IN_PRIVATE_CHANNEL
 
 RESOLVED = "✔ "  # before the name of a topic
 
-_PRIVATE = "in a private channel or a direct message"
+_INDEX = "stream_index.json"
 _NO_TOPIC = {"", "(no topic)", "general chat", "stream events", "channel events"}
 _TO_A_CHANNEL = "2"  # among the types of recipients
-_SAID = re.compile(
-    r"<p><span class=\"user-mention silent\"[^<]*</span> <a [^<]*</a>:</p>\s*(?=<blockq)"
-)
+_FOLDER = re.compile(r"(\d+)-(.*)")  # a channel's id and name
+# "Ann said:", above a quote.
+_SAID = re.compile(r'<p><span class="user-mention silent"[^<]*</span> <a [^<]*</a>:</p>\s*<blockq')
+
+
+class Channel(NamedTuple):
+    id: str | None
+    name: str | None
 
 
 class Zulip(Format):
@@ -33,93 +39,81 @@ class Zulip(Format):
     def __init__(self, settings: SourceSettings, site: str | None) -> None:
         super().__init__(settings, site)
         self._topics: set[str] = set()
-        # From an organisation's export, by the id of the recipient that its messages name.
-        self._public: dict[str | None, tuple[str, str]] = {}
+        # The public ones, by what a post's `category` holds until all files are read.
+        self._channels: dict[str | None, Channel] = {}
 
     def recognises(self, file: PurePath, record: Any) -> bool:
-        if isinstance(record, dict) and record.keys() & {"zerver_message", "zerver_stream"}:
-            return True
-        is_index = file.name == "stream_index.json"
-        return is_index or any(
-            text(m, "sender_full_name") for m in unwrapped(record, "messages")[:1]
-        )
+        marks = {"zerver_message", "zerver_stream", "sender_full_name"}
+        firsts = unwrapped(record, "messages")[:1]
+        return file.name == _INDEX or any(isinstance(m, dict) and marks & m.keys() for m in firsts)
 
     def read(self, file: PurePath, record: Any) -> Iterator[Post | Person]:
         if part(record, "zerver_stream") is not None:
             yield from self._organisation(record)
         elif part(record, "zerver_message") is not None:
             for message in objects(record, "zerver_message"):
-                sender = text(message, "sender")
-                author = Person(sender) if sender else None
-                yield self._post(message, author, f"{text(message, 'recipient')}", "", None)
-        elif file.name != "stream_index.json":
+                sender = self._person(text(message, "sender"), None)
+                yield self._post(message, sender, text(message, "recipient"), "")
+        elif file.name != _INDEX:
             yield from (self._saved(file, message) for message in unwrapped(record, "messages"))
 
     def finish(self, posts: pl.DataFrame) -> pl.DataFrame:
         """A question's id is that of its message, which stays when the topic is renamed."""
-        place, channel = pl.col("url"), pl.col("category")  # of an export, both are the recipient
-        is_exported = place == channel
-        names = {recipient: name for recipient, (_, name) in self._public.items()}
-        places = {recipient: at for recipient, (at, _) in self._public.items()}
-        is_private = is_exported & ~channel.is_in(list(self._public))
+        is_public = pl.col("category").is_in(list(self._channels)).fill_null(False)
         posts = posts.with_columns(
-            left_out=pl.when(is_private).then(pl.lit(_PRIVATE)).otherwise("left_out"),
-            category=pl.when(is_exported).then(channel.replace(names)).otherwise(channel),
-            url=pl.when(is_exported).then(place.replace(places)).otherwise(place),
+            left_out=pl.when(is_public).then("left_out").otherwise(pl.lit(IN_PRIVATE_CHANNEL))
         )
+
+        def of_channel(part: str) -> pl.Expr:
+            parts = {key: getattr(channel, part) for key, channel in self._channels.items()}
+            return pl.col("category").replace_strict(parts, default=None, return_dtype=pl.String)
+
         written = pl.col("id").filter(pl.col("left_out").is_null()).cast(pl.Int64, strict=False)
         first = pl.coalesce(written.min().over("thread").cast(pl.String), "id")
         topic = pl.Series(map(_encoded, posts["title"]), dtype=pl.String)
-        url = f"{self.site}/#narrow/stream/" + place + "/topic/" + topic + "/near/" + first
+        site = pl.lit(self.site, pl.String)
         return posts.with_columns(
             thread=first,
             closed=pl.col("closed").any().over("thread"),
             title=pl.col("title").str.strip_prefix(RESOLVED),
-            tags=pl.concat_list(channel),
-            url=url if self.site else pl.lit(None, pl.String),
+            category=of_channel("name"),
+            tags=pl.concat_list(of_channel("name")).list.drop_nulls(),
+            url=site + "/#narrow/stream/" + of_channel("id") + "/topic/" + topic + "/near/" + first,
         )
 
     def _organisation(self, realm: Record) -> Iterator[Person]:
-        channels = {text(c, "id"): c for c in objects(realm, "zerver_stream")}
+        channels = {text(channel, "id"): channel for channel in objects(realm, "zerver_stream")}
         for recipient in objects(realm, "zerver_recipient"):
             channel = channels.get(text(recipient, "type_id"))
             if text(recipient, "type") == _TO_A_CHANNEL and part(channel, "invite_only") is False:
-                name = text(channel, "name") or ""
-                self._public[text(recipient, "id")] = _place(text(channel, "id"), name), name
+                known = Channel(text(channel, "id"), text(channel, "name"))
+                self._channels[text(recipient, "id")] = known
         for table in ("zerver_userprofile", "zerver_userprofile_mirrordummy"):
             for user in objects(realm, table):
-                yield from filter(
-                    None, [self._person(text(user, "id"), text(user, "full_name"), user)]
-                )
+                is_bot = user.get("is_bot") is True
+                if person := self._person(text(user, "id"), text(user, "full_name"), is_bot):
+                    yield person
         for bot in objects(realm, "zerver_userprofile_crossrealm"):
             yield Person(text(bot, "id") or "", is_bot=True)
 
     def _saved(self, file: PurePath, message: Record) -> Post:
         """zulip-archive names the folder for the channel, and the file for the topic."""
-        author = self._person(text(message, "sender_id"), text(message, "sender_full_name"), {})
-        if channel := text(message, "display_recipient"):
-            place = _place(text(message, "stream_id"), channel)
-        else:
-            place = file.parent.name
-            channel = re.sub(r"^\d+-", "", place).replace("-", " ")
-        topic = unquote(re.sub(r"\.(?=[0-9A-F]{2})", "%", file.name.removesuffix(".json")))
-        is_direct = text(message, "type") in ("private", "direct")
-        return self._post(
-            message, author, channel, topic, place + "-", _PRIVATE * is_direct or None
-        )
+        channel = Channel(text(message, "stream_id"), text(message, "display_recipient"))
+        if not channel.name and (folder := _FOLDER.fullmatch(file.parent.name)):
+            channel = Channel(folder[1], folder[2].replace("-", " "))
+        key = None if text(message, "type") in ("private", "direct") else f"#{channel.id}"
+        if key:
+            self._channels[key] = channel
+        author = self._person(text(message, "sender_id"), text(message, "sender_full_name"))
+        return self._post(message, author, key, _decoded(file.stem))
 
     def _post(
-        self,
-        message: Record,
-        author: Person | None,
-        channel: str,
-        topic: str,
-        place: str | None,
-        left_out: str | None = None,
+        self, message: Record, author: Person | None, channel: str | None, topic: str
     ) -> Post:
-        topic = text(message, "subject") or "" if "subject" in message else topic
+        if "subject" in message:
+            topic = text(message, "subject") or ""
         name = topic.removeprefix(RESOLVED).strip().casefold()
-        thread, body = f"{place or channel}/{name}", text(message, "rendered_content", "content")
+        thread, body = f"{channel}/{name}", text(message, "rendered_content", "content")
         is_reply = thread in self._topics
         if not (author and author.is_bot):
             self._topics.add(thread)
@@ -133,27 +127,25 @@ class Zulip(Format):
             updated=text(message, "last_edit_timestamp", "last_edit_time"),
             title=topic,
             category=channel,
-            url=place or channel,
             closed=topic.startswith(RESOLVED),
-            left_out=left_out or ("message with no topic" if name in _NO_TOPIC else None),
+            left_out="message with no topic" if name in _NO_TOPIC else None,
         )
 
-    def _person(self, id_: str | None, name: str | None, user: Record) -> Person | None:
+    def _person(self, id_: str | None, name: str | None, is_bot: bool = False) -> Person | None:
         """An archive has names and no ids. A mention is by the whole name."""
         if not (known_as := id_ or name):
             return None
         url = f"{self.site}/#user/{quote(id_)}" if self.site and id_ else None
-        return Person(
-            known_as, name, name, url, user.get("is_bot") is True or is_named_as_bot(name)
-        )
-
-
-def _place(channel_id: str | None, name: str) -> str:
-    return f"{channel_id}-{_encoded(name.replace(' ', '-'))}"
+        return Person(known_as, name, name, url, is_bot or is_named_as_bot(name))
 
 
 def _encoded(name: str | None) -> str:
+    """As in a URL, but with a dot for each per cent sign."""
     return quote(name or "", safe="").replace(".", "%2E").replace("%", ".")
+
+
+def _decoded(name: str) -> str:
+    return unquote(re.sub(r"\.(?=[0-9A-F]{2})", "%", name))
 
 
 def _own_words(body: str, is_reply: bool) -> str:
@@ -161,16 +153,14 @@ def _own_words(body: str, is_reply: bool) -> str:
     has_quotes = is_reply and "<blockquote" in body
     if has_quotes or 'class="katex' in body:
         with suppress(etree.LxmlError, ValueError):  # lxml refuses control characters
-            root = html.fragment_fromstring(_SAID.sub("", body), create_parent="div")
+            root = html.fragment_fromstring(_SAID.sub("<blockq", body), create_parent="div")
             for formula in root.find_class("katex"):
                 latex = formula.findtext(".//annotation") or ""
                 formula.clear(keep_tail=True)
                 formula.text = latex
             for quoted in root.findall(".//blockquote") if has_quotes else ():
                 quoted.drop_tree()
-            return (
-                html.tostring(root, encoding="unicode").removeprefix("<div>").removesuffix("</div>")
-            )
+            return html.tostring(root, encoding="unicode")
     return body
 
 

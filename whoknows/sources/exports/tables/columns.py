@@ -60,7 +60,7 @@ SPELLINGS = {
     "created": _joined(_POST, "created creation create posted asked opened submitted sent", _WHEN)
     + _joined("date time datetime", "created posted opened")
     + _joined(_POST, "timestamp datetime date time dateline")
-    + _joined("published publishedat insertedat"),
+    + _joined("published publishedat insertedat addedat"),
     "clock": ["time"],
     "updated": _joined("lastedit edited updated modified lastmodified lastupdated", _WHEN),
     "answered": _joined(_ANSWER, "created creation", _WHEN)
@@ -100,6 +100,7 @@ SPELLINGS = {
     "vote_type": ["votetypeid"],
 }
 
+REPLY_WORDS = tuple(_ANSWER.split())
 PRIVACY_FIELDS = ("deleted", "hidden", "public")
 PROSE = r"[^\W\d]{2,}[,.!?]? +[^\W\d]{2,}|[\u3040-\u9fff]{6}"  # two words, or a run of CJK
 

@@ -7,7 +7,7 @@ import polars as pl
 from whoknows.errors import WhoknowsError
 from whoknows.sources import values
 from whoknows.sources.dates import TOLERATED_SHARE, read_times, refuse_unread_times
-from whoknows.sources.exports.tables.columns import PRIVACY_FIELDS, SPELLINGS
+from whoknows.sources.exports.tables.columns import PRIVACY_FIELDS, REPLY_WORDS, SPELLINGS
 from whoknows.sources.exports.tables.privacy import privacy
 from whoknows.sources.exports.tables.table import LONG_FIELDS, Table
 from whoknows.sources.tags import tag_list
@@ -72,12 +72,15 @@ def fields_of(table: Table) -> Fields:
     fields = Fields(table, found | {field: keys[0] for field, keys in table.long.items()}, rows)
     short = {f: _text(f, fields.keys_of(f)) for f in SPELLINGS if f not in LONG_FIELDS}
     if columns.product and columns.product.statuses:
-        short["status"] = short["status"].replace(columns.product.statuses)
+        short["status"] = values.identifier(short["status"]).replace(columns.product.statuses)
+    not_of_replies = [k for k in rows.columns if not k.startswith(REPLY_WORDS)]
+    of_questions = privacy(not_of_replies, columns, short["status"])
     texts = rows.select(
         "place",
         *((pl.col(n) if n in rows else pl.lit(None)).cast(pl.Int64).alias(n) for n in _LONG_PARTS),
         **short,
         **privacy(rows.columns, columns, short["status"]),
+        **{f"question_{name}": mark for name, mark in of_questions.items()},
     )
     for field in ("title", "tags", "author_name"):
         if values.escaping(texts[field]) == {"entities"}:

@@ -1,7 +1,7 @@
 """Files of any type, gathered into tables."""
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from itertools import chain, islice
 from pathlib import PurePath
 
@@ -14,7 +14,7 @@ from whoknows.sources.exports.filetypes.parquet import BATCH_ROWS, parquet_table
 from whoknows.sources.exports.format import TableFormat
 from whoknows.sources.exports.rows import Bodies
 from whoknows.sources.exports.tables.columns import PRIVACY_FIELDS, Columns, key
-from whoknows.sources.exports.tables.nesting import UnreadReplies, as_text, flat_records
+from whoknows.sources.exports.tables.nesting import UnreadReplies, as_text, flat_rows
 from whoknows.sources.exports.tables.roles import role_of
 from whoknows.sources.exports.tables.table import Table
 from whoknows.sources.members import Member
@@ -110,21 +110,23 @@ class Tables:
         is_alone = is_alone and ", item " not in head[0][0]
         tables: dict[str, Table] = {}
         for place, value in chain(head, document.records):
-            for part, record in flat_records(value, self.columns, place):
+            for part, record, names in flat_rows(value, self.columns, place):
                 if not record:
                     self._skipped.add("empty row" if record == {} else "not a JSON object", place)
                     continue
                 if part not in tables:
-                    tables[part] = self._json_table(document.name, part, record, is_alone)
+                    tables[part] = self._json_table(document.name, part, record, names, is_alone)
                 table = tables[part]
                 if not record.keys() <= table.header.keys():
-                    table.add_columns(record)
+                    table.add_columns([*names, *record])
                 table.reply_like.update(k for k, v in record.items() if v is UnreadReplies)
                 table.add_record(
                     place, {k: as_text(v) for k, v in record.items() if table.needs(k)}
                 )
 
-    def _json_table(self, file: str, part: str, first: Record, is_alone: bool) -> Table:
+    def _json_table(
+        self, file: str, part: str, first: Record, names: Collection[str], is_alone: bool
+    ) -> Table:
         """A file with one post is often named after it, so only its folder says what it holds."""
         is_nested = part.startswith("/")
         named = str(PurePath(file).with_name("0")) if is_alone and not part else file
@@ -133,7 +135,7 @@ class Tables:
             role = "comments"
         # Objects leave out the keys they have no value for, so parts are alike by their main ones.
         main = [self.columns.present(field, first)[:1] for field in ("id", "thread", "title")]
-        table = self._table(file, role, list(first), (part, *map(tuple, main)))
+        table = self._table(file, role, [*names, *first], (part, *map(tuple, main)))
         if part and len(table.files) == 1:
             table.name, table.is_nested = f"{file} ({part.strip('/')})", is_nested
         return table

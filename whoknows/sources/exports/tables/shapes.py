@@ -119,9 +119,10 @@ def _tickets(fields: Fields, rows: pl.DataFrame) -> pl.DataFrame:
         is_answered = pl.col("is_answered")
     else:
         is_answered = has_text if fields.has("answer") else pl.col("answerer").is_not_null()
-    # Whatever says that one of a question's rows is private may be speaking of the question.
+    # A mark on any of a question's rows holds for the question, unless it is named for replies.
     questions = _questions(fields, rows).with_columns(
-        pl.col("left_out").max().over("id", "version")
+        left_out=pl.col("question_left_out").max().over("id", "version"),
+        marked_public="question_marked_public",
     )
     questions = questions.filter(pl.struct("id", "version").is_last_distinct() | ~is_answered)
     scores_answers = fields.found.get("score") == "answerscore"
@@ -145,7 +146,6 @@ def _unused_in_mixed(fields: Fields, rows: pl.DataFrame) -> tuple[str, ...]:
     unused = {
         "answerer": fields.has("author"),
         "answered": fields.has("created"),
-        "parent": fields.has("thread"),
         "asker": True,
         "answer": rows.select(has_two_texts.any()).item(),
     }
@@ -157,8 +157,6 @@ def _mixed(fields: Fields, rows: pl.DataFrame) -> pl.DataFrame:
     fields.require("the author of each post", "author", "answerer")
     role = fields.table.role
     person = "author" if fields.has("author") else "answerer"
-    if fields.has("thread"):
-        rows = rows.with_columns(parent=_nothing)
     rows = rows.with_columns(
         kind=_stated_kind(fields, rows).fill_null(_implied_kind(fields, rows)),
         **_by(person),

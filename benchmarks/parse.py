@@ -1,16 +1,18 @@
-"""Parse against a plain lxml loop, and its memory on a small and a large dump."""
+"""Parse against a plain lxml loop, and how each reader's time and memory grow with its input."""
 
 import io
 import random
 import sys
 import tempfile
 from pathlib import Path
+from typing import NamedTuple
 
 import polars as pl
 import py7zr
 from lxml import etree
 
 from benchmarks.harness import Row, best_seconds, real, run_process, table
+from benchmarks.made_up_exports import WRITERS
 from whoknows.community import ANSWERS, QUESTIONS, conform
 from whoknows.settings.files import SourceSettings
 from whoknows.sources.dumps.reader import ATTRIBUTES
@@ -19,13 +21,18 @@ from whoknows.storage.table_writing import write_tables
 from whoknows.storage.tables import Tables
 
 POSTS = ATTRIBUTES["posts"]
+THREADS = 500, 5000, 40_000  # the first shows what it costs to start
+IN_STEP = 1.5  # at most this many times as much for each thread, in the largest as in the second
+# A child's peak memory counts what its parent held, but for the figure that Linux keeps in /proc.
 PARSE_ONCE = """
-import sys, pathlib
+import sys, pathlib, re, time
 from whoknows.settings.files import SourceSettings
 from whoknows.sources.files import read_files
 from whoknows.storage.table_writing import write_tables
 source, folder = map(pathlib.Path, sys.argv[1:])
-write_tables(read_files(source, SourceSettings()), folder)
+answers = write_tables(read_files(source, SourceSettings()), folder).summary.answers
+peak = re.search(r"VmHWM:\\s*(\\d+)", pathlib.Path("/proc/self/status").read_text())[1]
+print(answers, time.process_time(), int(peak) * 1024 / 1e9)
 """
 
 
@@ -101,11 +108,36 @@ def speed(label: str, source: Path, folder: Path) -> Row:
     return Row(f"Parse {label}, against a plain `iterparse` loop", measured, "1×", ours <= plain)
 
 
+class Cost(NamedTuple):
+    answers: float
+    cpu_seconds: float
+    peak_gb: float
+
+
+def cost(source: Path, folder: Path) -> Cost:
+    output = run_process([sys.executable, "-c", PARSE_ONCE, source, folder]).output
+    return Cost(*map(float, output.split()))
+
+
+def growth(label: str, folder: Path) -> Row:
+    costs = []
+    for count in THREADS:
+        with tempfile.TemporaryDirectory() as source:
+            WRITERS[label](Path(source), count)
+            costs.append(cost(Path(source), folder))
+        assert costs[-1].answers >= count
+    start, small, large = costs
+    more = (THREADS[2] - THREADS[0]) / (THREADS[1] - THREADS[0])
+    time = (large.cpu_seconds - start.cpu_seconds) / (small.cpu_seconds - start.cpu_seconds) / more
+    peak = (large.peak_gb - start.peak_gb) / (small.peak_gb - start.peak_gb) / more
+    measured = f"time {time:.2f}×, memory {peak:.2f}×"
+    measured += f" ({large.cpu_seconds:.1f} s of CPU and {large.peak_gb:.2f} GB in all)"
+    what = f"Read {label}: cost of a thread among {THREADS[2]:,} against {THREADS[1]:,}"
+    return Row(what, measured, f"{IN_STEP}×", max(time, peak) <= IN_STEP)
+
+
 def memory(small: Path, large: Path, folder: Path) -> Row:
-    low, high = (
-        run_process([sys.executable, "-c", PARSE_ONCE, source, folder]).peak_gb
-        for source in (small, large)
-    )
+    low, high = (cost(source, folder).peak_gb for source in (small, large))
     measured = f"{high / low:.2f}× ({high:.2f} GB against {low:.2f} GB)"
     return Row("Parse memory, a 1 GB dump against 100 MB", measured, "1.5×", high <= 1.5 * low)
 
@@ -114,13 +146,12 @@ def measure() -> list[Row]:
     with tempfile.TemporaryDirectory() as scratch:
         folder = Path(scratch)
         small = write_dump(folder / "small.xml", 100)
-        # First, because a child's peak counts what its parent held when it started.
-        flatness = memory(small, write_dump(folder / "large.xml", 1000), folder)
         return [
             speed("physics-2018.7z", real("physics-2018.7z"), folder),
             speed("devops-2020.7z", real("devops-2020.7z"), folder),
             speed("100 MB of synthetic XML", small, folder),
-            flatness,
+            memory(small, write_dump(folder / "large.xml", 1000), folder),
+            *(growth(label, folder) for label in WRITERS),
         ]
 
 

@@ -16,11 +16,12 @@ def inspect(
     assignments: tuple[str, ...],
     as_json: bool,
 ) -> None:
-    """Read a source and say what is in it."""
+    """Read a source and say what is in it, and how it was understood."""
     import tempfile
     from contextlib import ExitStack
     from pathlib import Path
 
+    from whoknows.cli.inspection import Inspection, one_thread
     from whoknows.sources.locate import Local
     from whoknows.storage.origin import Origin, likeliest_home
     from whoknows.storage.table_writing import write_tables
@@ -35,15 +36,13 @@ def inspect(
             stack.enter_context(place.in_use())  # what is fetched is kept for `run`
             fetched = origin.fetch()
         scratch = stack.enter_context(tempfile.TemporaryDirectory(prefix="whoknows-"))
-        summary = write_tables(origin.batches(fetched), Path(scratch)).summary
+        inspection = Inspection()
+        tables = write_tables(inspection.watch(origin.batches(fetched)), Path(scratch))
+        summary, thread = tables.summary, one_thread(tables)
     if as_json:
-        print_json({"community": origin.home.name, **vars(summary)})
-        return
-    say(
-        f"{origin.home.name}: {summary.first[:10]} to {summary.last[:10]}",
-        f"{summary.questions:>11,} questions",
-        f"{summary.answers:>11,} answers",
-        f"{summary.answerers:>11,} answerers",
-        *(f"{count:>11,} skipped: {reason}" for reason, count in summary.skipped.items()),
-        *summary.notes,
-    )
+        print_json({"community": origin.home.name, **inspection.as_json(summary, thread)})
+    else:
+        span = f"{origin.home.name}: {summary.first[:10]} to {summary.last[:10]}"
+        say(span, *inspection.lines(summary, thread))
+    if inspection.doubt:
+        raise inspection.doubt

@@ -1,10 +1,8 @@
 """Each page in Chromium, on a demo community whose titles, names, tags and ids hold markup."""
 
-import shutil
-
 import polars as pl
 import pytest
-from playwright.sync_api import expect, sync_playwright
+from playwright.sync_api import expect
 
 from tests.communities import train
 from tests.waiting import PATIENCE
@@ -16,12 +14,6 @@ TITLE = ' <script>alert(1)</script><img src=x id="injected"> & {{ 7*7 }}'
 NAME = '<b id="injected">Bo</b> O\'Neil ' + "W" * 40
 TAG = "$x^$&"
 ID = "../a/b?c=d&e#f %2F é"
-FLAGS = (
-    "--disable-gpu --disable-quic --no-first-run --disable-background-networking "
-    "--disable-component-update --disable-sync"
-)
-
-pytestmark = pytest.mark.skipif(not shutil.which("chromium"), reason="chromium is not on PATH")
 
 
 @pytest.fixture(scope="module")
@@ -48,20 +40,11 @@ def site(community, tmp_path_factory):
         yield str(client.base_url)
 
 
-@pytest.fixture(scope="module")
-def browser(site):
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(
-            executable_path=shutil.which("chromium"), args=FLAGS.split(), timeout=1000 * PATIENCE
-        )
-
-
 @pytest.fixture
-def page(browser, site):
+def page(site, browser):
     """A tab that fails the test on a dialog, a breach of the policy or a request to elsewhere."""
     page, faults = browser.new_page(base_url=site), []
     page.set_default_timeout(1000 * PATIENCE)
-    expect.set_options(timeout=1000 * PATIENCE)
     page.on("dialog", lambda dialog: faults.append(dialog.message) or dialog.dismiss())
     page.on("console", lambda line: "Content Security" in line.text and faults.append(line.text))
     page.on("request", lambda r: "//127.0.0.1:" in r.url or faults.append(r.url))

@@ -24,7 +24,7 @@ def demo(workspace: str | None, assignments: tuple[str, ...], as_json: bool) -> 
     if as_json:
         print_json(outcome | {"synthetic": True, "question": QUESTION, "experts": routing.experts})
         return
-    say_run(outcome)
+    say_run(outcome, workspace)
     say("", f'$ whoknows ask "{QUESTION}" --top 3')
     say_whose(advisor)
     say_routing(routing)

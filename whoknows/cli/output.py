@@ -1,6 +1,7 @@
 """Printing. A community's text is shown as text, and never steers the terminal."""
 
 import re
+import textwrap
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import TYPE_CHECKING, Any
@@ -12,6 +13,9 @@ if TYPE_CHECKING:
     from whoknows.serving.advisor import Advisor
     from whoknows.serving.reasons import Expert
     from whoknows.serving.routing import Routing
+    from whoknows.storage.workspace import Home
+
+WIDTH = 78
 
 
 def printable(text: str) -> str:
@@ -69,7 +73,18 @@ def say_results(results: list[dict[str, Any]]) -> None:
         print(f"\n{as_text(table)}")
 
 
-def say_run(outcome: dict[str, Any]) -> None:
+def say_overview(home: "Home") -> None:
+    from whoknows.overview import overview
+
+    for finding in overview(home):
+        details = textwrap.wrap(" ".join(finding.details), WIDTH)
+        say("", f"{finding.question} {finding.answer}", *(f"  {line}" for line in details))
+
+
+def say_run(outcome: dict[str, Any], workspace: str | None) -> None:
+    from whoknows.storage.workspace import Workspace
+
+    say_overview(Workspace.at(workspace).home(outcome["community"]))
     say_results(outcome["results"])
     states = list(outcome["stages"].values())
     say("", f"Stages: {states.count('Completed')} computed, {states.count('Cached')} cached.")

@@ -22,4 +22,7 @@ def refresh(
     settings = options.settings_of(workspace, assignments)
     with stages_on_failure(as_json):
         outcome = launch("refresh", source, workspace, community, settings)
-    (print_json if as_json else say_run)(outcome)
+    if as_json:
+        print_json(outcome)
+    else:
+        say_run(outcome, workspace)

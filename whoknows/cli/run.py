@@ -31,4 +31,7 @@ def run(
     settings = options.settings_of(workspace, assignments)
     with stages_on_failure(as_json):
         outcome = launch("pipeline", source, workspace, community, settings, force=list(force))
-    (print_json if as_json else say_run)(outcome)
+    if as_json:
+        print_json(outcome)
+    else:
+        say_run(outcome, workspace)

@@ -8,7 +8,8 @@ from typing import Any
 import click
 
 from whoknows.cli import options
-from whoknows.cli.output import print_json, say
+from whoknows.cli.output import print_json, say, say_overview
+from whoknows.report.formats import minute
 
 TREND = 8  # evaluations
 
@@ -18,7 +19,7 @@ TREND = 8  # evaluations
 @options.community
 @options.as_json
 def status(workspace: str | None, community: str | None, as_json: bool) -> None:
-    """Show each community's data age, runs, model, quality and disk use."""
+    """Show whether each community's data is fresh, and whether its model works and helps."""
     from whoknows.digest.notices import volunteer_notices
     from whoknows.flows.upgrade import open_workspace
     from whoknows.storage.cleanup import size_of
@@ -33,28 +34,28 @@ def status(workspace: str | None, community: str | None, as_json: bool) -> None:
     if as_json:
         print_json({"workspace": str(place.root), "bytes": size, "communities": communities})
     else:
-        say(f"{place.root}: {size / 1e6:,.0f} MB")
+        for home, one in zip(homes, communities, strict=True):
+            say(home.name, "=" * len(home.name), *map(_notice, one["notices"]))
+            say_overview(home)
+            say("", *(f"  {name:<12}{text}" for name, text in _details(one)), "")
         if not communities:
             say("No community yet. Start with `whoknows run SOURCE` or `whoknows demo`.")
-        for one in communities:
-            say("", one["community"], *(f"  {name:<12}{text}" for name, text in _lines(one)))
+        say(f"{place.root}: {size / 1e6:,.0f} MB")
     if any(notice["failing"] for one in communities for notice in one["notices"]):
         sys.exit(1)
 
 
-def _lines(status: dict[str, Any]) -> Iterator[tuple[str, str]]:
-    for notice in status["notices"]:
-        yield (
-            "FAILING" if notice["failing"] else "notice",
-            f"{_minute(notice['at'])}: {notice['text']}",
-        )
+def _notice(notice: dict[str, Any]) -> str:
+    kind = "FAILING" if notice["failing"] else "Notice"
+    return f"{kind}, {minute(notice['at'])}: {notice['text']} {notice['url'] or ''}".rstrip()
+
+
+def _details(status: dict[str, Any]) -> Iterator[tuple[str, str]]:
     if model := status["model"]:
         data = status["data"]
-        read = f"read {_minute(status['read'])}; " if status["read"] else ""
-        counts = f"{data['questions']:,} questions, {data['answers']:,} answers"
-        yield "data", f"{read}{counts}; the newest is {status['data_age_days']:,.1f} days old"
-        refreshed = f", refreshed {_minute(model['refreshed'])}" if model["refreshed"] else ""
-        yield "model", f"{model['id']}, trained {_minute(model['trained'])}{refreshed}"
+        yield "data", f"{data['questions']:,} questions, {data['answers']:,} answers"
+        refreshed = f", refreshed {minute(model['refreshed'])}" if model["refreshed"] else ""
+        yield "model", f"{model['id']}, trained {minute(model['trained'])}{refreshed}"
     else:
         yield "model", "none is published"
     for metric, name in (("mrr", "replay MRR"), ("auc", "IGLMS AUC")):
@@ -65,11 +66,7 @@ def _lines(status: dict[str, Any]) -> Iterator[tuple[str, str]]:
         tally = sorted(Counter(run["stages"].values()).items())
         stages = "".join(f"; {count} {end.lower()}" for end, count in tally)
         ending = "failed" if run["error"] else "ended well"
-        yield kind, f"{_minute(run['ended'] or run['started'])}, {ending}{stages}"
+        yield kind, f"{minute(run['ended'] or run['started'])}, {ending}{stages}"
     for kind in status["under_way"]:
         yield kind, "is under way"
     yield "disk", f"{status['bytes'] / 1e6:,.0f} MB"
-
-
-def _minute(time: str) -> str:
-    return f"{time[:16].replace('T', ' ')} UTC"

@@ -1,14 +1,64 @@
 """A run's main results as small tables, for the terminal, the Prefect UI and the web page."""
 
-from typing import Any
+from dataclasses import dataclass
+from typing import Any, Literal
 
+Row = dict[str, Any]  # of the results
 Table = dict[str, Any]  # title, metric, rows of model, value, low and high, and remarks
 
 FEW_CASES = 30
+MEANINGS = {
+    "router": "whoknows: who knows it, and is around",
+    "recent-in-tag": "whoever answered most under the same tags lately",
+    "recent": "whoever answered most lately",
+    "most-answers": "whoever has answered most of all",
+    "ql": "whoever has used the question's words most",
+    "iglms": "whoknows: learns from each person and those like them",
+    "glms": "the simpler forerunner of iglms, which is not counted as a rival",
+    "reglms": "a linear regression for each person",
+    "lr": "a logistic regression for each person",
+    "lda": "whoever has answered on the same topics",
+}
+_FORERUNNER = "glms"
 _TITLES = {
     ("worker-auc", "auc"): "Who knows what: AUC per person on held-out questions (worker-auc)",
     ("replay", "mrr"): "Who answers next: MRR on the newest questions, in time order (replay)",
 }
+
+
+@dataclass(frozen=True)
+class Contest:
+    """Our model against the best of its rivals, on one figure."""
+
+    ours: Row
+    rival: Row | None
+    verdict: Literal["ahead", "behind", "level"] | None  # by the paired 95% interval
+
+
+def contest(results: list[Row], metric: str, variant: str | None = None) -> Contest | None:
+    model = "iglms" if metric == "auc" else "router"
+    if not (ours := figure(results, model, metric, variant)):
+        return None
+    rivals = [r for r in ranked(results, metric, variant) if r["model"] not in (model, _FORERUNNER)]
+    if not rivals:
+        return Contest(ours, None, None)
+    paired = ", ".join(filter(None, [variant, f"lead over {rivals[0]['model']}"]))
+    if not (lead := figure(results, model, metric, paired)):
+        return Contest(ours, rivals[0], None)
+    return Contest(
+        ours, rivals[0], "ahead" if lead["low"] > 0 else "behind" if lead["high"] < 0 else "level"
+    )
+
+
+def ranked(results: list[Row], metric: str, variant: str | None = None) -> list[Row]:
+    """Each model's row for one figure, the best first."""
+    wanted = ("worker-auc" if metric == "auc" else "replay", metric, variant, None)
+    rows = (r for r in results if (r["protocol"], r["metric"], r["variant"], r["subset"]) == wanted)
+    return sorted((row for row in rows if row["value"] is not None), key=lambda row: -row["value"])
+
+
+def figure(results: list[Row], model: str, metric: str, variant: str | None = None) -> Row | None:
+    return next((row for row in ranked(results, metric, variant) if row["model"] == model), None)
 
 
 def headlines(results: list[dict[str, Any]]) -> list[Table]:
@@ -20,9 +70,7 @@ def headlines(results: list[dict[str, Any]]) -> list[Table]:
             if (row["protocol"], row["metric"], row["subset"]) == (protocol, metric, None)
         ]
         plain = [row for row in rows if row["variant"] is None]
-        scored = sorted(
-            (row for row in plain if row["value"] is not None), key=lambda r: -r["value"]
-        )
+        scored = ranked(results, metric)
         remarks = [
             *_lead(scored, rows),
             *dict.fromkeys(row["note"] for row in plain if row["note"]),
@@ -51,7 +99,7 @@ def as_markdown(table: Table) -> str:
 
 def _lead(scored: list[dict[str, Any]], rows: list[dict[str, Any]]) -> list[str]:
     """The paired lead over the strongest rival that is not our own model's forerunner."""
-    for rival in (row["model"] for row in scored if row["model"] != "glms"):
+    for rival in (row["model"] for row in scored if row["model"] != _FORERUNNER):
         for row in rows:
             if row["variant"] == f"lead over {rival}" and row["value"] is not None:
                 return [

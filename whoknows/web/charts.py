@@ -7,7 +7,6 @@ from typing import Any
 
 import polars as pl
 
-from whoknows.report.headlines import Table
 from whoknows.serving.subjects import worth_plotting
 
 _DRAWING = threading.Lock()  # matplotlib is not thread-safe
@@ -23,12 +22,6 @@ class Charts:
         """A wide image and a narrow one, or none if too little is asked to show a pattern."""
         subjects = worth_plotting(self._subjects, kind)
         return [self._gaps(subjects, kind, width) for width in (WIDE, NARROW) if len(subjects) > 1]
-
-    def intervals(self, table: Table, measure: str) -> str:
-        return self._image(
-            ("intervals", measure),
-            lambda figures: figures.intervals(table["rows"], "model", measure),
-        )
 
     def _gaps(self, subjects: pl.DataFrame, kind: str, width: float) -> str:
         return self._image((kind, width), lambda figures: figures.gaps(subjects, width=width))

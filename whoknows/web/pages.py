@@ -9,7 +9,6 @@ from fastapi import APIRouter, Request, Response
 from whoknows.settings.digest import CENTURY
 from whoknows.web.directory import Gap, Kind
 from whoknows.web.inputs import Community, Current, Days, Offset, Search, UserId
-from whoknows.web.quality import quality_of
 from whoknows.web.rendering import page
 from whoknows.web.watcher import NoModel
 
@@ -79,12 +78,6 @@ def topics_page(
         q=q,
         gap=gap,
     )
-
-
-@router.get("/quality")
-def quality_page(request: Request, directory: Current) -> Response:
-    problem = request.app.state.watcher.follower(directory.advisor.home.name).problem
-    return page(request, "quality", quality=quality_of(directory), problem=problem)
 
 
 @router.get("/docs")

@@ -1,109 +1,72 @@
-"""A release's results, arranged to be told in plain words."""
+"""The Quality page: notices, the overview, and the figures behind it."""
 
 from dataclasses import dataclass
-from datetime import timedelta
-from typing import Any, Literal
+
+from fastapi import APIRouter, Request, Response
 
 from whoknows.digest.notices import all_notices
-from whoknows.measures.intervals import lead_over
-from whoknows.report.headlines import FEW_CASES, Table, headlines
+from whoknows.overview import WAITS, overview
+from whoknows.report.headlines import FEW_CASES, MEANINGS, Row, contest, figure, headlines, ranked
 from whoknows.serving.advisor import ROUTER
-from whoknows.storage.releases import Release, read_releases
-from whoknows.web.directory import Directory
+from whoknows.storage.releases import read_releases
+from whoknows.web.inputs import Community
+from whoknows.web.rendering import page
 
-TREND = 8  # releases
-MEANINGS = {
-    "router": "whoknows: who knows it, and is around",
-    "recent-in-tag": "Whoever answered most under the same tags lately",
-    "recent": "Whoever answered most lately",
-    "most-answers": "Whoever has answered most of all",
-    "ql": "Whoever has used the question’s words most",
-    "iglms": "whoknows: learns from each person and those like them",
-    "glms": "Our simpler forerunner, which is not counted as a baseline",
-    "reglms": "A linear regression for each person",
-    "lr": "A logistic regression for each person",
-    "lda": "Whoever has answered on the same topics",
-}
-# By metric: the protocol, our model in it, and the figure's axis.
-_CONTESTS = {
-    "mrr": ("replay", ROUTER, "Mean reciprocal rank (higher is better)"),
-    "auc": ("worker-auc", "iglms", "AUC (higher is better)"),
-}
+TREND = 8  # evaluations
+DEPTHS = {"hit@1": "First", "hit@5": "In the first five", "hit@10": "In the first ten"}
+
+router = APIRouter(include_in_schema=False)
 
 
 @dataclass(frozen=True)
-class Contest:
-    """Our model against the others, on one protocol."""
+class Comparison:
+    """All the models on one figure."""
 
-    ours: dict[str, Any]
-    rival: str | None  # the best baseline
-    verdict: Literal["ahead", "behind", "level"] | None  # by the paired 95% interval
-    rough: bool  # too few cases to rely on
-    rows: list[dict[str, Any]]
+    title: str
+    rows: list[Row]
     remarks: list[str]
-    image: str
 
 
-@dataclass(frozen=True)
-class Quality:
-    contests: dict[str, Contest]
-    unmeasured: list[str]  # why a protocol gave no figure
-    age: timedelta
-    run_url: str | None
-    fallback: str | None  # why the router follows a simple rule, if it does
-    setbacks: list[str]  # what went wrong in the latest runs
-    trend: list[Release]
-
-
-def quality_of(directory: Directory) -> Quality:
-    release, home = directory.advisor.release, directory.advisor.home
-    contests = {
-        table["metric"]: contest
-        for table in headlines(release.results)
-        if (contest := _contest(directory, table))
-    }
-    notes = (
-        row["note"]
-        for row in release.results
-        if row["metric"] in _CONTESTS and row["metric"] not in contests and row["note"]
-    )
-    is_web_link = (release.run_url or "").startswith(("http://", "https://"))
-    return Quality(
-        contests=contests,
-        unmeasured=list(dict.fromkeys(notes)),
-        age=timedelta(days=release.data_age_days()),
-        run_url=release.run_url if is_web_link else None,
-        fallback=directory.advisor.model(ROUTER).note,
-        setbacks=[f"{notice.at[:10]}: {notice.text}" for notice in all_notices(home)],
-        trend=read_releases(home).line[::-1][:TREND],
+@router.get("/quality")
+def quality_page(request: Request, community: Community = None) -> Response:
+    """It needs no model loaded, since it is where people look when there is none."""
+    follower = request.app.state.watcher.follower(community)
+    releases, directory = read_releases(follower.home), follower.directory
+    results = releases.evaluated.results if releases.evaluated else []
+    fallback = directory and directory.advisor.model(ROUTER).note
+    return page(
+        request,
+        "quality",
+        problems=[text for text in (follower.problem, fallback) if text],
+        notices=all_notices(follower.home),
+        findings=overview(follower.home),
+        new=contest(results, "mrr"),
+        tiles={words: contest(results, metric) for metric, words in DEPTHS.items()},
+        scored=figure(results, ROUTER, "scored-share"),
+        comparisons=_comparisons(results),
+        unmeasured=_unmeasured(results),
+        release=releases.current,
+        evaluated=releases.evaluated,
+        trend=[release for release in reversed(releases.line) if release.results][:TREND],
+        meanings=MEANINGS,
+        few_cases=FEW_CASES,
     )
 
 
-def _contest(directory: Directory, table: Table) -> Contest | None:
-    release, metric = directory.advisor.release, table["metric"]
-    protocol, model, measure = _CONTESTS[metric]
-    ours = release.figure(protocol, model, metric)
-    if ours is None:
-        return None
-    rivals = (row["model"] for row in table["rows"] if row["model"] not in (model, "glms"))
-    rival = next(rivals, None)
-    return Contest(
-        ours=ours,
-        rival=rival,
-        verdict=_verdict(release, ours, rival) if rival else None,
-        rough=ours["cases"] < FEW_CASES,
-        rows=[row | {"meaning": MEANINGS.get(row["model"], "")} for row in table["rows"]],
-        remarks=table["remarks"],
-        image=directory.charts.intervals(table, measure),
-    )
+def _comparisons(results: list[Row]) -> list[Comparison]:
+    waiting = [
+        Comparison(f"Who answers next: MRR on questions unanswered after {wait}", rows, [])
+        for variant, wait in WAITS.items()
+        if (rows := ranked(results, "mrr", variant))
+    ]
+    return waiting + [
+        Comparison(table["title"], ranked(results, table["metric"]), table["remarks"])
+        for table in reversed(headlines(results))
+    ]
 
 
-def _verdict(
-    release: Release, ours: dict[str, Any], rival: str
-) -> Literal["ahead", "behind", "level"] | None:
-    wanted = {key: ours[key] for key in ("protocol", "model", "metric", "subset")}
-    wanted["variant"] = lead_over(rival)
-    for row in release.results:
-        if wanted.items() <= row.items() and row["value"] is not None:
-            return "ahead" if row["low"] > 0 else "behind" if row["high"] < 0 else "level"
-    return None
+def _unmeasured(results: list[Row]) -> list[str]:
+    """Why a protocol gave no figure."""
+    missing = [metric for metric in ("mrr", "auc") if not contest(results, metric)]
+    notes = (row["note"] for row in results if row["metric"] in missing and row["note"])
+    return list(dict.fromkeys(notes))

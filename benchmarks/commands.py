@@ -26,7 +26,7 @@ from whoknows.storage.workspace import Workspace
 NINE = "download", "parse", "tokenise", "tfidf", "lda", "split", "graph", "train", "evaluate"
 WITH_THEM = "index", "skills", "encode", "refit"
 EMPTY_FLOW = "import whoknows; from prefect import flow; flow(lambda: None, name='empty')()"
-LIBRARIES = "import lightgbm, numpy, polars, scipy.sparse, Stemmer; from pydantic import BaseModel"
+LIBRARIES = "import numpy, polars, scipy.sparse, Stemmer; from pydantic import BaseModel"
 QUESTION = "Why does light bend near a star?"
 
 

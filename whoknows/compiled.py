@@ -2,7 +2,8 @@
 
 Loading numba and its cache takes a third of a second: far longer than the interpreter needs for
 one question. A kernel gives the same result either way, provided that it computes in float64 and
-int64. numba notices edits to a kernel's own file only, so a kernel uses nothing from another.
+int64. numba notices edits to a kernel's own file only, so a kernel calls no other, and takes from
+other files only constants that never change.
 """
 
 from collections.abc import Callable, Iterator
@@ -19,9 +20,9 @@ _interpreted = ContextVar("interpreted", default=False)
 
 
 @contextmanager
-def interpreted() -> Iterator[None]:
+def interpreted(wanted: bool = True) -> Iterator[None]:
     """Run kernels without numba, for a process that answers one question and ends."""
-    token = _interpreted.set(True)
+    token = _interpreted.set(wanted)
     try:
         yield
     finally:

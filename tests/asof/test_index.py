@@ -19,7 +19,9 @@ def test_an_index_holds_the_rows_before_the_moment_wherever_it_is_split(mode, se
     table = generator.integers(1, 9, (40, KEYS)) * (generator.random((40, KEYS)) < 0.4)
     table[:, 2] = 0
     split, matrix = generator.integers(41), sparse.csr_array(table)
-    index = Index(Segment.of_matrix(matrix[:split]), Segment.of_matrix(matrix[split:], split))
+    index = Index(
+        Segment.of_matrix(matrix[:split]), Segment.of_matrix(matrix[split:], np.arange(split, 40))
+    )
     before, steps = generator.integers(45, size=KEYS), np.array([0, 1, 2, 5, 9])
     with mode():
         found = index.latest(np.arange(KEYS), before, steps)

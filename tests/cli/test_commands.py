@@ -189,7 +189,7 @@ def test_community_text_cannot_steer_the_terminal():
         (["inspect", "{source}"], "scipy numba gensim lightgbm prefect matplotlib"),
         (["ask", "bread", "--workspace", "{workspace}"], "numba gensim prefect matplotlib pyarrow"),
         (["refresh", "{source}", "--workspace", "{workspace}"], "gensim prefect matplotlib"),
-        (["suggest", "0", "--workspace", "{workspace}"], "numba gensim prefect matplotlib"),
+        (["suggest", "0", "--workspace", "{workspace}"], "gensim prefect matplotlib"),
     ],
 )
 def test_commands_load_only_what_they_need(source, own_workspace, arguments, unwanted):

@@ -19,7 +19,7 @@ from whoknows.evaluation.replay import (
 )
 from whoknows.measures.intervals import lead_over
 from whoknows.models.router import training
-from whoknows.models.router.signals import GROUPS
+from whoknows.models.router.ablation import GROUPS
 from whoknows.settings import Settings
 
 SETTINGS = Settings(lda={"topics": 16}, router={"shortlist": 20})
@@ -157,14 +157,12 @@ def test_a_long_replay_is_a_seeded_sample_and_says_so(history, cut):
 def test_a_groups_worth_is_the_lead_over_a_router_fitted_without_it(
     history, cut, ranks, monkeypatch
 ):
-    worth = signal_worth(history, cut, SETTINGS)
-    assert worth["variant"].to_list() == [lead_over(f"router without {name}") for name in GROUPS]
+    worth, names = signal_worth(history, cut, SETTINGS), [g.replace("_", " ") for g in GROUPS]
+    assert worth["variant"].to_list() == [lead_over(f"router without {name}") for name in names]
     assert (worth["low"] < worth["high"]).all(), "every group moves some ranking"
 
     whole = training.train
-    monkeypatch.setattr(
-        training, "train", lambda lessons, *rest: whole(lessons.without("tags"), *rest)
-    )
+    monkeypatch.setattr(training, "train", lambda *given: whole(*given, without="tags"))
     without = replay_model("router", history, cut, SETTINGS).replayed
     lead = (1 / ranks["router"].replayed["rank"] - 1 / without["rank"]).mean()
     assert worth["value"][GROUPS.index("tags")] == pytest.approx(lead)

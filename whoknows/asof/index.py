@@ -45,13 +45,17 @@ class Segment:
         return cls(distinct.astype(np.int64), np.append(starts, len(keys)), filed, weights)
 
     @classmethod
-    def of_matrix(cls, matrix: sparse.csr_array, first_row: int = 0) -> Self:
-        """Each row of a matrix under its columns, weighted by its values."""
+    def of_matrix(cls, matrix: sparse.csr_array, numbers: np.ndarray | None = None) -> Self:
+        """Each row of a matrix under its columns, weighted by its values.
+
+        `numbers` are those of the rows in the index, if they are not 0, 1, 2 and so on.
+        """
         columns = matrix.tocsc()
         keys = np.flatnonzero(np.diff(columns.indptr))
         starts = np.append(columns.indptr[keys], columns.nnz).astype(np.int64)
         rows = columns.indices.astype(np.int32, copy=False)
-        rows += first_row
+        if numbers is not None:
+            rows = numbers.astype(np.int32)[rows]
         return cls(keys, starts, rows, columns.data.astype(np.float32, copy=False))
 
 

@@ -34,19 +34,21 @@ def ask(
     as_json: bool,
 ) -> None:
     """Say who should answer a question, and why."""
+    from whoknows.compiled import interpreted
     from whoknows.loading import load
     from whoknows.serving.advisor import ROUTER
 
     advisor = load(workspace, community)
-    routing = advisor.ask(
-        " ".join(title),
-        body,
-        tags=tags,
-        asker_id=asker,
-        top=top,
-        model=model,
-        expertise_only=expertise_only,
-    )
+    with interpreted(model == ROUTER and not expertise_only):
+        routing = advisor.ask(
+            " ".join(title),
+            body,
+            tags=tags,
+            asker_id=asker,
+            top=top,
+            model=model,
+            expertise_only=expertise_only,
+        )
     if as_json:
         print_json({"community": advisor.home.name, **vars(routing)})
     else:

@@ -124,11 +124,11 @@ def signal_worth(history: History, cut: datetime, settings: Settings) -> pl.Data
     """The MRR that each group of features adds: the router's lead over one fitted without it."""
     from whoknows.models.router.ablation import gains_by_group
 
-    scored = Cases.new(history, _replayed_rows(history, cut, settings)).answered().rows
+    scored = Cases.new(history, _replayed_rows(history, cut, settings)).answered()
     rows = [
         {"model": "router", "metric": "mrr", "variant": lead_over(f"router without {group}")}
         | estimate(gains, settings.seed)
-        for group, gains in gains_by_group(_past(history, cut), history, scored, settings).items()
+        for group, gains in gains_by_group(_past(history, cut), scored, settings).items()
     ]
     return _table(rows, history, cut, settings)
 
@@ -166,9 +166,8 @@ def _calibration(ranks: Ranks, seed: int) -> Iterator[Row]:
 def _leads(ours: Ranks, theirs: Ranks, rival: str) -> Iterator[tuple[Row, np.ndarray]]:
     for variant, ranked in ours.by_variant().items():
         other = theirs.by_variant()[variant]
-        lead = f"{variant}, {lead_over(rival)}" if variant else lead_over(rival)
         gains = reciprocal(ranked["rank"]) - reciprocal(other["rank"])
-        yield {"metric": "mrr", "variant": lead}, gains
+        yield {"metric": "mrr", "variant": lead_over(rival, variant)}, gains
 
 
 def _past(history: History, cut: datetime) -> History:

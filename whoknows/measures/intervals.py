@@ -70,9 +70,9 @@ def _draws(count: int, seed: int) -> np.ndarray:
     return draws
 
 
-def lead_over(rival: str) -> str:
-    """The `variant` of a row that holds a model's paired lead over a rival."""
-    return f"lead over {rival}"
+def lead_over(rival: str, variant: str | None = None) -> str:
+    """The `variant` of a row that holds a model's paired lead over a rival, under a variant."""
+    return f"{variant}, lead over {rival}" if variant else f"lead over {rival}"
 
 
 def results(rows: list[dict[str, Any]]) -> pl.DataFrame:

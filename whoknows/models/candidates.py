@@ -17,6 +17,12 @@ def block_size(people: int) -> int:
     return int(np.clip(_SCORES_AT_ONCE // max(1, people), 16, 256))
 
 
+def arrived_by(history: History, moments: np.ndarray) -> np.ndarray:
+    """How many people had answered before each moment, which is in microseconds."""
+    answered = np.searchsorted(microseconds(history.answers["created"]), moments)
+    return np.maximum.accumulate(np.append(-1, history.answers["person"].to_numpy()))[answered] + 1
+
+
 @dataclass(frozen=True)
 class Candidates:
     """People are rows of a history's `people`, which are in order of first answer."""
@@ -28,9 +34,8 @@ class Candidates:
     @classmethod
     def as_of(cls, history: History, questions: Questions) -> Self:
         """All who had answered before each question's `known_at`, but its asker."""
-        answered = np.searchsorted(microseconds(history.answers["created"]), moments_of(questions))
-        seen = np.maximum.accumulate(np.append(-1, history.answers["person"].to_numpy()))
-        return cls(rows_of(questions.table["asker_id"], history.people), seen[answered] + 1)
+        askers = rows_of(questions.table["asker_id"], history.people)
+        return cls(askers, arrived_by(history, moments_of(questions)))
 
     def __getitem__(self, rows: slice | np.ndarray) -> "Candidates":
         """The candidates of some of the questions."""
@@ -50,15 +55,15 @@ class Candidates:
             included &= self.allowed[(questions, people)[-self.allowed.ndim :]]
         return included
 
-    def mask(self, scores: np.ndarray) -> np.ndarray:
-        """Questions × people, changed in place: whoever is no candidate gets -inf."""
+    def mask(self, scores: np.ndarray, lowest: float = -np.inf) -> np.ndarray:
+        """Questions × people, changed in place: whoever is no candidate gets the `lowest`."""
         if self.allowed is not None:
-            np.copyto(scores, -np.inf, where=~self.allowed)
+            np.copyto(scores, lowest, where=~self.allowed)
         if self.arrived is not None:
             for row, count in zip(scores, self.arrived.tolist(), strict=True):
-                row[count:] = -np.inf
+                row[count:] = lowest
         asked = np.flatnonzero(self.askers >= 0)
-        scores[asked, self.askers[asked]] = -np.inf
+        scores[asked, self.askers[asked]] = lowest
         return scores
 
     def best(self, scores: np.ndarray, count: int) -> tuple[np.ndarray, np.ndarray]:

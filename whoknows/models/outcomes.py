@@ -52,9 +52,9 @@ class Cases:
         fair = self.candidates.include(answers["case"].to_numpy(), answers["person"].to_numpy())
         return answers.filter(fair).sort("case", "created", "person")
 
-    def answered(self) -> "Cases":
-        """Those that a candidate answered, at any later time."""
-        kept = np.unique(self.answers["case"].to_numpy())
+    def answered(self, most: int | None = None) -> "Cases":
+        """Those that a candidate answered, at any later time, or the latest so many of them."""
+        kept = np.unique(self.answers["case"].to_numpy())[::-1][:most][::-1]
         return Cases(self.history, self.rows[kept], self.questions[kept])
 
 

@@ -13,7 +13,7 @@ _GRAPH = ("graph", "iglms")
 
 # Each model's class, then the groups of settings that it reads.
 MODELS = {
-    "router": ("whoknows.models.router.model:Router", "router", "skills", *_GRAPH),
+    "router": ("whoknows.models.router.model:Router", "router"),
     "iglms": ("whoknows.models.iglms.expertise:Iglms", *_GRAPH),
     "glms": ("whoknows.models.iglms.expertise:Glms", *_GRAPH),
     "reglms": ("whoknows.models.iglms.expertise:RegLms", *_GRAPH),

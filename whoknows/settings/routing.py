@@ -12,7 +12,6 @@ class RouterSettings(Section):
     questions: int = Field(
         20_000, ge=100, description="The ranker learns from this many questions, the latest."
     )
-    trees: int = Field(120, ge=1, le=5000, description="Most trees in the ranker.")
 
 
 class ReplaySettings(Section):

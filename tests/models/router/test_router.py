@@ -8,14 +8,10 @@ import pytest
 from tests.communities import before, encode
 from whoknows.community import TIME
 from whoknows.errors import TooLittleHistory
-from whoknows.evaluation.replay import cut_of, replay_model
+from whoknows.evaluation.replay import cut_of
 from whoknows.history import rows_of
 from whoknows.measures.intervals import lead_over
-from whoknows.models.router import facet
-from whoknows.models.router.evidence import Evidence
-from whoknows.models.router.examples import first_held_out, lessons_of
 from whoknows.models.router.model import Router
-from whoknows.models.router.posts import Posts
 from whoknows.settings import Settings
 
 SETTINGS = Settings(router={"shortlist": 20}, lda={"topics": 16})
@@ -46,7 +42,7 @@ def changed(questions, **columns):
 
 
 def test_it_beats_recent_on_its_own_validation(fitted):
-    assert fitted.note is None and fitted.ranker.trees
+    assert fitted.note is None and fitted.objection() is None
     assert fitted.validation.filter(variant=lead_over("recent"))["low"].item() > 0
 
 
@@ -106,41 +102,6 @@ def test_an_old_dump_answers_as_it_did_two_weeks_after_its_end(router, later):
     np.testing.assert_array_equal(scores(52), scores(520))
 
 
-def test_a_stranger_is_a_newcomer_however_many_questions_have_no_asker(history):
-    asker = pl.when(pl.int_range(pl.len()) % 2 == 0).then("asker_id")
-    orphaned = replace(history, questions=changed(history.questions, asker_id=asker))
-    evidence = Evidence.of(Posts.of(orphaned))
-    question = changed(history.questions[-1:], asker_id=pl.lit("stranger"))
-    standing = evidence.features_of(question, evidence.timeline.moments(question))["standing"]
-    assert standing.indices.tolist() == [0]
-
-
-def lessons_from(history):
-    posts = Posts.of(history)
-    return lessons_of(posts, Evidence.of(posts), SETTINGS)[0]
-
-
-@pytest.mark.parametrize("row", [200, 700])
-def test_no_signal_of_a_lesson_has_seen_its_answers(history, row):
-    """Answers from some question on get other authors. Signals up to it must not move."""
-    late = (pl.col("created") >= history.questions.table["created"][row]) & (pl.col("person") < 30)
-    person = pl.when(late).then((pl.col("person") + 1) % 30).otherwise("person")
-    ours = lessons_from(history)
-    theirs = lessons_from(replace(history, answers=history.answers.with_columns(person=person)))
-    ours, theirs = ours[ours.rows <= row], theirs[theirs.rows <= row]
-    np.testing.assert_array_equal(ours.signals.values, theirs.signals.values)
-
-
-def test_an_answerer_whom_the_shortlist_missed_stays_off_it(history):
-    lessons = lessons_from(history)
-    assert not lessons[lessons.rows < first_held_out(history)].answered.any(axis=1).all()
-
-
-def test_a_facet_built_in_parts_is_the_same(history, router, later, monkeypatch):
-    monkeypatch.setattr(facet, "EVENTS_AT_ONCE", 2000)
-    np.testing.assert_array_equal(router.observe(history).score(later), router.score(later))
-
-
 def test_a_source_with_only_titles_and_answerers_still_routes(community):
     questions = community.questions.with_columns(
         pl.lit(None, community.questions.schema[name]).alias(name)
@@ -197,7 +158,6 @@ def test_people_are_matched_by_id_when_posts_go(router, history, community, enco
     newer = encoder.newer_history(fewer, history)
     observed = router.observe(newer)
     assert observed.people.to_list() == history.people[1:].to_list()
-    np.testing.assert_array_equal(observed.knowledge.rows, router.knowledge.rows[1:])
 
 
 def test_a_history_without_answers_is_refused(history):
@@ -208,18 +168,3 @@ def test_a_history_without_answers_is_refused(history):
 def test_no_questions_give_no_rows(router, later):
     assert router.score(later[:0]).shape == (0, len(router.people))
     assert router.top(later[:0], 3)[0].shape == (0, 3)
-
-
-def test_embeddings_reach_the_ranker_and_follow_a_refresh(community, cut):
-    subjects = community.questions["tags"].list.first().rank("dense").to_numpy()
-    embeddings = np.eye(60, dtype=np.float32)[subjects]
-    # The words say nothing, so only the embeddings can tell who knows a question's subject.
-    mute = community.questions.with_columns(pl.col("title", "body").shuffle(seed=0), tags=None)
-    mute = replace(community, questions=mute.cast(community.questions.schema))
-
-    def mrr(settings, embeddings=None):
-        history = encode(mute, settings, cut, embeddings)[0]
-        return (1 / replay_model("router", history, cut, settings).replayed["rank"]).mean()
-
-    rich = Settings(**SETTINGS.model_dump() | {"skills": {"parts": ["embeddings"]}})
-    assert mrr(rich, embeddings) > 1.3 * mrr(SETTINGS)

@@ -4,18 +4,17 @@ from dataclasses import dataclass
 from typing import ClassVar, Self
 
 import numpy as np
-import polars as pl
 
+from whoknows.asof.index import Index, Segment
+from whoknows.asof.keys import tag_keys
+from whoknows.asof.moments import DAY, microseconds, moments_of
+from whoknows.asof.sums import Sums
 from whoknows.history import History, Questions
-from whoknows.matrices import row_numbers
-from whoknows.models.router.events import Events
-from whoknows.models.router.features import tag_features, tag_names
-from whoknows.models.router.tally import Tally
-from whoknows.models.router.timeline import Timeline
 from whoknows.settings import Settings
 
 TAG_FADING = 60.0  # days
 TAG_ANSWERS = 1000  # per tag; only the busiest tags have older ones that still count
+TIE_BREAK = 1e-3  # the weight of `recent` beside the answers in a tag
 
 
 @dataclass(frozen=True)
@@ -24,9 +23,12 @@ class Recent:
 
     FADING: ClassVar[float] = 7.0
 
-    people: pl.Series
-    timeline: Timeline
-    answers: Tally
+    people: int
+    asked: np.ndarray  # per question, in microseconds
+    # Per answer:
+    answered: np.ndarray
+    person: np.ndarray
+    counts: np.ndarray  # the person's faded count, once they had given it
 
     @classmethod
     def fit(cls, history: History, settings: Settings) -> Self:
@@ -34,15 +36,39 @@ class Recent:
 
     @classmethod
     def of(cls, history: History) -> Self:
-        timeline, (_, answered, _) = Timeline.of(history)
-        answers = Tally.of(timeline, timeline.answerers[answered], answered, (cls.FADING,))
-        return cls(history.people, timeline, answers)
+        asked = microseconds(history.questions.table["created"])
+        answered, person = (
+            microseconds(history.answers["created"]),
+            history.answers["person"].to_numpy(),
+        )
+        ones = np.ones((len(person), 1), np.float32)
+        _, counts = Sums.empty(np.array([cls.FADING])).add(person, answered / DAY, ones)
+        return cls(len(history.people), asked, answered, person, counts[:, 0])
 
     def observe(self, history: History) -> Self:
         return self.of(history)
 
     def score(self, questions: Questions) -> np.ndarray:
-        return self.answers.read_all(len(self.people), self.timeline.moments(questions))
+        """The questions are met in order of time, and each answer between them moves one count."""
+        known, clocks = self.moments(questions)
+        scores = np.empty((len(questions), self.people), np.float32)
+        counts, last, read = np.zeros(self.people, np.float32), np.zeros(self.people), 0
+        for row in np.argsort(known, kind="stable"):
+            new, read = slice(read, known[row]), known[row]
+            counts[self.person[new]] = self.counts[new]  # where a person repeats, the last stays
+            last[self.person[new]] = self.answered[new] / (self.FADING * DAY)
+            np.subtract(last, clocks[row] / (self.FADING * DAY), out=scores[row])
+            np.exp(scores[row], out=scores[row])
+            scores[row] *= counts
+        return scores
+
+    def moments(self, questions: Questions) -> tuple[np.ndarray, np.ndarray]:
+        """How many answers each question knows, and the time of the newest post that it knows."""
+        moments, clocks = moments_of(questions), np.zeros(len(questions), np.int64)
+        for times in (self.asked, self.answered):
+            known = times.searchsorted(moments)
+            clocks[known > 0] = np.maximum(clocks[known > 0], times[known[known > 0] - 1])
+        return known, clocks
 
 
 @dataclass(frozen=True)
@@ -57,8 +83,7 @@ class RecentInTag:
     """A person's answers under the question's tags, each fading over two months."""
 
     recent: Recent  # breaks ties, and stands in where there are no tags
-    tags: pl.Series
-    answers: Events  # by tag
+    by_tag: Index
 
     @classmethod
     def fit(cls, history: History, settings: Settings) -> Self:
@@ -66,24 +91,22 @@ class RecentInTag:
 
     @classmethod
     def of(cls, history: History) -> Self:
-        timeline, (_, answered, _) = Timeline.of(history)
-        tags = tag_names(history.questions)
-        tagged = tag_features(history.questions, tags)[history.answers["question"].to_numpy()]
-        answers, _ = Events.of(timeline, tagged.indices, answered[row_numbers(tagged)])
-        return cls(Recent.of(history), tags, answers)
+        starts, tags = tag_keys(history.questions.table["tags"].gather(history.answers["question"]))
+        answers = np.arange(history.answers.height).repeat(np.diff(starts))
+        return cls(Recent.of(history), Index(Segment.of_pairs(tags, answers)))
 
     def observe(self, history: History) -> Self:
         return self.of(history)
 
     def score(self, questions: Questions) -> np.ndarray:
-        timeline = self.recent.timeline
-        tagged = tag_features(questions, self.tags)
-        rows = row_numbers(tagged)
-        moments = timeline.moments(questions)[rows]
-        entries, ticks = self.answers.latest(tagged.indices, moments.ticks, TAG_ANSWERS)
-        weights = np.exp((timeline.days[ticks] - moments.clocks[entries]) / TAG_FADING)
-        scores = self.recent.score(questions)
-        scores *= 1e-3
-        cells = rows[entries] * scores.shape[1] + timeline.answerers[ticks]
-        np.add.at(scores.reshape(-1), cells, weights.astype(np.float32))
+        recent, (starts, tags) = self.recent, tag_keys(questions.table["tags"])
+        known, clocks = recent.moments(questions)
+        tagged = np.arange(len(questions)).repeat(np.diff(starts))
+        answers = self.by_tag.latest(tags, known[tagged], np.arange(TAG_ANSWERS))
+        rows = tagged.repeat(np.diff(answers.starts))
+        ages = (clocks[rows] - recent.answered[answers.rows]).astype(np.float32)
+        scores = recent.score(questions)
+        scores *= TIE_BREAK
+        cells = rows * scores.shape[1] + recent.person[answers.rows]
+        np.add.at(scores.reshape(-1), cells, np.exp(ages / (-TAG_FADING * DAY)))
         return scores

@@ -1,58 +1,51 @@
-"""What each group of signals adds to the router."""
+"""What each group of features adds to the router."""
 
 import numpy as np
-import polars as pl
 
 from whoknows.history import History
 from whoknows.measures.ranks import best_ranks
-from whoknows.models.router.evidence import Evidence
-from whoknows.models.router.examples import BLOCK, first_held_out, lessons_of, who_answered
-from whoknows.models.router.knowledge import Knowledge
-from whoknows.models.router.posts import Posts
-from whoknows.models.router.ranker import Ranker
-from whoknows.models.router.signals import GROUPS, Signals
+from whoknows.models.candidates import block_size
+from whoknows.models.outcomes import Cases
+from whoknows.models.router.examples import answer_times, examples_of
+from whoknows.models.router.features.table import Features, Groups
+from whoknows.models.router.likeness import Space
+from whoknows.models.router.observed import Observed
+from whoknows.models.router.queries import Queries
+from whoknows.models.router.shortlist import Shortlist
 from whoknows.models.router.training import train
 from whoknows.settings import Settings
 from whoknows.work import blocks, in_threads, progress
 
+_ONLY_WHILE_WAITING = "waiting", "thread"  # these say nothing of a new question
+GROUPS = tuple(name for name in Groups._fields if name not in _ONLY_WHILE_WAITING)
 
-def gains_by_group(
-    past: History, history: History, rows: np.ndarray, settings: Settings
-) -> dict[str, np.ndarray]:
-    """For each group and question: the router's reciprocal rank, less that of one without it.
 
-    All are fitted to `past`, and replay the history's `rows`. They share one shortlist, and differ
-    only in their order within it, so signals are read once.
+def gains_by_group(past: History, cases: Cases, settings: Settings) -> dict[str, np.ndarray]:
+    """For each group and case: the router's reciprocal rank, less that of one without the group.
+
+    All are fitted to `past`. They share one shortlist and differ only in their order within it,
+    so features are read once.
     """
-    posts = Posts.of(history)
-    rankers = _rankers(past, settings)
-    evidence, knowledge = Evidence.of(posts), Knowledge.fit(posts, past.answers.height, settings)
-    answered = history.answered()
-
-    def reciprocal_ranks(block: slice) -> np.ndarray:
-        questions = history.questions[rows[block]].known_at(pl.col("created"))
-        signals = Signals.of(evidence, knowledge, questions, settings.router.shortlist)
-        right = who_answered(answered, rows[block], signals.people)
-        listed = np.flatnonzero(right.any(axis=1))
-        reciprocals = np.zeros((len(rankers), len(right)))
-        signals, right = signals[listed], right[listed]
-        for row, ranker in zip(reciprocals, rankers, strict=True):
-            row[listed] = 1 / best_ranks(ranker.merits(signals), right)
-        return reciprocals
-
-    parts = in_threads(reciprocal_ranks, blocks(len(rows), BLOCK), "Weighing signals")
-    whole, *without = np.hstack([np.empty((len(rankers), 0)), *parts])
-    return {group: whole - ranks for group, ranks in zip(GROUPS, without, strict=True)}
-
-
-def _rankers(past: History, settings: Settings) -> list[Ranker]:
-    """The whole ranker, then one without each group. A group that the source lacks adds nothing."""
-    posts, held_out = Posts.of(past), first_held_out(past)
-    lessons, _ = lessons_of(posts, Evidence.of(posts), settings)
-    names, values = lessons.signals.names, lessons.signals.values
-    present = {name.partition(":")[0] for at, name in enumerate(names) if values[:, at].any()}
-    whole = train(lessons, held_out, settings).ranker
-    return [whole] + [
-        train(lessons.without(group), held_out, settings).ranker if group in present else whole
-        for group in progress(GROUPS, "Training without each group of signals")
+    observed = Observed.of(past, Space.fit(past, past.answers.height, settings.seed))
+    examples, _ = examples_of(past, observed, settings)
+    networks = [
+        train(examples, settings.seed, without=group)[1]
+        for group in progress((None, *GROUPS), "Training without each group of features")
     ]
+    observed = observed.observe(cases.history)
+
+    def rank(block: slice) -> tuple[np.ndarray, np.ndarray]:
+        queries = Queries.of(cases.questions[block], observed)
+        shortlist = Shortlist.of(queries, observed, settings.router.shortlist)
+        features = Features.of(shortlist, queries, observed)
+        return shortlist.people, np.array(
+            [network.forward(features).scores for network in networks]
+        )
+
+    parts = in_threads(rank, blocks(len(cases.rows), block_size(len(observed.people))))
+    if not parts:
+        return {group.replace("_", " "): np.empty(0) for group in GROUPS}
+    people, scores = np.vstack([part[0] for part in parts]), np.hstack([part[1] for part in parts])
+    right = np.isfinite(answer_times(cases.history, cases.rows, people))
+    whole, *without = (right.any(axis=1) / best_ranks(theirs, right) for theirs in scores)
+    return {g.replace("_", " "): whole - ranks for g, ranks in zip(GROUPS, without, strict=True)}

@@ -1,8 +1,6 @@
 """What the ranker learns from: past questions, as they would have reached the router."""
 
-import math
 from dataclasses import dataclass, replace
-from functools import partial
 
 import numpy as np
 import polars as pl
@@ -10,127 +8,167 @@ from scipy import sparse
 
 from whoknows.asof.moments import DAY, microseconds
 from whoknows.history import History, Questions
-from whoknows.models.router.evidence import Evidence
-from whoknows.models.router.knowledge import Knowledge
-from whoknows.models.router.posts import Posts
-from whoknows.models.router.signals import Signals
+from whoknows.models.candidates import Candidates, block_size
+from whoknows.models.model import HORIZON
+from whoknows.models.outcomes import can_judge, first_answer_times
+from whoknows.models.router.features.table import Features
+from whoknows.models.router.likeness import Space
+from whoknows.models.router.observed import Observed
+from whoknows.models.router.queries import Queries
+from whoknows.models.router.shortlist import Shortlist
 from whoknows.settings import Settings
 from whoknows.work import blocks, in_threads
 
-BLOCK = 256  # questions
 FIRST_SHARE = 0.1  # the oldest questions have too little before them to teach anything
-HELD_OUT, MOST_HELD_OUT = 0.15, 1500
-GROWTH = 1.8  # `Knowledge` is fitted again each time the history has grown by this factor
+HOLDOUT_SHARE, LARGEST_HOLDOUT = 0.2, 5000  # questions
+# Each question is also met after a wait drawn from each of these ranges of days, if it was still
+# unanswered. Late answers are rare, so for those the examples reach further back.
+WAITS = {(0.01, 0.3): 0.5, (0.3, 3.0): 2.0, (3.0, 60.0): 2.0}  # times `router.questions`
+MOST_UNANSWERED = 2500  # they say nothing of order, and only calibration needs them
+
+# The share of examples that meet each of the cases which users bring.
+BARE_TITLE, UNTIMED, NO_ASKER, NO_TAGS = 0.1, 0.05, 0.06, 0.06
+STALE, DAYS_STALE = 0.35, (0.02, 60.0)
 
 
 @dataclass(frozen=True)
-class Lessons:
+class Examples:
     """Shortlists, oldest first. One that missed the real answerer stays as it is."""
 
     rows: np.ndarray  # each question's row in the history
-    signals: Signals
-    answered: np.ndarray  # questions × places
+    now: np.ndarray  # microseconds
+    in_holdout: np.ndarray
+    judged: np.ndarray  # whether the history covers the horizon after `now`
+    weight: np.ndarray  # how many questions it stands for
+    features: Features
+    answered: np.ndarray  # questions × places: at any later time
+    in_time: np.ndarray  # within the horizon
 
-    @classmethod
-    def of(
-        cls,
-        history: History,
-        evidence: Evidence,
-        rows: np.ndarray,
-        knowledge: Knowledge,
-        settings: Settings,
-    ) -> "Lessons":
-        """Lessons from some questions. `knowledge` must have been fitted before all of them."""
-        questions = in_mixed_situations(history.questions[rows], rows, settings.seed)
-        read = partial(Signals.of, evidence, knowledge, size=settings.router.shortlist)
-        # Laid out whole and filled in place, as this is the bulk of a fit's memory.
-        signals = read(questions[:1])[np.zeros(len(rows), int)]
-
-        def fill(block: slice) -> None:
-            part = read(questions[block])
-            signals.people[block], signals.values[block] = part.people, part.values
-
-        in_threads(fill, blocks(len(rows), BLOCK), "Reading signals")
-        return cls(rows, signals, who_answered(history.answered(), rows, signals.people))
-
-    @classmethod
-    def stack(cls, parts: list["Lessons"]) -> "Lessons":
-        if len(parts) == 1:
-            return parts[0]
-        return cls(
-            np.concatenate([part.rows for part in parts]),
-            Signals.stack([part.signals for part in parts]),
-            np.concatenate([part.answered for part in parts]),
-        )
-
-    def __getitem__(self, kept: slice | np.ndarray) -> "Lessons":
-        return Lessons(self.rows[kept], self.signals[kept], self.answered[kept])
-
-    def without(self, group: str) -> "Lessons":
-        return replace(self, signals=self.signals.without(group))
+    def __getitem__(self, kept: np.ndarray) -> "Examples":
+        return Examples(*(values[kept] for values in vars(self).values()))
 
 
-def who_answered(answered: sparse.csr_array, rows: np.ndarray, people: np.ndarray) -> np.ndarray:
-    """For the questions at `rows`: whether each person on their shortlists answered."""
-    cells = np.repeat(rows, people.shape[1]), np.maximum(people, 0).ravel()
-    return (answered[cells].reshape(people.shape) > 0) & (people >= 0)
+def holdout_of(history: History) -> slice:
+    """The latest questions that can be judged, and some of the later ones."""
+    asked = microseconds(history.questions.table["created"])
+    judged = max(int(can_judge(history, asked).sum()), len(asked) // 2)
+    start = judged - min(LARGEST_HOLDOUT, int(judged * HOLDOUT_SHARE))
+    return slice(start, min(len(asked), judged + LARGEST_HOLDOUT))
 
 
-def first_held_out(history: History) -> int:
-    """The row from which questions calibrate and validate the ranker."""
-    count = len(history.questions)
-    return count - min(MOST_HELD_OUT, math.ceil(count * HELD_OUT))
+def examples_of(
+    history: History, observed: Observed, settings: Settings
+) -> tuple[Examples, Observed]:
+    """The examples, and `observed` in the space that the holdout saw.
 
-
-def lessons_of(posts: Posts, evidence: Evidence, settings: Settings) -> tuple[Lessons, Knowledge]:
-    """Lessons from the latest questions, and the knowledge that the last of them saw."""
-    history = posts.history
-    count, held_out = len(history.questions), first_held_out(history)
-    # A question that no candidate answered says nothing about order. Calibration needs it, though.
-    wanted = np.arange(count) >= held_out
-    wanted[posts.question[evidence.arrivals[posts.person] < posts.asked[posts.question]]] = True
-    start = min(held_out, max(int(count * FIRST_SHARE), held_out - settings.router.questions))
-    parts = []
-    while start < count:
-        stop = min(count, max(int(start * GROWTH), start + 50))
-        if len(rows := start + np.flatnonzero(wanted[start:stop])):
-            earlier = history.answers["created"] < history.questions.table["created"][start]
-            knowledge = Knowledge.fit(posts, int(earlier.sum()), settings)
-            parts.append(Lessons.of(history, evidence, rows, knowledge, settings))
-        start = stop
-    return Lessons.stack(parts), knowledge
-
-
-def in_mixed_situations(questions: Questions, rows: np.ndarray, seed: int) -> Questions:
-    """Each question in one of the situations that users meet.
-
-    Half are whole, and scored as they are asked. Of the others, most meet a state that is hours
-    or weeks old, some lack their time, tags or asker, and some are a bare title.
+    A space knows who answered what, so each example is read in one that was fitted before its
+    question was asked. A new one is fitted each time the history has doubled.
     """
-    count = len(questions)
-    generator = np.random.default_rng(seed)
+    asked, holdout = microseconds(history.questions.table["created"]), holdout_of(history)
+    rows, now, weight = _draw(history, asked, holdout, settings)
+    questions, cutoffs = _as_users_bring_them(history.questions[rows], rows, now, settings.seed)
+    features = Features.empty(len(rows), settings.router.shortlist)
+    answered_at = microseconds(history.answers["created"])
+
+    def read(block: np.ndarray) -> None:
+        queries = Queries.of(questions[block], observed, cutoffs[block])
+        shortlist = Shortlist.of(queries, observed, settings.router.shortlist)
+        features[block] = Features.of(shortlist, queries, observed)
+
+    starts = [min(holdout.start, len(asked) // 2)]
+    while starts[0] > rows.min(initial=len(asked)) * 1.5 + 20:
+        starts.insert(0, starts[0] // 2)
+    starts[0] = min(starts[0], rows.min(initial=len(asked)))
+    for start, stop in zip(starts, [*starts[1:], len(asked)], strict=True):
+        space = Space.fit(history, int(answered_at.searchsorted(asked[start])), settings.seed)
+        observed = observed.in_space(space, history)
+        some = np.flatnonzero((rows >= start) & (rows < stop))
+        parts = blocks(len(some), block_size(len(history.people)))
+        in_threads(read, [some[part] for part in parts], "Reading features")
+
+    delays = answer_times(history, rows, features.people) - now[:, None]
+    examples = Examples(
+        rows,
+        now,
+        in_holdout=now >= asked[holdout.start],
+        judged=can_judge(history, now),
+        weight=weight,
+        features=features,
+        answered=np.isfinite(delays),
+        in_time=delays <= HORIZON.days * DAY,
+    )
+    return examples, observed
+
+
+def answer_times(history: History, rows: np.ndarray, people: np.ndarray) -> np.ndarray:
+    """When each of a question's people first answered it, in microseconds, or infinity."""
+    answers = history.answers.unique(["question", "person"], keep="first")
+    order = np.arange(1, answers.height + 1)
+    cells = answers["question"].to_numpy(), answers["person"].to_numpy()
+    matrix = sparse.csr_array((order, cells), (len(history.questions), len(history.people)))
+    found = matrix[rows].tocoo()
+    case, place = np.nonzero(people[found.row] == found.col[:, None])
+    times = np.full(people.shape, np.inf)
+    times[found.row[case], place] = microseconds(answers["created"])[found.data[case] - 1]
+    return times
+
+
+def _draw(
+    history: History, asked: np.ndarray, holdout: slice, settings: Settings
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Each example's question, its moment and its weight, in order of question."""
+    generator, count = np.random.default_rng(settings.seed), len(asked)
+    everything = np.arange(int(count * FIRST_SHARE), holdout.stop)
+    answered = np.zeros(count, bool)
+    question, person = (history.answers[name].to_numpy() for name in ("question", "person"))
+    known = history.questions.known_at(pl.col("created"))
+    answered[question[Candidates.as_of(history, known).include(question, person)]] = True
+    first_answer, parts = first_answer_times(history), []
+    for (shortest, longest), reach in {(0.0, 0.0): 1.0, **WAITS}.items():
+        waits = _log_uniform(generator, shortest, longest, count) if longest else np.zeros(count)
+        now = asked + (waits * DAY).astype(np.int64)
+        oldest = min(holdout.start, max(holdout.stop - int(reach * settings.router.questions), 0))
+        wanted = (now >= asked[oldest]) & (now <= asked[holdout.stop - 1]) & (first_answer >= now)
+        wanted &= answered | ((now >= asked[holdout.start]) & can_judge(history, now))
+        rows = everything[wanted[everything]]
+        parts.append((rows, now[rows]))
+    rows, now = map(np.concatenate, zip(*parts, strict=True))
+    share = np.where(
+        answered[rows], 1, MOST_UNANSWERED / max((~answered[rows]).sum(), MOST_UNANSWERED)
+    )
+    kept = np.flatnonzero(generator.random(len(rows)) < share)
+    kept = kept[np.argsort(rows[kept], kind="stable")]
+    return rows[kept], now[kept], 1 / share[kept]
+
+
+def _as_users_bring_them(
+    questions: Questions, rows: np.ndarray, now: np.ndarray, seed: int
+) -> tuple[Questions, np.ndarray]:
+    """The questions, some with parts hidden, and the moments from which posts are hidden too."""
+    generator, count = np.random.default_rng([seed, 1]), len(rows)
 
     def draw() -> np.ndarray:
-        """By row, so that a question's situation does not depend on which others are lessons."""
-        return generator.spawn(1)[0].random(rows[-1] + 1)[rows]
+        """By row, so that a question's case does not depend on which others are examples."""
+        return generator.spawn(1)[0].random(rows.max(initial=0) + 1)[rows]
 
-    altered = draw() < 0.5
+    def unless(hidden: np.ndarray, name: str, blank: list[str] | None = None) -> pl.Expr:
+        return pl.when(pl.Series(~hidden)).then(name).otherwise(blank)
 
-    def some(share: float) -> np.ndarray:
-        return altered & (draw() < share)
-
-    def unless_hidden(name: str, share: float, blank: list[str] | None = None) -> pl.Expr:
-        return pl.when(pl.Series(~(bare | some(share)))).then(name).otherwise(blank)
-
-    bare = some(0.25)
-    stalest = np.where(bare, 3, 60)
-    days_stale = some(0.8) * 0.02 * (stalest / 0.02) ** draw()
-    known_at = microseconds(questions.table["created"]) - (days_stale * DAY).astype(np.int64)
-    table = questions.table.with_columns(
-        unless_hidden("created", 0.1),
-        unless_hidden("asker_id", 0.15),
-        unless_hidden("tags", 0.15, blank=[]),
+    bare = draw() < BARE_TITLE
+    untimed = (bare | (draw() < UNTIMED)) & (now == microseconds(questions.table["created"]))
+    freshest, stalest = DAYS_STALE
+    days_stale = (draw() < STALE) * freshest * (stalest / freshest) ** draw()
+    table = questions.known_at(pl.Series(now)).table.with_columns(
+        unless(untimed, "created"),
+        unless(untimed, "known_at"),
+        unless(bare, "id"),
+        unless(bare | (draw() < NO_ASKER), "asker_id"),
+        unless(bare | (draw() < NO_TAGS), "tags", blank=[]),
     )
     texts = sparse.vstack([questions.words, questions.title_words], format="csr")
     words = texts[np.arange(count) + count * bare]
-    return replace(questions, table=table, words=words).known_at(pl.Series(known_at))
+    return replace(questions, table=table, words=words), now - (days_stale * DAY).astype(np.int64)
+
+
+def _log_uniform(generator: np.random.Generator, low: float, high: float, count: int) -> np.ndarray:
+    return low * (high / low) ** generator.spawn(1)[0].random(count)

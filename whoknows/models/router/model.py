@@ -1,75 +1,91 @@
 """The default model: a shortlist, then a learned ranker that gives each person's chance."""
 
 from dataclasses import dataclass, replace
-from typing import Self
+from typing import ClassVar, Self
 
 import numpy as np
 import polars as pl
 
 from whoknows.errors import TooLittleHistory
 from whoknows.history import History, Questions
-from whoknows.measures.intervals import estimate, lead_over, results
+from whoknows.measures.intervals import results
 from whoknows.measures.ranks import take_best
-from whoknows.models.baselines.activity import Recent
-from whoknows.models.candidates import block_size
-from whoknows.models.outcomes import Cases, outcomes, reciprocal
-from whoknows.models.router.evidence import ACTIVITY, HALF_YEAR, Evidence
-from whoknows.models.router.examples import BLOCK, first_held_out, lessons_of
-from whoknows.models.router.knowledge import Knowledge
-from whoknows.models.router.posts import Posts
+from whoknows.models.candidates import Candidates, block_size
+from whoknows.models.router.features.table import Features
+from whoknows.models.router.likeness import Space
+from whoknows.models.router.observed import Observed
+from whoknows.models.router.queries import Queries
 from whoknows.models.router.ranker import Ranker
-from whoknows.models.router.signals import Signals
+from whoknows.models.router.shortlist import Shortlist
 from whoknows.settings import Settings
 from whoknows.work import blocks, in_threads
 
-FEWEST_FOR_INTERVAL = 20  # a bootstrap of fewer questions is too sure of itself
+LEAST_SHARE = 1e-5  # of the shortlist's votes: what someone with none is taken to have
 
 
 @dataclass(frozen=True)
 class Router:
-    evidence: Evidence
-    knowledge: Knowledge
+    """A person's score is the chance that they answer within 14 days, given the wait so far.
+
+    The wait runs from a question's `created` to its `known_at`, or to the newest post where that
+    is null. `known_at` may lie after the newest post.
+    """
+
+    GIVES_CHANCES: ClassVar[bool] = True
+
+    observed: Observed
     ranker: Ranker
     shortlist: int
     note: str | None  # why it fell back to a simple rule, if it did
-    validation: pl.DataFrame  # RESULTS on the latest questions of the fit, held out
+    validation: pl.DataFrame  # RESULTS on the holdout
 
     @property
     def people(self) -> pl.Series:
-        return self.evidence.people
+        return self.observed.people
 
     @classmethod
     def fit(cls, history: History, settings: Settings) -> Self:
-        from whoknows.models.router.training import train
+        from whoknows.models.router import training
+        from whoknows.models.router.calibration import calibrate
+        from whoknows.models.router.examples import examples_of
+        from whoknows.models.router.validation import validate
 
         if history.answers.is_empty():
             raise TooLittleHistory(
                 "No answer has a known author, so there is nobody to route to. "
                 "Use a source that says who answered."
             )
-        posts = Posts.of(history)
-        evidence = Evidence.of(posts)
-        lessons, earlier = lessons_of(posts, evidence, settings)
-        knowledge = Knowledge.fit(posts, history.answers.height, settings)
-        size, held_out = settings.router.shortlist, first_held_out(history)
-        trained = train(lessons, held_out, settings)
-        trial = cls(evidence, earlier, trained.trial, size, trained.note, results([]))
-        validation = _validate(trial, history, held_out, settings.seed)
-        return cls(evidence, knowledge, trained.ranker, size, trained.note, validation)
+        observed = Observed.of(history, Space.fit(history, history.answers.height, settings.seed))
+        examples, earlier = examples_of(history, observed, settings)
+        first, final = training.train(examples, settings.seed)
+        note = None if training.is_trained(final) else _TOO_LITTLE.format(training.FEWEST_EXAMPLES)
+        trial = cls(
+            earlier, calibrate(first, examples), settings.router.shortlist, note, results([])
+        )
+        return replace(
+            trial,
+            observed=observed,
+            ranker=replace(trial.ranker, network=final),
+            validation=validate(trial, history, settings.seed),
+        )
 
     def observe(self, history: History) -> Self:
-        posts = Posts.of(history)
-        return replace(self, evidence=Evidence.of(posts), knowledge=self.knowledge.observe(posts))
+        return replace(self, observed=self.observed.observe(history))
+
+    def objection(self) -> str | None:
+        """Why it should not be published: on validation it clearly loses to `recent`."""
+        from whoknows.models.router.validation import objection
+
+        return objection(self.validation)
 
     def score(self, questions: Questions) -> np.ndarray:
-        """The chance that each person answers. It is 0 for the asker."""
+        """Questions × people. It is 0 for the asker, and for those who had not yet answered."""
         scores = np.empty((len(questions), len(self.people)), np.float32)
 
         def fill(block: slice) -> None:
-            part = questions[block]
-            scores[block] = self._with_everyone_else(part, *self._shortlisted(part))
+            scores[block] = self._with_everyone_else(*self._rank(_part(questions, block)))
 
-        in_threads(fill, blocks(len(questions), BLOCK))
+        in_threads(fill, blocks(len(questions), block_size(len(self.people))))
         return scores
 
     def top(
@@ -78,69 +94,53 @@ class Router:
         """Questions × count: the likeliest people, padded with -1, and their chances.
 
         The order is that of `score`, with ties by row. Only people who had answered before are
-        given, never the asker, and only those whom the mask `allowed` keeps.
+        given, never the asker, and only those whom the mask `allowed` keeps. It is one row of
+        people, or a row for each question.
         """
-        allowed = np.ones(len(self.people), bool) if allowed is None else allowed
         people = np.full((len(questions), count), -1, np.int32)
         chances = np.zeros(people.shape, np.float32)
 
         def fill(block: slice) -> None:
-            people[block], chances[block] = self._top(questions[block], count, allowed)
+            mask = allowed[block] if allowed is not None and allowed.ndim == 2 else allowed
+            people[block], chances[block] = self._top(_part(questions, block), count, mask)
 
-        in_threads(fill, blocks(len(questions), BLOCK))
+        in_threads(fill, blocks(len(questions), block_size(len(self.people))))
         return people, chances
 
     def _top(
-        self, questions: Questions, count: int, allowed: np.ndarray
+        self, questions: Questions, count: int, allowed: np.ndarray | None
     ) -> tuple[np.ndarray, np.ndarray]:
-        listed, chances = self._shortlisted(questions)
-        places, best = take_best(np.where((listed >= 0) & allowed[listed], chances, -np.inf), count)
-        people = np.where(places >= 0, np.take_along_axis(listed, places, axis=1), -1)
-        short = np.flatnonzero((people < 0).any(axis=1))
-        for block in blocks(len(short), block_size(len(self.people))):
-            rows = short[block]
-            scores = self._with_everyone_else(questions[rows], listed[rows], chances[rows])
-            scores[(scores == 0) | ~allowed] = -np.inf
-            people[rows], best[rows] = take_best(scores, count)
-        return people, best
+        shortlist, chances = self._rank(questions)
+        candidates = Candidates(shortlist.askers, shortlist.arrived, allowed)
+        rows, listed = np.arange(len(chances))[:, None], shortlist.people
+        places, best = take_best(
+            np.where(candidates.include(rows, listed), chances, -np.inf), count
+        )
+        if (places >= 0).all():
+            return listed[rows, places], best
+        return candidates.best(self._with_everyone_else(shortlist, chances), count)
 
-    def _shortlisted(self, questions: Questions) -> tuple[np.ndarray, np.ndarray]:
-        signals = Signals.of(self.evidence, self.knowledge, questions, self.shortlist)
-        return signals.people, self.ranker.chances(signals)
+    def _rank(self, questions: Questions) -> tuple[Shortlist, np.ndarray]:
+        queries = Queries.of(questions, self.observed)
+        shortlist = Shortlist.of(queries, self.observed, self.shortlist)
+        return shortlist, self.ranker.chances(Features.of(shortlist, queries, self.observed))
 
-    def _with_everyone_else(
-        self, questions: Questions, listed: np.ndarray, chances: np.ndarray
-    ) -> np.ndarray:
-        """Questions × people. Those off the shortlist come below it, in order of activity."""
-        evidence = self.evidence
-        moments = evidence.timeline.moments(questions)
-        scores = evidence.activity.read_all(len(self.people), moments, ACTIVITY.index(HALF_YEAR))
-        scores += 1e-4
-        scores /= scores + 5
-        scores *= chances.min(axis=1, where=listed >= 0, initial=0.01, keepdims=True) * 0.99
-        scores *= evidence.arrivals < moments.ticks[:, None]
-        rows, places = np.nonzero(listed >= 0)
-        scores[rows, listed[rows, places]] = chances[rows, places]
-        askers = evidence.askers_of(questions)
-        scores[askers >= 0, askers[askers >= 0]] = 0
-        return scores
+    def _with_everyone_else(self, shortlist: Shortlist, chances: np.ndarray) -> np.ndarray:
+        """Those off the shortlist come below all who are on it, in order of their votes."""
+        listed, scores = shortlist.people >= 0, shortlist.shares + np.float32(LEAST_SHARE)
+        least_share = shortlist.listed_shares().min(axis=1, where=listed, initial=1) + LEAST_SHARE
+        least_chance = chances.min(axis=1, where=listed, initial=0.01)
+        scores *= (0.99 * least_chance / least_share)[:, None]
+        scores[np.nonzero(listed)[0], shortlist.people[listed]] = chances[listed]
+        return Candidates(shortlist.askers, shortlist.arrived).mask(scores, 0)
 
 
-def _validate(router: Router, history: History, first: int, seed: int) -> pl.DataFrame:
-    """Replay questions that the ranker has not learnt from, beside `recent`."""
-    rows = np.arange(first, len(history.questions))
-    cases = Cases.new(history, rows).answered()
-    ours, recent = (
-        reciprocal(outcomes(model, cases)["rank"]) for model in (router, Recent.of(history))
-    )
-    table = results(
-        [
-            {"model": "router", **estimate(ours, seed)},
-            {"model": "recent", **estimate(recent, seed)},
-            {"model": "router", "variant": lead_over("recent"), **estimate(ours - recent, seed)},
-        ]
-    ).with_columns(protocol=pl.lit("validation"), metric=pl.lit("mrr"))
-    if len(ours) >= FEWEST_FOR_INTERVAL:
-        return table
-    unknown = pl.lit(None, pl.Float64)
-    return table.with_columns(low=unknown, high=unknown, note=pl.lit("too few for an interval"))
+_TOO_LITTLE = (
+    "Too little history to train a ranker: it needs {} questions answered by people who had "
+    "answered before. People are ranked by their recent answers to similar questions."
+)
+
+
+def _part(questions: Questions, block: slice) -> Questions:
+    """Slicing would take a good share of the time for a single question."""
+    return questions if block.stop - block.start == len(questions) else questions[block]

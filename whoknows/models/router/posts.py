@@ -1,51 +1,109 @@
-"""A history's posts on its timeline, from which the router's tallies are built."""
+"""Questions, answers and comments as one series of posts, in order of time."""
 
 from dataclasses import dataclass
+from enum import IntEnum
+from typing import NamedTuple
 
 import numpy as np
 import polars as pl
 
+from whoknows.asof.moments import DAY, microseconds
 from whoknows.history import History, rows_of
-from whoknows.models.router.timeline import Timeline
+from whoknows.models.candidates import arrived_by
+
+
+class Kind(IntEnum):
+    QUESTION = 0
+    ANSWER = 1  # a person's first answer to someone else's question
+    FURTHER_ANSWER = 2
+    OWN_ANSWER = 3
+    COMMENT = 4
+    FOLLOW_UP = 5  # a comment by the asker
+
+
+class Sizes(NamedTuple):
+    """How many rows of each of the history's tables come before some moment."""
+
+    questions: int
+    answers: int
+    comments: int
+
+    @classmethod
+    def before(cls, history: History, moment: int) -> "Sizes":
+        tables = history.questions.table, history.answers, history.comments
+        return cls(*(int(microseconds(table["created"]).searchsorted(moment)) for table in tables))
 
 
 @dataclass(frozen=True)
 class Posts:
-    history: History
-    timeline: Timeline
-    askers: pl.Series  # sorted
-    # Per question:
-    asked: np.ndarray  # its tick
-    asker: np.ndarray  # a row of `askers`, or -1
-    asker_as_person: np.ndarray  # a row of the history's people, or -1
-    # Per answer to someone else's question:
-    answer: np.ndarray  # its row in the history
-    answered: np.ndarray  # its tick
-    question: np.ndarray
-    person: np.ndarray
-    # The ticks of the rest:
-    self_answered: np.ndarray
-    voted: np.ndarray
+    """One row per post. Nothing in a row depends on a later post, so the arrays only grow."""
+
+    time: np.ndarray  # microseconds
+    kind: np.ndarray
+    question: np.ndarray  # a row of the history's questions
+    answer: np.ndarray  # a row of its answers, or -1
+    person: np.ndarray  # the author, or -1 if they had never answered by then
+    delay: np.ndarray  # days since the question was asked
+    waited: np.ndarray  # for an answer, the days that its question waited for the first one
 
     @classmethod
-    def of(cls, history: History) -> "Posts":
-        timeline, (asked, answered, voted) = Timeline.of(history)
-        asker_ids = history.questions.table["asker_id"]
-        askers = asker_ids.drop_nulls().unique().sort()
-        asker_as_person = rows_of(asker_ids, history.people)
-        question, person = (history.answers[name].to_numpy() for name in ("question", "person"))
-        helps = asker_as_person[question] != person
-        return cls(
-            history=history,
-            timeline=timeline,
-            askers=askers,
-            asked=asked,
-            asker=rows_of(asker_ids, askers),
-            asker_as_person=asker_as_person,
-            answer=np.flatnonzero(helps),
-            answered=answered[helps],
-            question=question[helps],
-            person=person[helps],
-            self_answered=answered[~helps],
-            voted=voted,
+    def of(cls, history: History, start: Sizes) -> "Posts":
+        """The posts from `start` on."""
+        table, row = history.questions.table, pl.int_range(pl.len(), dtype=pl.Int32)
+        questions = table.select("created", question=row, author_id="asker_id")[start.questions :]
+        posts = pl.concat(
+            [
+                _by_people(questions, history).with_columns(kind=Kind.QUESTION.value),
+                _answers(history, start.answers),
+                _by_people(history.comments[start.comments :], history).with_columns(
+                    kind=Kind.COMMENT.value
+                ),
+            ],
+            how="diagonal",
+        ).sort("created", maintain_order=True)
+        posts = posts.hstack(table.select("asker_id", asked="created")[posts["question"]])
+        time, asked = microseconds(posts["created"]), microseconds(posts["asked"])
+        kind = posts["kind"].to_numpy().astype(np.int8)
+        own = (posts["author_id"] == posts["asker_id"]).fill_null(False).to_numpy()
+        answer = posts["answer"].fill_null(-1).to_numpy()
+        kind[own & (answer >= 0)] = Kind.OWN_ANSWER
+        kind[own & (kind == Kind.COMMENT)] = Kind.FOLLOW_UP
+        spans = np.stack([time, microseconds(posts["first"])]) - asked
+        delay, waited = (spans.clip(0) / DAY).astype(np.float32)
+        question, person = posts["question"].to_numpy(), posts["person"].to_numpy()
+        return cls(time, kind, question, answer, person, delay, waited)
+
+    def __len__(self) -> int:
+        return len(self.time)
+
+    def continued(self, kept: int, later: "Posts") -> "Posts":
+        """The first so many of these posts, and then the later ones."""
+        columns = zip(vars(self).values(), vars(later).values(), strict=True)
+        return Posts(*(np.append(ours[:kept], theirs) for ours, theirs in columns))
+
+    def rows(self, part: slice, *kinds: Kind) -> np.ndarray:
+        """The rows in a part that are of these kinds."""
+        return part.start + np.flatnonzero(np.isin(self.kind[part], kinds))
+
+
+def _by_people(posts: pl.DataFrame, history: History) -> pl.DataFrame:
+    person = rows_of(posts["author_id"], history.people)
+    arrived = person < arrived_by(history, microseconds(posts["created"]))
+    return posts.with_columns(person=np.where(arrived, person, -1))
+
+
+def _answers(history: History, start: int) -> pl.DataFrame:
+    """The answers from `start` on, each with the time of its question's `first`."""
+    answers = history.answers.select(
+        "question", "person", "created", answer=pl.int_range(pl.len(), dtype=pl.Int32)
+    )
+    is_first = pl.struct("question", "person").is_first_distinct()
+    answers = (
+        answers.filter(pl.col("question").is_in(answers["question"][start:].implode()))
+        .with_columns(
+            first=pl.col("created").min().over("question"),
+            kind=pl.when(is_first).then(Kind.ANSWER.value).otherwise(Kind.FURTHER_ANSWER.value),
         )
+        .filter(pl.col("answer") >= start)
+    )
+    return answers.with_columns(author_id=history.people.gather(answers["person"]))

@@ -1,67 +1,57 @@
-"""From a shortlist's signals to each person's chance of answering."""
+"""From a shortlist's features to each person's chance of answering."""
 
 from dataclasses import dataclass
-from functools import cached_property
-from typing import Any
+from typing import NamedTuple
 
 import numpy as np
 
-from whoknows.models.router.signals import Signals
+from whoknows.models.router.features.table import Features
 
-NOBODY = -1e4  # the merit of the padding in a shortlist
-FINALISTS = 24  # the trees weigh only the linear model's best, where the order matters
+NOBODY = np.float32(-1e4)  # the score of the padding in a shortlist
+_LOG_ODDS = -30, 15  # beyond these, float32 would round a chance to 0 or 1
+
+
+class Pass(NamedTuple):
+    scores: np.ndarray  # questions × places: within a question, log odds up to a constant
+    hidden: np.ndarray  # questions × units × places
+
+
+@dataclass(frozen=True)
+class Network:
+    """A linear model, plus one small hidden layer that lets features and context interact."""
+
+    inputs: np.ndarray  # (1 + units) × features; the first row is the linear model
+    context: np.ndarray  # units × the fields of `Context`
+    biases: np.ndarray  # per unit
+    outputs: np.ndarray  # per unit
+
+    def forward(self, features: Features) -> Pass:
+        """Each question has products of its own, so its scores do not depend on the batch."""
+        sums = self.inputs @ features.values
+        hidden = sums[:, 1:]
+        hidden += self.context @ features.context[..., None] + self.biases[:, None]
+        np.maximum(hidden, 0, out=hidden)
+        scores = sums[:, 0] + self.outputs @ hidden
+        return Pass(np.where(features.people >= 0, scores, NOBODY), hidden)
 
 
 @dataclass(frozen=True)
 class Ranker:
-    """A linear model, trees that correct it, and a calibration that keeps their order."""
+    """A network that orders a shortlist, and a logistic calibration that keeps its order."""
 
-    names: list[str]  # the signals that it reads
-    weights: np.ndarray
-    trees: str | None = None  # in LightGBM's text format
-    calibration: tuple[float, ...] = ()  # a weight for each of `calibration_terms`
+    network: Network
+    slope: float  # of the log odds, in a person's log share of the shortlist
+    intercept: float
+    weights: np.ndarray  # one per field of `Context`
 
-    def chances(self, signals: Signals) -> np.ndarray:
+    def chances(self, features: Features) -> np.ndarray:
         """Questions × places, float32."""
-        terms = self.calibration_terms(signals)
-        odds = sum(weight * term for weight, term in zip(self.calibration, terms, strict=True))
-        return (1 / (1 + np.exp(-np.clip(odds, -30, 15)))).astype(np.float32)
-
-    def merits(self, signals: Signals) -> np.ndarray:
-        """Questions × places. Within a question, these are log odds up to a constant."""
-        signals = signals.only(self.names)
-        merits = np.zeros(signals.people.shape, np.float32)
-        for column, weight in enumerate(self.weights.astype(np.float32)):
-            merits += weight * signals.values[:, column]
-        merits = np.where(signals.people >= 0, merits.astype(float), NOBODY)
-        if self.trees:
-            final, rows = finalists(signals, merits)
-            if len(rows):
-                merits[final] += self._booster.predict(rows, raw_score=True, num_threads=1)
-        return merits
-
-    def calibration_terms(self, signals: Signals) -> list[np.ndarray]:
-        """A person's log share of the shortlist, a constant, and the signals of the question."""
-        shares = log_shares(self.merits(signals))
-        about = [name for name in signals.names if name.startswith("question:")]
-        return [shares, np.ones_like(shares), *signals.only(about).values.swapaxes(0, 1)]
-
-    @cached_property
-    def _booster(self) -> Any:
-        import lightgbm
-
-        return lightgbm.Booster(model_str=self.trees)
+        level = (features.context * self.weights).sum(axis=1, keepdims=True) + self.intercept
+        log_odds = self.slope * log_shares(self.network.forward(features).scores) + level
+        return (1 / (1 + np.exp(-log_odds.clip(*_LOG_ODDS)))).astype(np.float32)
 
 
-def log_shares(merits: np.ndarray) -> np.ndarray:
+def log_shares(scores: np.ndarray) -> np.ndarray:
     """The log of the softmax of each row."""
-    behind = merits - merits.max(axis=1, keepdims=True)
+    behind = scores - scores.max(axis=1, keepdims=True)
     return behind - np.log(np.exp(behind).sum(axis=1, keepdims=True))
-
-
-def finalists(signals: Signals, merits: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """A mask of the best by merit, and what the trees read of each: signals, share and rank."""
-    ranks = np.argsort(np.argsort(-merits, axis=1, kind="stable"), axis=1)
-    final = (ranks < FINALISTS) & (signals.people >= 0)
-    verdicts = np.column_stack([log_shares(merits)[final], ranks[final]])
-    return final, np.hstack([signals.values.swapaxes(1, 2)[final], verdicts], dtype=np.float32)

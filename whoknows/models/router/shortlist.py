@@ -1,62 +1,124 @@
-"""The people worth ranking for a question: those who lately answered ones like it, or any."""
+"""The people worth ranking for a question: those who lately answered ones like it, or any.
+
+Only the latest answers under each key are read, so the cost does not grow with the history.
+"""
 
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
-from scipy import sparse
 
-from whoknows.history import Questions
-from whoknows.matrices import row_numbers
-from whoknows.models.router.events import Events
-from whoknows.models.router.evidence import Evidence
-from whoknows.models.router.facet import shares_of_known
-from whoknows.models.router.features import one_hot, strongest
-from whoknows.models.router.timeline import Moments
+from whoknows.asof.index import Index, Postings
+from whoknows.asof.moments import DAY
+from whoknows.compiled import kernel
+from whoknows.models.router.observed import EVERYTHING, Observed
+from whoknows.models.router.queries import Queries
+from whoknows.models.router.words import Terms
 
-# How many of the latest answers are read per feature, and what they weigh together.
-# So the cost of a question does not grow with the history.
-SOURCES = {"site": (300, 1.0), "tags": (150, 1.5), "words": (40, 0.7), "asker": (10, 0.1)}
+
+class Source(NamedTuple):
+    read: int  # answers per key, for the features
+    voting: int  # the latest of those, which vote for the shortlist
+    weight: float  # of all its votes together
+
+
+SITE = Source(read=300, voting=300, weight=1.0)
+TAGS = Source(read=1000, voting=200, weight=1.5)
+WORDS = Source(read=400, voting=50, weight=1.0)
+ASKER = Source(read=50, voting=10, weight=0.1)
+HALVED_AFTER = 60.0  # days; a vote's weight falls as 1 / (1 + age / this)
+
+
+class Matches(NamedTuple):
+    """Some questions' keys, and the latest answers under each."""
+
+    terms: Terms
+    answers: Postings
 
 
 @dataclass(frozen=True)
 class Shortlist:
-    moments: Moments
-    features: dict[str, sparse.csr_array]
     people: np.ndarray  # questions × places, in order of row, padded with -1; never the asker
-    shares: np.ndarray  # their weighted shares of the answers that were read
+    shares: np.ndarray  # questions × all people: their weighted share of the votes
+    askers: np.ndarray  # per question, a person or -1
+    arrived: np.ndarray  # per question, how many people had answered by then
+    tags: Matches
+    words: Matches
+    asker: Matches
 
     @classmethod
-    def of(cls, evidence: Evidence, questions: Questions, size: int) -> "Shortlist":
-        moments = evidence.timeline.moments(questions)
-        features = evidence.features_of(questions, moments)
-        found = features | {"site": one_hot(np.zeros(len(questions), int), 1)}
-        answers = {name: facet.everyone for name, facet in evidence.facets.items()}
-        answers["site"] = evidence.site
-        parts = [
-            _latest(answers[name], found[name], moments, *source)
-            for name, source in SOURCES.items()
-        ]
-        rows, ticks, weights = map(np.concatenate, zip(*parts, strict=True))
-        answerers = evidence.timeline.answerers[ticks]
-        others = answerers != evidence.askers_of(questions)[rows]
-        cells = weights[others], (rows[others], answerers[others])
-        best = strongest(sparse.csr_array(cells, (len(questions), len(evidence.people))), size)
-        taken = np.arange(size) < np.diff(best.indptr)[:, None]
-        people, shares = np.full(taken.shape, -1, np.int32), np.zeros(taken.shape, np.float32)
-        people[taken], shares[taken] = best.indices, best.data
-        return cls(moments, features, people, shares)
+    def of(cls, queries: Queries, observed: Observed, size: int) -> "Shortlist":
+        def read(index: Index, terms: Terms, source: Source) -> Matches:
+            before = terms.per_key(queries.before)
+            return Matches(terms, index.latest(terms.keys, before, np.arange(source.read)))
+
+        indexes, posts = observed.indexes, observed.posts
+        matches = (
+            read(indexes.site, Terms.one_each(np.full(len(queries), EVERYTHING)), SITE),
+            read(indexes.by_tag, queries.tags, TAGS),
+            read(indexes.by_word, queries.words, WORDS),
+            read(indexes.by_asker, Terms.one_each(queries.asker), ASKER),
+        )
+        voters = tuple(
+            (
+                terms.starts,
+                terms.weights,
+                answers.starts,
+                answers.rows,
+                source.voting,
+                source.weight,
+            )
+            for (terms, answers), source in zip(matches, (SITE, TAGS, WORDS, ASKER), strict=True)
+        )
+        count, arrived = len(observed.people), observed.arrivals.searchsorted(queries.before)
+        askers = observed.people_with(queries.asker)
+        askers[askers >= arrived] = -1  # that they will answer one day is not yet known
+        shares = _shares(voters, queries.clock, posts.time, posts.person, count, HALVED_AFTER * DAY)
+        return cls(_leaders(shares, askers, size), shares, askers, arrived, *matches[1:])
+
+    def listed_shares(self) -> np.ndarray:
+        """Questions × places."""
+        return self.shares[np.arange(len(self.people))[:, None], self.people] * (self.people >= 0)
 
 
-def _latest(
-    events: Events, features: sparse.csr_array, moments: Moments, count: int, weight: float
-) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """The latest answers with each question's features: question, tick and weight."""
-    rows = row_numbers(features)
-    entries, ticks = events.latest(features.indices, moments.ticks[rows], count)
-    sizes = np.bincount(entries, minlength=len(rows))
-    places_back = sizes.cumsum()[entries] - np.arange(len(entries))
-    ages = moments.clocks[rows][entries] - moments.days[ticks]
-    weights = 1 / ((places_back + count / 10) * (1 + ages / 60))
-    importance = shares_of_known(features, sizes > 0)
-    scales = weight * importance / (np.bincount(entries, weights, len(rows)) + 1 / count)
-    return rows[entries], ticks, weights * scales[entries]
+@kernel
+def _shares(
+    voters: tuple,
+    clock: np.ndarray,
+    time: np.ndarray,
+    person: np.ndarray,
+    people: int,
+    halved_after: float,
+) -> np.ndarray:
+    shares = np.zeros((len(clock), people), np.float32)
+    for bounds, weights, starts, rows, voting, source_weight in voters:
+        votes = np.empty(voting)
+        for query in range(len(clock)):
+            known = 0.0  # a key that nobody has answered under counts for nothing
+            for key in range(bounds[query], bounds[query + 1]):
+                known += weights[key] * (starts[key + 1] > starts[key])
+            for key in range(bounds[query], bounds[query + 1]):
+                latest, total = rows[starts[key] : starts[key + 1]][:voting], 1 / voting
+                for back, row in enumerate(latest):
+                    age = (clock[query] - time[row]) / halved_after
+                    votes[back] = 1 / ((back + 1 + voting / 10) * (1 + age))
+                    total += votes[back]
+                if len(latest):
+                    scale = source_weight * weights[key] / known / total
+                    for back, row in enumerate(latest):
+                        shares[query, person[row]] += votes[back] * scale
+    return shares
+
+
+@kernel
+def _leaders(shares: np.ndarray, askers: np.ndarray, size: int) -> np.ndarray:
+    """Ties go to whoever answered first."""
+    leaders = np.full((len(shares), size), -1, np.int32)
+    for query, row in enumerate(shares):
+        people = np.flatnonzero(row)
+        people = people[people != askers[query]]
+        if len(people) > size:
+            people = people[row[people] >= np.partition(row[people], -size)[-size]]
+        best = people[np.argsort(-row[people], kind="mergesort")][:size]
+        leaders[query, : len(best)] = np.sort(best)
+    return leaders

@@ -1,169 +1,158 @@
-"""Fitting the ranker. Both its parts learn which person on a shortlist answered, by softmax."""
+"""Fitting the network: it learns by softmax which person on each shortlist answered."""
 
-from collections.abc import Callable
 from dataclasses import dataclass, replace
 
-import lightgbm
 import numpy as np
-from scipy import optimize, special
 
-from whoknows.measures.ranks import best_ranks
-from whoknows.models.router.examples import MOST_HELD_OUT, Lessons
-from whoknows.models.router.ranker import NOBODY, Ranker, finalists, log_shares
-from whoknows.models.router.signals import Signals
-from whoknows.settings import Settings
-from whoknows.work import cores
+from whoknows.models.outcomes import REGULARS
+from whoknows.models.router.examples import Examples
+from whoknows.models.router.features.activity import Activity
+from whoknows.models.router.features.table import GROUP_OF, Features
+from whoknows.models.router.ranker import NOBODY, Network, log_shares
+from whoknows.work import one_blas_thread
 
-FEWEST_LESSONS = 50
-RULES = {
-    "their recent answers to similar questions": "shortlist: share",
-    "their recent answers": "activity: answers over 30 days",
-    "their number of answers": "activity: answers over 1500 days",
-}
-RIDGE = 70.0
-# The usual weight of each term of the calibration, and how firmly it is held there. With few
-# lessons, a chance stays near the person's share times the site's answers per question.
-CALIBRATION = [(1, 30), (0, 3), (1, 100)]  # log share, constant, answer rate
-LESSONS_PER_TREE = 40
-TREES = {
-    "learning_rate": 0.14,
-    "extra_trees": True,  # random thresholds, which overfit less
-    "num_leaves": 20,
-    "min_data_in_leaf": 100,
-    "lambda_l2": 30,
-    "feature_fraction": 0.3,
-    "max_bin": 63,
-    "bin_construct_sample_cnt": 20_000,  # plenty for so few bins
-    "feature_pre_filter": False,  # on a tiny site it can drop every signal, which LightGBM refuses
-    "deterministic": True,
-    "force_col_wise": True,
-    "verbose": -1,
-}
+FEWEST_EXAMPLES = 50  # answered ones; below this the shortlist's own order stands
+UNITS = 16  # 64 ranked no better on any site
+BATCH = 64
+EPOCHS, FEWEST_STEPS = 2.5, 150
+LEARNING_RATE, WARM_UP_STEPS = 0.01, 20
+# Against the summed loss, so that a small community's network stays nearly linear.
+RIDGE = 60.0
+LATE_WEIGHT = 0.5  # of an answer that came after the horizon
+_SAMPLE = 2000  # examples from which the features' means and spreads are taken
+_BUSYNESS = GROUP_OF.tolist().index("activity") + Activity._fields.index("answers_in_half_a_year")
+
+
+def train(examples: Examples, seed: int, without: str | None = None) -> tuple[Network, Network]:
+    """A network that has not learnt from the holdout, and that network once it has.
+
+    `without` is a group of features to leave out.
+    """
+    answered = np.flatnonzero(examples.answered.any(axis=1))
+    earlier = answered[~examples.in_holdout[answered]]
+    if len(earlier) < FEWEST_EXAMPLES:
+        return (_by_share(examples.features),) * 2
+    generator, scale = np.random.default_rng(seed), _Scale.of(examples.features, answered, without)
+    inputs = generator.normal(0, 0.5 / len(GROUP_OF) ** 0.5, (1 + UNITS, len(GROUP_OF)))
+    inputs[0] = 0
+    context = generator.normal(0, 0.2, (UNITS, examples.features.context.shape[1]))
+    zeros = np.zeros((2, UNITS), np.float32)
+    network = Network(inputs.astype(np.float32), context.astype(np.float32), *zeros)
+    targets = _Targets.of(examples)
+    with one_blas_thread():
+        first = _descend(network, examples.features, targets, earlier, scale, generator)
+        final = _descend(first, examples.features, targets, answered, scale, generator)
+    return scale.folded_into(first), scale.folded_into(final)
+
+
+def is_trained(network: Network) -> bool:
+    return len(network.outputs) > 0
+
+
+def _by_share(features: Features) -> Network:
+    inputs, none = np.eye(1, len(GROUP_OF), dtype=np.float32), np.zeros(0, np.float32)
+    return Network(inputs, np.zeros((0, features.context.shape[1]), np.float32), none, none)
 
 
 @dataclass(frozen=True)
-class Trained:
-    ranker: Ranker
-    trial: Ranker  # the same, but sure not to have learnt from the questions held out
-    note: str | None = None
+class _Scale:
+    """Training sees each input less its mean, times a factor that evens out their spreads."""
+
+    means: np.ndarray
+    factors: np.ndarray
+    context_means: np.ndarray
+    context_factors: np.ndarray
+
+    @classmethod
+    def of(cls, features: Features, rows: np.ndarray, without: str | None) -> "_Scale":
+        sample = features[rows[:: len(rows) // _SAMPLE + 1]]
+        values = sample.values.swapaxes(1, 2)[sample.people >= 0].astype(np.float64)
+        # A feature that hardly varies in training must not be blown up where it later does.
+        factors = (without != GROUP_OF) / (values.std(axis=0) + 0.03)
+        context = sample.context.mean(axis=0), 1 / (sample.context.std(axis=0) + 0.1)
+        return cls(values.mean(axis=0).astype(np.float32), factors.astype(np.float32), *context)
+
+    def folded_into(self, network: Network) -> Network:
+        """The network that gives the same order from inputs that are not scaled."""
+        inputs, context = network.inputs * self.factors, network.context * self.context_factors
+        biases = network.biases - inputs[1:] @ self.means - context @ self.context_means
+        return replace(network, inputs=inputs, context=context, biases=biases)
+
+    def unfolded(self, gradient: Network) -> Network:
+        """The gradient for the scaled network, from that for the folded one."""
+        inputs = gradient.inputs - np.outer(np.append(np.float32(0), gradient.biases), self.means)
+        context = gradient.context - np.outer(gradient.biases, self.context_means)
+        return replace(
+            gradient, inputs=inputs * self.factors, context=context * self.context_factors
+        )
 
 
-def train(lessons: Lessons, first_held_out: int, settings: Settings) -> Trained:
-    """Learn from the earlier lessons, and calibrate on the latest."""
-    held_out, answered = lessons.rows >= first_held_out, lessons.answered.sum(axis=1) > 0
-    earlier, latest = lessons[answered & ~held_out], lessons[held_out]
-    if len(earlier.rows) < FEWEST_LESSONS:
-        return _fall_back(earlier, latest)
-    ranker = trial = calibrate(fit_ranker(earlier, settings), latest)
-    if len(latest.rows) < MOST_HELD_OUT:  # a small community cannot spare them
-        ranker = replace(fit_ranker(lessons[answered], settings), calibration=trial.calibration)
-    return Trained(ranker, trial)
+@dataclass(frozen=True)
+class _Targets:
+    """The loss has two softmaxes: over the whole shortlist, and over it without its regulars.
+
+    Without the second, a few people who answer nearly everything would be all that is learnt.
+    """
+
+    weights: np.ndarray  # questions × places; many answers count for less than their sum
+    regular: np.ndarray
+
+    @classmethod
+    def of(cls, examples: Examples) -> "_Targets":
+        answers = np.maximum(examples.answered.sum(axis=1, keepdims=True), 1)
+        weights = np.where(examples.in_time, 1, LATE_WEIGHT) * examples.answered / np.sqrt(answers)
+        busyness = examples.features.values[:, _BUSYNESS]
+        least = np.sort(busyness, axis=1)[:, -REGULARS, None]
+        return cls(weights.astype(np.float32), busyness >= least)
+
+    def slopes(self, scores: np.ndarray, rows: np.ndarray) -> np.ndarray:
+        """The gradient of the loss in these rows' scores."""
+        weights, regular = self.weights[rows], self.regular[rows]
+        beyond = _softmax_slopes(np.where(regular, NOBODY, scores), np.where(regular, 0, weights))
+        return _softmax_slopes(scores, weights) + beyond
 
 
-def _fall_back(earlier: Lessons, latest: Lessons) -> Trained:
-    """The single signal that ranks the earlier lessons best."""
-    names = earlier.signals.names
-    rules = {rule: Ranker([name], np.ones(1)) for rule, name in RULES.items() if name in names}
+def _softmax_slopes(scores: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    return weights.sum(axis=1, keepdims=True) * np.exp(log_shares(scores)) - weights
 
-    def worth(rule: str) -> float:
-        return (1 / best_ranks(rules[rule].merits(earlier.signals), earlier.answered)).sum()
 
-    best = max(rules, key=worth)
-    ranker = calibrate(rules[best], latest)
-    note = (
-        f"Too little history to train a ranker: it needs {FEWEST_LESSONS} questions answered by "
-        f"people who had answered before, and has {len(earlier.rows)}. People are ranked by "
-        f"{best}, which no other simple rule beat on those."
+def _gradient(network: Network, features: Features, targets: _Targets, rows: np.ndarray) -> Network:
+    """Of the mean loss over some rows."""
+    batch = features[rows]
+    scores, hidden = network.forward(batch)
+    slopes = (targets.slopes(scores, rows) / len(rows))[:, None]
+    into_units = (hidden > 0) * slopes * network.outputs[:, None]
+    by_question = into_units.sum(axis=2)
+    into_sums = np.concatenate([slopes, into_units], axis=1)
+    return Network(
+        inputs=(into_sums @ batch.values.swapaxes(1, 2)).sum(axis=0),
+        context=by_question.T @ batch.context,
+        biases=by_question.sum(axis=0),
+        outputs=(hidden @ slopes.swapaxes(1, 2)).sum(axis=(0, 2)),
     )
-    return Trained(ranker, ranker, note)
 
 
-def fit_ranker(lessons: Lessons, settings: Settings) -> Ranker:
-    """An uncalibrated ranker, from answered lessons. It gets as many trees as they can bear."""
-    linear = Ranker(lessons.signals.names, _fit_weights(lessons))
-    trees = min(settings.router.trees, len(lessons.rows) // LESSONS_PER_TREE)
-    return replace(linear, trees=_fit_trees(lessons, linear, trees, settings.seed))
-
-
-def calibrate(ranker: Ranker, lessons: Lessons) -> Ranker:
-    """Fit chances by logistic regression, on lessons that include unanswered questions."""
-    listed = lessons.signals.people >= 0
-    terms = np.stack(ranker.calibration_terms(lessons.signals), axis=-1)[listed]
-    answered = lessons.answered[listed]
-    others = [(0, 500)] * (terms.shape[1] - len(CALIBRATION))
-    usual, ridge = np.array([*CALIBRATION, *others], float).T
-
-    def loss(weights: np.ndarray) -> tuple[float, np.ndarray]:
-        odds, pull = terms @ weights, ridge * (weights - usual)
-        value = (np.logaddexp(0, odds) - answered * odds).sum() + pull @ (weights - usual) / 2
-        return value, (special.expit(odds) - answered) @ terms + pull
-
-    chances = special.expit(terms @ usual)
-    curvature = (terms.T * chances * (1 - chances)) @ terms + np.diag(ridge)
-    weights = _minimise(loss, usual, curvature)
-    weights[0] = max(weights[0], 0.1)  # so that the order stands
-    return replace(ranker, calibration=tuple(weights.tolist()))
-
-
-def _targets(lessons: Lessons) -> tuple[np.ndarray, np.ndarray]:
-    """Each answerer's weight, and each question's. Many answers count for less than their sum."""
-    targets = lessons.answered / np.sqrt(lessons.answered.sum(axis=1, keepdims=True))
-    return targets, targets.sum(axis=1, keepdims=True)
-
-
-def _fit_weights(lessons: Lessons) -> np.ndarray:
-    listed, values = lessons.signals.people >= 0, lessons.signals.values
-    targets, sizes = _targets(lessons)
-    covariance = _covariance(lessons.signals[:: len(listed) // 2000 + 1])
-    ridge = RIDGE * (covariance.diagonal() + 1e-3)
-
-    def loss(weights: np.ndarray) -> tuple[float, np.ndarray]:
-        merits = (weights.astype(np.float32) @ values).astype(float)
-        shares = log_shares(np.where(listed, merits, NOBODY))
-        errors = (sizes * np.exp(shares) - targets).astype(np.float32)
-        gradient = (values @ errors[..., None]).sum(axis=(0, 2), dtype=float)
-        return ridge @ weights**2 / 2 - (targets * shares).sum(), gradient + ridge * weights
-
-    return _minimise(loss, np.zeros(len(ridge)), covariance * sizes.sum() + np.diag(ridge))
-
-
-def _covariance(signals: Signals) -> np.ndarray:
-    """How signals vary together among the people on one shortlist."""
-    listed = signals.people >= 0
-    centred = signals.values - signals.values.mean(axis=2, where=listed[:, None], keepdims=True)
-    return np.cov(centred.swapaxes(1, 2)[listed], rowvar=False)
-
-
-def _fit_trees(lessons: Lessons, linear: Ranker, count: int, seed: int) -> str:
-    targets, sizes = _targets(lessons)
-    start = linear.merits(lessons.signals)
-    final, rows = finalists(lessons.signals, start)
-    odds = np.exp(log_shares(start))
-    others = odds.sum(axis=1, where=~final)
-    question = np.nonzero(final)[0]
-    odds, targets, sizes = odds[final], targets[final], sizes[question, 0]
-
-    def slopes(corrections: np.ndarray, _: lightgbm.Dataset) -> tuple[np.ndarray, np.ndarray]:
-        shares = odds * np.exp(corrections)
-        shares /= (np.bincount(question, shares) + others)[question]
-        return sizes * shares - targets, sizes * shares * (1 - shares)
-
-    data = lightgbm.Dataset(rows, targets)
-    options = TREES | {"objective": slopes, "seed": seed, "num_threads": cores()}
-    text = lightgbm.train(options, data, count).model_to_string()
-    return text[: text.index("\nfeature_importances:")]  # the rest names this machine's threads
-
-
-def _minimise(
-    loss: Callable[[np.ndarray], tuple[float, np.ndarray]], start: np.ndarray, curvature: np.ndarray
-) -> np.ndarray:
-    """L-BFGS, in coordinates where a guess at the curvature is the identity."""
-    basis = np.linalg.inv(np.linalg.cholesky(curvature)).T
-
-    def rotated(step: np.ndarray) -> tuple[float, np.ndarray]:
-        value, gradient = loss(start + basis @ step)
-        return value, gradient @ basis
-
-    options = {"maxiter": 25, "ftol": 1e-6}
-    found = optimize.minimize(rotated, 0 * start, jac=True, method="L-BFGS-B", options=options)
-    return start + basis @ found.x
+def _descend(
+    network: Network,
+    features: Features,
+    targets: _Targets,
+    rows: np.ndarray,
+    scale: _Scale,
+    generator: np.random.Generator,
+) -> Network:
+    """Adam (Kingma and Ba, 2015), at a rate that falls to zero."""
+    network = Network(*(weights.copy() for weights in vars(network).values()))
+    steps = max(FEWEST_STEPS, int(EPOCHS * len(rows) / BATCH))
+    epochs = [generator.permutation(rows) for _ in range(steps * BATCH // len(rows) + 1)]
+    batches = np.concatenate(epochs)[: steps * BATCH].reshape(steps, BATCH)
+    moments = [np.zeros((2, *weights.shape), np.float32) for weights in vars(network).values()]
+    for step, batch in enumerate(batches, 1):
+        gradient = scale.unfolded(_gradient(scale.folded_into(network), features, targets, batch))
+        rate = LEARNING_RATE * min(1, step / WARM_UP_STEPS) * (1 - step / steps)
+        parts = zip(vars(network).values(), vars(gradient).values(), moments, strict=True)
+        for weights, slope, (mean, square) in parts:
+            slope += RIDGE / len(rows) * weights
+            mean += 0.1 * (slope - mean)
+            square += 0.01 * (slope * slope - square)
+            weights -= rate * mean / (np.sqrt(square / (1 - 0.99**step)) + 1e-8)
+    return network

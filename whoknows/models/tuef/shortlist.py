@@ -12,7 +12,6 @@ from scipy import sparse
 from whoknows.asof.moments import microseconds, moments_of
 from whoknows.history import History, Questions, rows_of
 from whoknows.models.retrieval.profiles import Profiles
-from whoknows.models.router.features import tag_features, tag_names
 from whoknows.models.tuef.layers import (
     GRAPH_FEATURES,
     PER_SOURCE,
@@ -22,6 +21,7 @@ from whoknows.models.tuef.layers import (
     tag_groups,
 )
 from whoknows.models.tuef.search import Search
+from whoknows.models.tuef.tags import tag_features, tag_names
 
 FEATURES = (
     *("wins", "answers", "win rate", "layer wins", "layer answers", "layer win rate"),

@@ -1,0 +1,187 @@
+"""Whether a person has answered questions like this one."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from whoknows.asof.moments import DAY
+from whoknows.compiled import kernel
+from whoknows.models.router.features.record import Record
+from whoknows.models.router.likeness import UNIT
+from whoknows.models.router.observed import Observed
+from whoknows.models.router.queries import Queries
+from whoknows.models.router.shortlist import Matches
+
+SMOOTHING = 40.0  # answers; Dirichlet's μ
+DOUBT = 3.0  # answers; a mean of few is shrunk as if so many more had no subject
+NEIGHBOUR_FADINGS = np.array([28.0, 240.0, 3000.0])  # days in which a vote falls to a quarter
+FAINTEST = 0.05  # the cosine below which a thread is no neighbour; most are, with one word shared
+
+
+class Overlap(NamedTuple):
+    """A person's answers under some keys, such as tags. Each is a mean over the question's keys."""
+
+    likelihood: np.ndarray  # query likelihood, as a log ratio to the site's
+    share: np.ndarray  # of all the answers under the key
+    coverage: np.ndarray  # whether they have any
+    recency: np.ndarray
+    cosine: np.ndarray
+
+    @classmethod
+    def of(
+        cls, matches: Matches, people: np.ndarray, record: Record, queries: Queries, seen: Observed
+    ) -> tuple["Overlap", np.ndarray]:
+        """The features, and per question the weight of its keys that anyone had answered under."""
+        (bounds, _, weights), (starts, rows, *_) = matches
+        answers, posts = record.answers, seen.posts
+        everyones = answers.sum(axis=1).astype(np.float64)
+        sums, known = _overlap(
+            bounds,
+            weights,
+            starts,
+            rows,
+            people,
+            everyones,
+            queries.clock,
+            posts.time,
+            posts.person,
+        )
+        likelihood, share, coverage, recency, roots = sums
+        likelihood -= (known > 0)[:, None] * np.log1p(answers / SMOOTHING)
+        share, cosine = np.log(share + 0.002), roots / np.sqrt(answers + 1)
+        return cls(likelihood, share, coverage, recency, cosine), known
+
+
+class Neighbours(NamedTuple):
+    """Earlier threads with words in common vote for their answerers, by cosine to the fourth."""
+
+    votes_in_weeks: np.ndarray
+    votes_in_months: np.ndarray
+    votes_in_years: np.ndarray
+    share: np.ndarray  # of the shortlist's votes in months
+    nearest: np.ndarray  # the cosine of their nearest thread
+
+    @classmethod
+    def of(
+        cls, words: Matches, people: np.ndarray, queries: Queries, seen: Observed
+    ) -> "Neighbours":
+        (bounds, _, weights), (starts, rows, theirs, _) = words
+        posts = seen.posts
+        votes, nearest = _neighbours(
+            bounds, weights, starts, rows, theirs, people, queries.clock, posts.time, posts.person
+        )
+        share = votes[1] / (votes[1].sum(axis=1, keepdims=True) + 1e-4)
+        return cls._make((*np.log(votes + 1e-4), np.log(share + 0.01), nearest))
+
+
+class Likeness(NamedTuple):
+    """The question against the mean of those that a person answered, in the likeness space."""
+
+    product: np.ndarray
+    cosine: np.ndarray
+    cosine_squared: np.ndarray
+    narrowness: np.ndarray  # the length of that mean: near 1 for a specialist
+    narrowness_squared: np.ndarray
+
+    @classmethod
+    def of(cls, record: Record, queries: Queries) -> "Likeness":
+        subjects, count = record.profile.subjects, record.answers + DOUBT
+        vectors = queries.vectors.T[..., None] / np.float32(UNIT)
+        product = (subjects * vectors).sum(axis=0) / count
+        narrowness = np.sqrt(np.square(subjects).sum(axis=0)) / count
+        cosine = product / (narrowness + DOUBT / count)
+        return cls(product, cosine, np.square(cosine), narrowness, np.square(narrowness))
+
+
+@kernel
+def _overlap(
+    bounds: np.ndarray,
+    weights: np.ndarray,
+    starts: np.ndarray,
+    rows: np.ndarray,
+    people: np.ndarray,
+    everyones: np.ndarray,
+    clock: np.ndarray,
+    time: np.ndarray,
+    person: np.ndarray,
+) -> tuple[np.ndarray, np.ndarray]:
+    sums, known = np.zeros((5, *people.shape)), np.zeros(len(people))
+    likelihood, share, coverage, recency, roots = sums
+    last = people.max() + 1  # stands for everyone after the last who is listed
+    counts, newest = np.zeros(last + 1, np.int32), np.zeros(last + 1, np.int32)
+    for query in range(len(people)):
+        for key in range(bounds[query], bounds[query + 1]):
+            answers, weight = rows[starts[key] : starts[key + 1]], weights[key]
+            if not len(answers):
+                continue
+            known[query] += weight
+            for listed in people[query]:
+                counts[listed] = 0
+            for row in answers[::-1]:
+                author = min(person[row], last)
+                counts[author] += 1
+                newest[author] = row
+            # P(key | person) / P(key) = (count / P(key) + μ) / (answers + μ)
+            rarity = (everyones[query] + 1) / (len(answers) + 0.5)
+            for place, listed in enumerate(people[query]):
+                count = np.float64(counts[listed])
+                if listed >= 0 and count > 0:
+                    age = (clock[query] - time[newest[listed]]) / DAY
+                    likelihood[query, place] += weight * math.log(1 + count * rarity / SMOOTHING)
+                    share[query, place] += weight * count / (len(answers) + 1)
+                    coverage[query, place] += weight
+                    recency[query, place] += weight * math.log(1 + 1000 / (age + 0.1))
+                    roots[query, place] += weight * math.sqrt(count)
+        if known[query]:
+            sums[:, query] /= known[query]
+    return sums.astype(np.float32), known
+
+
+@kernel
+def _neighbours(
+    bounds: np.ndarray,
+    weights: np.ndarray,
+    starts: np.ndarray,
+    rows: np.ndarray,
+    theirs: np.ndarray,
+    people: np.ndarray,
+    clock: np.ndarray,
+    time: np.ndarray,
+    person: np.ndarray,
+) -> tuple[np.ndarray, np.ndarray]:
+    votes, nearest = np.zeros((len(NEIGHBOUR_FADINGS), *people.shape)), np.zeros(people.shape)
+    last = people.max() + 1
+    places = np.full(last + 1, -1, np.int32)
+    # Cosines are summed in a hash table, as an array over all posts would grow with the history.
+    most = (starts[bounds[1:]] - starts[bounds[:-1]]).max()
+    mask = 2 ** int(math.log2(2 * most + 1) + 1) - 1
+    filed, cosines, used = (
+        np.full(mask + 1, -1, np.int32),
+        np.zeros(mask + 1),
+        np.empty(most, np.int32),
+    )
+    for query in range(len(people)):
+        places[people[query]], places[last], count = np.arange(people.shape[1]), -1, 0
+        for key in range(bounds[query], bounds[query + 1]):
+            for at in range(starts[key], starts[key + 1]):
+                row = rows[at]
+                slot = np.int64(row) * 40503 & mask
+                while filed[slot] != row and filed[slot] >= 0:
+                    slot = (slot + 1) & mask
+                used[count] = slot
+                count += filed[slot] < 0
+                filed[slot] = row
+                cosines[slot] += weights[key] * theirs[at]
+        for slot in used[:count]:
+            row, cosine = filed[slot], cosines[slot]
+            filed[slot], cosines[slot] = -1, 0.0
+            place = places[min(person[row], last)] if cosine > FAINTEST else -1
+            if place >= 0:
+                age, vote = (clock[query] - time[row]) / DAY, (cosine * cosine) * (cosine * cosine)
+                for series, fading in enumerate(NEIGHBOUR_FADINGS):
+                    left = fading / (fading + age)
+                    votes[series, query, place] += vote * left * left
+                nearest[query, place] = max(nearest[query, place], cosine)
+        places[people[query]] = -1
+    return votes.astype(np.float32), nearest.astype(np.float32)

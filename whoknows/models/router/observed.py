@@ -1,0 +1,180 @@
+"""All that the router has observed: the posts, and indexes to read them as of any moment.
+
+Posts that have settled are indexed once, in frozen segments. A refresh indexes only the later
+ones, unless a settled post has changed or the later ones have become many.
+"""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+import polars as pl
+from scipy import sparse
+from xxhash import xxh3_128
+
+from whoknows.asof.index import Index, Segment
+from whoknows.asof.keys import UNKNOWN, keys_of, tag_keys
+from whoknows.asof.moments import DAY, microseconds
+from whoknows.history import History
+from whoknows.models.router.likeness import Space
+from whoknows.models.router.posts import Kind, Posts, Sizes
+from whoknows.models.router.profiles import Profiles
+from whoknows.models.router.words import telling_words
+from whoknows.work import blocks, in_threads
+
+SETTLING = 7 * DAY  # most edits and deletions come sooner
+LONGEST_RECENT = 21 * DAY  # so all is indexed anew once a fortnight
+THREAD_WORDS = 24  # an answer is filed under so many words, which bounds the index's size
+ANSWERS_AT_ONCE = 20_000
+EVERYTHING = 1  # the one key of `Indexes.site`
+
+
+@dataclass(frozen=True)
+class Indexes:
+    # Posts of `Kind.ANSWER`:
+    site: Index
+    by_person: Index
+    by_asker: Index
+    by_tag: Index
+    by_word: Index  # the words of the question and the answer, with their weights
+    # All other posts:
+    by_author: Index
+    # Comments:
+    by_thread: Index
+
+
+@dataclass(frozen=True)
+class Observed:
+    people: pl.Series
+    person_keys: np.ndarray
+    arrivals: np.ndarray  # the post of each person's first answer
+    idf: np.ndarray
+    space: Space
+    vectors: np.ndarray  # questions × dimensions of the space
+    posts: Posts
+    indexes: Indexes
+    profiles: Profiles
+    frozen_until: int  # microseconds
+    fingerprint: str  # of the history before then
+
+    @classmethod
+    def of(cls, history: History, space: Space) -> "Observed":
+        posts = Posts.of(history, Sizes(0, 0, 0))
+        until = int(posts.time[-1]) - SETTLING if len(posts) else 0
+        settled = Sizes.before(history, until)
+        parts = slice(0, sum(settled)), slice(sum(settled), len(posts))
+        indexes = Indexes(*map(Index, *(_segments(history, posts, part) for part in parts)))
+        vectors = space.vectors_of(history.questions.words, history.idf)
+        people = history.people, keys_of(history.people.to_list()), _arrivals(posts, history.people)
+        fingerprint = _fingerprint(history, settled)
+        profiles = Profiles.of(posts, vectors, sum(settled))
+        return cls(
+            *people, history.idf, space, vectors, posts, indexes, profiles, until, fingerprint
+        )
+
+    def observe(self, history: History) -> "Observed":
+        settled = Sizes.before(history, self.frozen_until)
+        if _fingerprint(history, settled) != self.fingerprint:
+            return self.of(history, self.space)
+        kept = sum(settled)
+        posts = self.posts.continued(kept, Posts.of(history, settled))
+        if posts.time[-1:].max(initial=0) > self.frozen_until + LONGEST_RECENT:
+            return self.of(history, self.space)
+        frozen = (index.frozen for index in vars(self.indexes).values())
+        recent = _segments(history, posts, slice(kept, len(posts)))
+        vectors = self.space.vectors_of(history.questions.words[settled.questions :], self.idf)
+        vectors = np.concatenate([self.vectors[: settled.questions], vectors])
+        known = int(self.arrivals.searchsorted(kept))
+        return replace(
+            self,
+            people=history.people,
+            person_keys=np.append(
+                self.person_keys[:known], keys_of(history.people[known:].to_list())
+            ),
+            arrivals=_arrivals(posts, history.people),
+            vectors=vectors,
+            profiles=self.profiles.observe(posts, vectors, kept),
+            posts=posts,
+            indexes=Indexes(*map(Index, frozen, recent)),
+        )
+
+    def in_space(self, space: Space, history: History) -> "Observed":
+        """The same history, with its questions placed in another space."""
+        vectors = space.vectors_of(history.questions.words, self.idf)
+        settled = int(self.posts.time.searchsorted(self.frozen_until))
+        return replace(
+            self, space=space, vectors=vectors, profiles=Profiles.of(self.posts, vectors, settled)
+        )
+
+    def people_with(self, keys: np.ndarray) -> np.ndarray:
+        """The person whose id has each key, or -1."""
+        ordered, people = self._people_by_key
+        places = ordered.searchsorted(keys).clip(0, len(people) - 1)
+        return np.where(ordered[places] == keys, people[places], -1)
+
+    @cached_property
+    def _people_by_key(self) -> tuple[np.ndarray, np.ndarray]:
+        keys = np.append(self.person_keys, UNKNOWN)
+        order = np.argsort(keys)
+        return keys[order], np.where(order < len(self.people), order, -1)
+
+
+def thread_keys(ids: np.ndarray, asked: np.ndarray) -> np.ndarray:
+    """A question in a user's file may share its id with one in the history, but not its time."""
+    return ids ^ asked
+
+
+def _segments(history: History, posts: Posts, part: slice) -> list[Segment]:
+    """A segment for each field of `Indexes`."""
+    rows, kind = np.arange(part.start, part.stop), posts.kind[part]
+    answers = rows[kind == Kind.ANSWER]
+    others = rows[(kind != Kind.ANSWER) & (posts.person[part] >= 0)]
+    comments = rows[kind >= Kind.COMMENT]
+
+    answered = history.questions.table.select("asker_id", "tags")[posts.question[answers]]
+    askers = keys_of(answered["asker_id"].to_list())
+    starts, tags = tag_keys(answered["tags"])
+    threads = history.questions.table.select("id", "created")[posts.question[comments]]
+    return [
+        Segment.of_pairs(np.full(len(answers), EVERYTHING), answers),
+        Segment.of_pairs(posts.person[answers], answers),
+        Segment.of_pairs(askers[askers != UNKNOWN], answers[askers != UNKNOWN]),
+        Segment.of_pairs(tags, answers.repeat(np.diff(starts))),
+        _word_segment(history, posts, answers),
+        Segment.of_pairs(posts.person[others], others),
+        Segment.of_pairs(
+            thread_keys(keys_of(threads["id"].to_list()), microseconds(threads["created"])),
+            comments,
+        ),
+    ]
+
+
+def _word_segment(history: History, posts: Posts, answers: np.ndarray) -> Segment:
+    def thread_words(block: slice) -> sparse.csr_array:
+        counts = history.questions.words[posts.question[answers[block]]]
+        counts += history.answer_words[posts.answer[answers[block]]]
+        starts, words, weights = telling_words(counts, history.idf, THREAD_WORDS)
+        cells = weights.astype(np.float32), words.astype(np.int32), starts.astype(np.int32)
+        return sparse.csr_array(cells, shape=counts.shape)
+
+    parts = blocks(len(answers), ANSWERS_AT_ONCE) or [slice(0)]
+    return Segment.of_matrix(sparse.vstack(in_threads(thread_words, parts), format="csr"), answers)
+
+
+def _arrivals(posts: Posts, people: pl.Series) -> np.ndarray:
+    """People are numbered in order of first answer."""
+    return np.maximum.accumulate(posts.person).searchsorted(np.arange(len(people), dtype=np.int32))
+
+
+def _fingerprint(history: History, sizes: Sizes) -> str:
+    """A hash of all that the router reads of the history's first rows.
+
+    Another version of polars may hash frames differently, which only costs one full indexing.
+    """
+    answers = history.answers.select("question", "person", "created", "text_hash")[: sizes.answers]
+    people = history.people[: int(answers["person"].to_numpy().max(initial=-1)) + 1]
+    questions = history.questions.table.select("id", "asker_id", "created", "text_hash")
+    digest = xxh3_128()
+    for rows in questions[: sizes.questions], answers, history.comments[: sizes.comments], people:
+        digest.update(pl.DataFrame(rows).hash_rows().to_numpy().data)
+    return digest.hexdigest()

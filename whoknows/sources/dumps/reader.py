@@ -128,7 +128,7 @@ def _posts(rows: pl.DataFrame) -> Batch:
         pl.col("closed").is_not_null(),
         pl.col("score").cast(pl.Int64, strict=False),
         _person("author"),
-        title=values.prose(pl.col("title")),
+        title=values.one_line(values.prose(pl.col("title"))),
         body=values.prose(pl.col("body")),
         tags=tag_list(pl.col("tags")),
         left_out=pl.when(pl.col("deleted").is_not_null()).then(pl.lit(DELETED)),

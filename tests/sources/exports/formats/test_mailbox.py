@@ -66,6 +66,7 @@ def test_threads_whose_headers_are_missing_or_misleading():
         "Use oak.\n\nAm 13.01.24 um 08:01 schrieb Ann:\n> Which?",
         "Use oak.\n\n-----Original Message-----\nFrom: Ann\n\nWhich?",
         "Use oak.\n\nFrom: Ann <ann@example.org>\nSent: Saturday\nSubject: Wood?\n\nWhich?",
+        "Use oak.\n\n    On Saturday, 13 January 2024, Ann wrote:  \n \n Which?",
         "> Which?\nUse oak.\n\n-- \nBob Roy, carpenter",
         "Use oak.\n\t[[alternative HTML version deleted]]\n\n" + "_" * 47 + "\nPots mailing list",
         '<p>Use oak.</p><div class="gmail_quote">Ann wrote:<blockquote>Which?</blockquote></div>',

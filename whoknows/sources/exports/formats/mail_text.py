@@ -26,9 +26,10 @@ _ENDINGS = (
 _QUOTES = {
     r"(?s)<blockquote.*</blockquote>|<div [^>]*(?:gmail_quote|divRplyFwdMsg).*": "",
     rf"(?m)(?:{_EARLIER_MAIL})(?s:.*)": "",
-    rf"(?m){_ATTRIBUTION}\s*(?:^>[^\n]*\n)": "",
-    r"(?m)^On [^\n]*\d[^\n]*\n?[^\n]*wrote:[ \t]*$": "",
-    r"(?m)^[ \t]{0,3}>[^\n]*\n?": "",
+    rf"(?m){_ATTRIBUTION}\s*>[^\n]*\n": "",
+    r"(?m)^[ \t]*>[^\n]*\n?": "",
+    # What is left of such lines stands above a quote with no marks, as Yahoo writes it.
+    r"(\S)\s*\n[ \t?]*On [^\n]*\d[^\n]*\n?[^\n]*wrote:[ \t]*\n(?s:.*)": "${1}",
 }
 _SIGNATURES = {
     rf"(?m)(?:{_ENDINGS})(?s:.*)": "",

@@ -22,7 +22,7 @@ bench: .venv/installed-dev .venv/released/.venv/installed
 
 # Resolved for the oldest supported Python: newer ones would pick versions that it cannot install.
 constraints: $(BIN)/uv
-	$(BIN)/uv pip compile --quiet pyproject.toml --extra dev --extra dask --python-version 3.11 \
+	$(BIN)/uv pip compile --quiet pyproject.toml --extra dev --extra dask --extra embeddings --python-version 3.11 \
 		--no-header --no-annotate -o constraints.txt
 
 # The released version, which the benchmarks time beside this one.
@@ -40,5 +40,5 @@ $(BIN)/uv:
 	touch $@
 
 .venv/installed-dev: pyproject.toml constraints.txt | $(BIN)/uv
-	$(INSTALL) -e '.[dev,dask]'
+	$(INSTALL) -e '.[dev,dask,embeddings]'
 	touch $@

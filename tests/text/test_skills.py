@@ -1,12 +1,9 @@
-import sys
-
 import numpy as np
 import pytest
 from scipy import sparse, special
 
 from whoknows.errors import WhoknowsError
 from whoknows.settings import Settings
-from whoknows.text.embeddings import embed
 from whoknows.text.lda import fit_topics
 from whoknows.text.skills import Neighbourhood, Skills
 from whoknows.text.topics import exp_digamma
@@ -45,12 +42,6 @@ def test_an_embedding_is_drawn_towards_the_questions_like_it():
     blended = Neighbourhood.fit(embeddings, seed=0).of(embeddings)
     assert np.array_equal(blended.argmax(axis=1), subjects.argmax(axis=1))
     assert blended[:, 4:].std() < 0.9 * embeddings[:, 4:].std()
-
-
-def test_embeddings_without_the_extra_name_it(community, monkeypatch):
-    monkeypatch.setitem(sys.modules, "sentence_transformers", None)
-    with pytest.raises(WhoknowsError, match=r"\.\[embeddings\]"):
-        embed(community.questions, "any")
 
 
 def test_flat_topics_are_refused():

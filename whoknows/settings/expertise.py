@@ -24,7 +24,7 @@ class SkillsSettings(Section):
     embedding_model: str = Field(
         "sentence-transformers/all-MiniLM-L6-v2",
         min_length=1,
-        description="Hub name or folder of the sentence-transformers model for `embeddings`.",
+        description="Hub name or folder of the model for `embeddings`. It needs an ONNX export.",
     )
 
     @field_validator("parts")

@@ -13,7 +13,7 @@ import psutil
 from benchmarks.harness import table
 from whoknows.work import cores
 
-PARTS = "released", "solver", "topics", "parse", "retrieval", "commands", "scale"
+PARTS = "released", "solver", "topics", "embeddings", "parse", "retrieval", "commands", "scale"
 PAGE = Path(__file__).parents[1] / "docs" / "performance.md"
 START, END = "<!-- make bench -->\n", "<!-- end -->"
 

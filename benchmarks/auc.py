@@ -18,17 +18,15 @@ from whoknows.evaluation.worker_auc import evaluate, first_graph, train
 from whoknows.history import History
 from whoknows.measures.intervals import lead_over
 from whoknows.measures.splits import split_thirds
+from whoknows.models.iglms.defaults import PAPER_GRAPH, PAPER_IGLMS
 from whoknows.models.iglms.expertise import Glms, Iglms
 from whoknows.settings import Settings
 from whoknows.text.embeddings import embed
 
 SEEDS = range(5)
 BASELINES = "lda", "lr", "reglms"
-# Chosen on validation answers of both sites.
-RICH = {
-    "skills": {"parts": ["topics", "tags", "embeddings"]},
-    "iglms": {"strength": 60, "rounds": 0},
-}
+TARGETS = {"physics": 0.69, "devops": 0.72}
+RICH = {"skills": {"parts": ["topics", "tfidf", "embeddings"]}}
 RICH_TARGETS = {"physics": 0.70, "devops": 0.73}
 
 
@@ -49,6 +47,12 @@ def headline(results: pl.DataFrame, model: str) -> float:
     return results.filter(pl.col("variant").is_null(), model=model)["value"].mean()
 
 
+def as_printed(history: History, seed: int) -> tuple[History, Settings]:
+    questions = replace(history.questions, skills=history.questions.skills.of_topics(roots=False))
+    settings = Settings(seed=seed, graph=PAPER_GRAPH, iglms=PAPER_IGLMS)
+    return replace(history, questions=questions), settings
+
+
 def shuffled(history: History, seed: int) -> History:
     """Each question with the text of another."""
     order = np.random.default_rng([seed, 1]).permutation(len(history.questions))
@@ -57,12 +61,14 @@ def shuffled(history: History, seed: int) -> History:
 
 
 def default_rows(site: str, community: Community) -> Iterator[Row]:
-    runs, controls, thinned = [], [], {0.1: [], 0.02: []}
+    runs, controls, published, printed, thinned = [], [], [], [], {0.1: [], 0.02: []}
     for seed in SEEDS:
         history = encode(community, Settings(seed=seed))[0]
         results, settled = protocol(history, Settings(seed=seed))
         runs.append(results)
         controls.append(auc_of(shuffled(history, seed), settled, Iglms))
+        published.append(auc_of(history, Settings(seed=seed), Iglms))
+        printed.append(protocol(*as_printed(history, seed))[0])
         edges = first_graph(history, split_thirds(history, settled), settled).edges.nnz
         for share, costs in thinned.items() if site == "physics" else ():
             graph = settled.graph.model_copy(update={"max_edges": int(edges * share)})
@@ -71,7 +77,10 @@ def default_rows(site: str, community: Community) -> Iterator[Row]:
     results = pl.concat(runs)
     aucs = {name: headline(results, name) for name in ("iglms", "glms", *BASELINES)}
     listed = ", ".join(f"{name} {auc:.3f}" for name, auc in aucs.items())
-    yield Row(f"AUC on {site}", listed, "iglms 0.67", aucs["iglms"] >= 0.67)
+    yield Row(f"AUC on {site}", listed, f"iglms {TARGETS[site]}", aucs["iglms"] >= TARGETS[site])
+    yield Row(f"AUC on {site}, fitted as it is published", f"{np.mean(published):.3f}")
+    listed = ", ".join(f"{name} {headline(pl.concat(printed), name):.3f}" for name in aucs)
+    yield Row(f"AUC on {site}, as the paper prints it", listed)
     rival = max(BASELINES, key=aucs.__getitem__)
     lead = aucs["iglms"] - aucs[rival]
     low = results.filter(variant=lead_over(rival))["low"].min()
@@ -87,7 +96,7 @@ def default_rows(site: str, community: Community) -> Iterator[Row]:
 
 def rich_row(site: str, community: Community) -> Row:
     what, target = f"AUC on {site} with richer skills", RICH_TARGETS[site]
-    if not find_spec("sentence_transformers"):
+    if not find_spec("onnxruntime"):
         return Row(what, "skipped: the extra `embeddings` is absent", f"{target:.2f}")
     embeddings = embed(community.questions, Settings().skills.embedding_model).vectors
     each = [Settings(seed=seed, **RICH) for seed in SEEDS]

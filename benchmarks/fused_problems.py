@@ -1,5 +1,6 @@
 """Graph-fused regression problems, real and generated, for the solver's benchmark."""
 
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -7,6 +8,7 @@ from scipy import sparse
 
 from benchmarks.harness import real
 from tests.communities import encode, gather
+from whoknows.history import History
 from whoknows.models.iglms.graph import build_graph
 from whoknows.models.iglms.training_set import TrainingSet
 from whoknows.settings import Settings
@@ -28,10 +30,16 @@ class Fused(NamedTuple):
         return f"{self.G.shape[0]:,} workers, {self.G.nnz // 2:,} edges, K = {self.X.shape[1]}"
 
 
-def community(file: str) -> Fused:
+def real_history(file: str) -> History:
+    settings = Settings()
+    return encode(gather(read_files(real(file), settings.source)), settings)[0]
+
+
+def community(history: History) -> Fused:
     """A real site's most active people, up to the paper's count, and a third of its questions."""
-    settings = Settings(skills={"parts": ["topics"]})  # the paper's K = 200
-    history, _ = encode(gather(read_files(real(file), settings.source)), settings)
+    settings, questions = Settings(), history.questions
+    topics = replace(questions, skills=questions.skills.of_topics(roots=True))  # K = 200
+    history = replace(history, questions=topics)
     data = TrainingSet.of(history, settings)
     responses = data.responses[::3]
     busiest = np.argsort(-responses.sum(axis=0), kind="stable")[:PAPER_WORKERS]

@@ -4,6 +4,8 @@ import os
 import time
 import tracemalloc
 from collections import deque
+from dataclasses import replace
+from functools import partial
 from itertools import islice
 from unittest import mock
 
@@ -14,11 +16,16 @@ from benchmarks import fused_problems
 from benchmarks.fused_problems import PAPER_WORKERS, Fused
 from benchmarks.harness import Row, best_seconds, table
 from benchmarks.plain_solver import algorithm_1, fusion_gradient, incidence
+from whoknows.history import History
+from whoknows.measures.splits import split_thirds
+from whoknows.models.iglms.rounds import fit_graph, graph_of
+from whoknows.models.iglms.training_set import TrainingSet
+from whoknows.settings import Settings
 from whoknows.solver.descent import accelerated_descent, gradient_step
 from whoknows.solver.fusion import fuse, prepare
 from whoknows.solver.least_squares import Problem, products
 from whoknows.solver.objective import Objective
-from whoknows.solver.regression import MAX_STEPS, fused_regression
+from whoknows.solver.regression import MAX_STEPS, fused_regression, solve
 from whoknows.solver.simd import WIDTH, add, add_product, load, store
 from whoknows.work import cores, in_threads, one_blas_thread
 
@@ -28,13 +35,16 @@ OPERATIONS = 11
 
 
 def measure() -> list[Row]:
+    history = fused_problems.real_history("physics-2018.7z")
+    physics = fused_problems.community(history)
     return [
         *gradient_rows(fused_problems.questions(PAPER_WORKERS, 200, 0.25)),
         solver_row("many skills", fused_problems.questions(1500, 600, 0.25)),
         solver_row("few skills", fused_problems.questions(5000, 20, 0.25)),
         solver_row("a thin graph", fused_problems.questions(20_000, 100, 0.01)),
         solver_row("dense responses", fused_problems.planted(3000, 100, 0.25)),
-        solver_row("physics", fused_problems.community("physics-2018.7z")),
+        solver_row("physics", physics),
+        *same_kernel_rows(history, physics),
     ]
 
 
@@ -89,6 +99,32 @@ def solver_row(name: str, case: Fused) -> Row:
         "30×, under 1 GB",
         solution.converged and solution.objective <= goal and plain / ours >= 30 and memory < 1,
     )
+
+
+def same_kernel_rows(history: History, case: Fused) -> list[Row]:
+    """Both methods on our kernel and all cores, stopped by the same test."""
+    settings = Settings()
+    data = TrainingSet.of(split_thirds(history, settings).training(history), settings)
+    graph = prepare(graph_of(data, settings).edges)
+    shipped = replace(data.problem, ridge=settings.iglms.shrinkage * data.scale)
+    penalty = fit_graph(data, graph, settings).penalty
+    printed = Problem.of(*products(case.X, case.Y)), prepare(case.G), case.penalty, case.smoothing
+    problems = {
+        "μ = 1e-4": printed,
+        "default settings": (shipped, graph, penalty, settings.iglms.smoothing),
+    }
+    rows = []
+    for name, problem in problems.items():
+        ours, theirs = (partial(solve, *problem, method=method) for method in ("fast", "paper"))
+        quick, slow = best_seconds(ours), best_seconds(theirs)
+        rows.append(
+            Row(
+                f"The solver against Algorithm 1 on the same kernel, physics, {name}",
+                f"{slow / quick:.1f}× ({quick:.2f} s in {ours().steps} steps, "
+                f"{slow:.2f} s in {theirs().steps})",
+            )
+        )
+    return rows
 
 
 def paper_steps(case: Fused, goal: float) -> int:

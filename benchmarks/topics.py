@@ -15,6 +15,7 @@ from benchmarks.routing_quality import community_of
 from tests.communities import encode
 from whoknows.history import History
 from whoknows.settings import Settings
+from whoknows.skill_matrix import SkillMatrix
 from whoknows.text.lda import WORD_PRIOR, fit_topics
 
 NOISE = 0.005  # about half the width of the interval of an AUC on physics
@@ -37,7 +38,8 @@ def compare(history: History) -> list[Row]:
     plain, model, corpus = plain_pass(words)
     ours = best_seconds(lambda: fit_topics(words, settings.lda, settings.seed), repeats=2)
     gamma = model.inference(corpus)[0]
-    questions = replace(history.questions, skills=np.sqrt(gamma / gamma.sum(axis=1, keepdims=True)))
+    codes = SkillMatrix.codes_of(np.sqrt(gamma / gamma.sum(axis=1, keepdims=True)))
+    questions = replace(history.questions, skills=SkillMatrix(codes, gamma.shape[1], roots=True))
     fixed = [Settings(seed=seed, iglms={"strength": 60}) for seed in SEEDS]
     our_auc, plain_auc = (
         np.mean([auc_of(given, each) for each in fixed])
@@ -52,7 +54,7 @@ def compare(history: History) -> list[Row]:
 
 
 def measure() -> list[Row]:
-    return compare(encode(community_of("physics"))[0])
+    return compare(encode(community_of("physics"), Settings(skills={"parts": ["topics"]}))[0])
 
 
 if __name__ == "__main__":

@@ -10,7 +10,7 @@ from whoknows.evaluation.held_out_sets import held_out_statistics
 from whoknows.evaluation.replay import signal_worth
 from whoknows.evaluation.worker_auc import Trained
 from whoknows.evaluation.xie import STUDY
-from whoknows.evaluation.xie_bench import Bench
+from whoknows.evaluation.xie_setup import Setup
 from whoknows.history import History
 from whoknows.measures.splits import Split
 from whoknows.report.document import Report, write_report
@@ -29,7 +29,7 @@ def xie(
     experiment: str, history: History, thirds: Split, trained: Trained, *, settings: Settings
 ) -> pl.DataFrame:
     """One experiment of Xie et al."""
-    return STUDY[experiment](Bench(history, thirds, trained, settings))
+    return STUDY[experiment](Setup(history, thirds, trained, settings))
 
 
 @stage(lambda tables: rows(tables["held_out"]), reads=("retrieval", "seed"))

@@ -5,10 +5,12 @@ import numpy as np
 import polars as pl
 import pytest
 
-from whoknows.evaluation.worker_auc import evaluate, first_graph, refit, train
+from tests.communities import encode
+from whoknows.evaluation.worker_auc import evaluate, first_graph, train
 from whoknows.evaluation.xie import STUDY
-from whoknows.evaluation.xie_bench import Bench
+from whoknows.evaluation.xie_setup import Setup
 from whoknows.measures.splits import split_thirds
+from whoknows.models.iglms.expertise import Iglms
 from whoknows.models.iglms.training_set import TrainingSet
 from whoknows.settings import Settings
 from whoknows.text.tfidf import tfidf
@@ -67,8 +69,8 @@ def test_given_settings_are_kept(history, split):
     assert given.items() <= trained_on(history, split, Settings(iglms=given)).chosen.items()
 
 
-def test_the_refit_names_experts_in_a_questions_subject(history, trained, planted):
-    model = refit(history, trained, SETTINGS)
+def test_the_published_fit_names_experts_in_a_questions_subject(history, planted):
+    model = Iglms.fit(history, SETTINGS)
     best = model.people.gather(model.score(history.questions).argmax(axis=1))
     tags = history.questions.table["tags"].to_list()
     right = [planted.subject_of(person) in own for person, own in zip(best, tags, strict=True)]
@@ -83,16 +85,45 @@ def test_a_newcomer_gets_a_middling_score_and_others_keep_theirs(history, traine
     assert 0.2 < (scores[:, 1:].mean(axis=0) < scores[0, 0]).mean() < 0.8
 
 
-@pytest.mark.parametrize("name", [name for name in STUDY if not name.startswith(("data", "ans"))])
+@pytest.mark.parametrize(
+    "name", [name for name in STUDY if not name.startswith(("data", "ans", "as_printed"))]
+)
 def test_each_experiment_gives_aucs_within_their_intervals(history, split, trained, name):
-    rows = STUDY[name](Bench(history, split, trained, SETTINGS)).drop_nulls("value")
+    rows = STUDY[name](Setup(history, split, trained, SETTINGS)).drop_nulls("value")
     assert rows.select(pl.col("value").is_between("low", "high").all()).item()
     assert rows.filter(metric="auc", part="test")["value"].max() > 0.7
 
 
+def test_as_printed_is_what_the_papers_settings_give(community, history, split, trained):
+    printed = Settings(
+        lda={"topics": 16},
+        skills={"parts": ["topics"], "roots": False},
+        graph={"unit_rows": False, "answer_words": False},
+        iglms={
+            "centre": False,
+            "shrinkage": 0,
+            "smoothing": 1e-4,
+            "responses": "score",
+            "rounds": 3,
+        },
+    )
+    theirs = encode(community, printed)[0]
+    expected = evaluate(theirs, split, trained_on(theirs, split, printed).models, printed)["value"]
+    rows = STUDY["as_printed"](Setup(history, split, trained, SETTINGS))
+    assert rows.filter(experiment="worker_auc")["value"].to_list() == pytest.approx(expected)
+    assert expected[0] != evaluate(history, split, trained.models, SETTINGS)["value"][0]
+
+
+def test_past_the_budget_a_sample_of_people_takes_part_and_says_so(history, monkeypatch):
+    monkeypatch.setattr("whoknows.measures.splits.MOST_PEOPLE", 30)
+    split = split_thirds(history, SETTINGS)
+    [row, *_] = evaluate(history, split, trained_on(history, split).models, SETTINGS).to_dicts()
+    assert row["cases"] <= 30 and f"30 of the {split.eligible} people" in row["note"]
+
+
 def test_the_studys_counts_agree(history, split, trained):
     table, by_question, by_person = (
-        STUDY[name](Bench(history, split, trained, SETTINGS))
+        STUDY[name](Setup(history, split, trained, SETTINGS))
         for name in ("data_set", "answers_per_question", "answers_per_person")
     )
     assert by_question["answers"].dot(by_question["questions"]) == history.answered().nnz

@@ -58,11 +58,6 @@ def train(history: History, split: Split, graph: Graph, settings: Settings) -> T
     return Trained(models, {name: getattr(settings.iglms, name) for name in ("rounds", *GRIDS)})
 
 
-def refit(history: History, trained: Trained, settings: Settings) -> Iglms:
-    """The model to publish: the chosen settings on the whole history."""
-    return Iglms.fit(history, trained.settled(settings))
-
-
 def evaluate(
     history: History, split: Split, models: Mapping[str, Model], settings: Settings
 ) -> pl.DataFrame:

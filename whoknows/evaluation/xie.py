@@ -1,11 +1,12 @@
 """The tables and figures of Xie et al. (SDM 2016).
 
-All but the first three experiments give rows of `intervals.RESULTS` with a column `part`
+All but the three experiments that count give rows of `intervals.RESULTS` with a column `part`
 (validation or test). `metric` is `auc`, or `auc-change` for a paired difference. `value` is null,
 and `note` says why, where nobody can be judged.
 """
 
 from collections.abc import Callable
+from dataclasses import replace
 from itertools import permutations, product
 from typing import Any
 
@@ -13,7 +14,8 @@ import numpy as np
 import polars as pl
 from scipy.sparse.csgraph import connected_components
 
-from whoknows.evaluation.xie_bench import PARTS, Bench, frame
+from whoknows.evaluation.worker_auc import evaluate, train
+from whoknows.evaluation.xie_setup import PARTS, Setup, frame
 from whoknows.evaluation.xie_variants import departures, richer_skills
 from whoknows.measures.intervals import lead_over
 from whoknows.models.baselines.competition import competition_graph
@@ -27,13 +29,13 @@ EDGE_SHARES = 0.02, 0.05, 0.1, 0.15, 0.2, 0.25, 0.35
 ACTIVITY = {"1": 1, "2": 2, "3-5": 3, "6-20": 6, "21+": 21}  # the least answers in each group
 
 
-def data_set(bench: Bench) -> pl.DataFrame:
+def data_set(setup: Setup) -> pl.DataFrame:
     """Table 2, as one row of counts, for the people with two answers or more.
 
     Columns: `workers`, `jobs`, `responses`, the jobs in `train`, `validation` and `test`, the
     competition graph's strongly connected `components`, and the `largest_component`.
     """
-    history, split = bench.history, bench.split
+    history, split = setup.history, setup.split
     competition = competition_graph(history)[split.people][:, split.people]
     count, labels = connected_components(competition, connection="strong")
     parts = {part: len(getattr(split, part)) for part in ("train", *PARTS)}
@@ -43,97 +45,113 @@ def data_set(bench: Bench) -> pl.DataFrame:
     return pl.DataFrame([sizes | parts | graph])
 
 
-def answers_per_question(bench: Bench) -> pl.DataFrame:
+def answers_per_question(setup: Setup) -> pl.DataFrame:
     """Figure 1a: how many `questions` got each number of `answers`, from 1 up."""
-    return _histogram(bench.history.answered().sum(axis=1), "questions")
+    return _histogram(setup.history.answered().sum(axis=1), "questions")
 
 
-def answers_per_person(bench: Bench) -> pl.DataFrame:
+def answers_per_person(setup: Setup) -> pl.DataFrame:
     """Figure 1b: how many `people` gave each number of `answers`, from 1 up."""
-    return _histogram(bench.history.answered().sum(axis=0), "people")
+    return _histogram(setup.history.answered().sum(axis=0), "people")
 
 
-def among_baselines(bench: Bench) -> pl.DataFrame:
+def among_baselines(setup: Setup) -> pl.DataFrame:
     """The test AUC of the four baselines, and the paired lead of each over each other."""
-    aucs = {name: bench.trained_aucs(name) for name in bench.trained.models if name != "iglms"}
-    rows = [bench.row(name, values) for name, values in aucs.items()]
+    aucs = {name: setup.trained_aucs(name) for name in setup.trained.models if name != "iglms"}
+    rows = [setup.row(name, values) for name, values in aucs.items()]
     for ours, rival in permutations(aucs, 2):
-        rows.append(bench.row(ours, aucs[ours] - aucs[rival], variant=lead_over(rival)))
+        rows.append(setup.row(ours, aucs[ours] - aucs[rival], variant=lead_over(rival)))
     return frame(rows)
 
 
-def sensitivity(bench: Bench) -> pl.DataFrame:
+def sensitivity(setup: Setup) -> pl.DataFrame:
     """Figure 3: AUC on both parts after one round, by `imputed` (k) and `imputed_value` (τ).
 
     Rows of `auc-change` set a larger k against the smallest, at the same τ, on the test part.
     """
-    bench = bench.settled()
-    data, rows = bench.validation.data, []
+    setup = setup.settled()
+    data, rows = setup.validation.data, []
     fewest: dict[float, np.ndarray] = {}
     most = int(max(GRIDS["imputed"]))
-    likeliest = likeliest_workers(data, bench.glms.expertise, most, bench.settings.seed)
+    likeliest = likeliest_workers(data, setup.glms.expertise, most, setup.settings.seed)
     for count, value in product(GRIDS["imputed"], GRIDS["imputed_value"]):
         values: dict[str, Any] = {"imputed": count, "imputed_value": value}
-        fitted = next_round(data, bench.glms, with_values(bench.settings, **values), likeliest)
-        test, validation = (bench.aucs(fitted.expertise, part) for part in ("test", "validation"))
-        rows.append(bench.row("iglms", validation, "validation", **values))
+        fitted = next_round(data, setup.glms, with_values(setup.settings, **values), likeliest)
+        test, validation = (setup.aucs(fitted.expertise, part) for part in ("test", "validation"))
+        rows.append(setup.row("iglms", validation, "validation", **values))
         if value in fewest:
-            rows += bench.compared("iglms", test, fewest[value], **values)
+            rows += setup.compared("iglms", test, fewest[value], **values)
         else:
-            rows.append(bench.row("iglms", fewest.setdefault(value, test), **values))
+            rows.append(setup.row("iglms", fewest.setdefault(value, test), **values))
     return frame(rows, imputed=pl.Int64, imputed_value=pl.Float64)
 
 
-def validation_against_test(bench: Bench) -> pl.DataFrame:
+def validation_against_test(setup: Setup) -> pl.DataFrame:
     """Figure 4: GLMS's AUC on both parts for each `strength` (λ). `sensitivity` has more pairs."""
-    data, settings, rows = bench.validation.data, bench.settings, []
+    data, settings, rows = setup.validation.data, setup.settings, []
     fit = fits_by_strength(data, graph_of(data, settings), settings)
     for strength in GRIDS["strength"]:
-        rows += bench.rows("glms", fit(strength).expertise, strength=strength)
+        rows += setup.rows("glms", fit(strength).expertise, strength=strength)
     return frame(rows, strength=pl.Float64)
 
 
-def by_round(bench: Bench) -> pl.DataFrame:
+def by_round(setup: Setup) -> pl.DataFrame:
     """Figure 5: `auc` on both parts, and its `auc-change` from GLMS, by `round`; 0 is GLMS."""
-    bench = bench.settled()
-    fitted = bench.glms
-    first = {part: bench.aucs(fitted.expertise, part) for part in PARTS}
-    rows = [bench.row("iglms", first[part], part, round=0) for part in PARTS]
+    setup = setup.settled()
+    fitted = setup.glms
+    first = {part: setup.aucs(fitted.expertise, part) for part in PARTS}
+    rows = [setup.row("iglms", first[part], part, round=0) for part in PARTS]
     for number in range(1, ROUNDS):
-        fitted = next_round(bench.validation.data, fitted, bench.settings)
+        fitted = next_round(setup.validation.data, fitted, setup.settings)
         for part in PARTS:
-            aucs = bench.aucs(fitted.expertise, part)
-            rows += bench.compared("iglms", aucs, first[part], part, round=number)
+            aucs = setup.aucs(fitted.expertise, part)
+            rows += setup.compared("iglms", aucs, first[part], part, round=number)
     return frame(rows, round=pl.Int64)
 
 
-def edges_kept(bench: Bench) -> pl.DataFrame:
+def edges_kept(setup: Setup) -> pl.DataFrame:
     """Section 3.2: GLMS's test `auc` by `edge_share`, and the `auc-change` from 0.15 to 0.25."""
-    bench = bench.settled()
+    setup = setup.settled()
     aucs = {
-        share: bench.aucs(bench.changed(graph={"edge_share": share}).glms.expertise)
+        share: setup.aucs(setup.changed(graph={"edge_share": share}).glms.expertise)
         for share in EDGE_SHARES
     }
-    rows = [bench.row("glms", values, edge_share=share) for share, values in aucs.items()]
-    rows.append(bench.row("glms", aucs[0.25] - aucs[0.15], metric="auc-change", edge_share=0.25))
+    rows = [setup.row("glms", values, edge_share=share) for share, values in aucs.items()]
+    rows.append(setup.row("glms", aucs[0.25] - aucs[0.15], metric="auc-change", edge_share=0.25))
     return frame(rows, edge_share=pl.Float64)
 
 
-def by_activity(bench: Bench) -> pl.DataFrame:
+def by_activity(setup: Setup) -> pl.DataFrame:
     """The five models' test AUC by `subset`, a range of training answers from `min_answers` up.
 
     Rows with a `variant` hold IGLMS's paired lead over another model in that group.
     """
-    answers = bench.split.training(bench.history).answered().sum(axis=0)[bench.cases["test"].people]
+    answers = setup.split.training(setup.history).answered().sum(axis=0)[setup.cases["test"].people]
     groups = np.digitize(answers, list(ACTIVITY.values())) - 1
-    aucs, rows = {name: bench.trained_aucs(name) for name in bench.trained.models}, []
+    aucs, rows = {name: setup.trained_aucs(name) for name in setup.trained.models}, []
     for (group, (subset, least)), name in product(enumerate(ACTIVITY.items()), aucs):
         members, labels = groups == group, {"subset": subset, "min_answers": least}
-        rows.append(bench.row(name, aucs[name][members], **labels))
+        rows.append(setup.row(name, aucs[name][members], **labels))
         if name != "iglms":
             lead = (aucs["iglms"] - aucs[name])[members]
-            rows.append(bench.row("iglms", lead, variant=lead_over(name), **labels))
+            rows.append(setup.row("iglms", lead, variant=lead_over(name), **labels))
     return frame(rows)
+
+
+def as_printed(setup: Setup) -> pl.DataFrame:
+    """The five models and the experiments behind the claims, with all our departures undone.
+
+    `experiment` says which each row belongs to: `worker_auc`, or the name of a function here.
+    """
+    setup = setup.as_printed()
+    history, split, settings = setup.history, setup.split, setup.settings
+    trained = train(history, split, graph_of(setup.validation.data, settings), settings)
+    setup = replace(setup, trained=trained)
+    tables = {experiment.__name__: experiment(setup) for experiment in _BEHIND_CLAIMS}
+    tested = evaluate(history, split, trained.models, settings)
+    tables["worker_auc"] = tested.with_columns(part=pl.lit("test"))
+    named = (table.with_columns(experiment=pl.lit(name)) for name, table in tables.items())
+    return pl.concat(named, how="diagonal")
 
 
 def _histogram(answers: np.ndarray, name: str) -> pl.DataFrame:
@@ -141,19 +159,23 @@ def _histogram(answers: np.ndarray, name: str) -> pl.DataFrame:
     return pl.DataFrame({"answers": values, name: counts})
 
 
-STUDY: dict[str, Callable[[Bench], pl.DataFrame]] = {
+_BEHIND_CLAIMS = (
+    among_baselines,
+    sensitivity,
+    validation_against_test,
+    by_round,
+    edges_kept,
+    by_activity,
+)
+STUDY: dict[str, Callable[[Setup], pl.DataFrame]] = {
     experiment.__name__: experiment
     for experiment in (
+        as_printed,  # the slowest starts first
         data_set,
         answers_per_question,
         answers_per_person,
-        among_baselines,
-        sensitivity,
-        validation_against_test,
-        by_round,
-        edges_kept,
+        *_BEHIND_CLAIMS,
         departures,
-        by_activity,
         richer_skills,
     )
 }

@@ -7,17 +7,16 @@ from functools import partial
 import numpy as np
 import polars as pl
 
-from whoknows.evaluation.xie_bench import Bench, frame
-from whoknows.models.iglms.defaults import PAPER_GRAPH, PAPER_IGLMS
+from whoknows.evaluation.xie_setup import Setup, frame
+from whoknows.models.iglms.defaults import PAPER_IGLMS
 from whoknows.text.counts import Counts
 from whoknows.text.skills import Projection
 
 
-def departures(bench: Bench) -> pl.DataFrame:
+def departures(setup: Setup) -> pl.DataFrame:
     """GLMS with the departure in `variant` switched off. A negative change means that it helps."""
-    skills, switch = bench.history.questions.skills, partial(partial, bench.changed)
-    shares = skills.of_topics(roots=False)
-    variants = {
+    skills, switch = setup.history.questions.skills, partial(partial, setup.changed)
+    variants: dict[str, Callable[[], Setup]] = {
         "unscaled profiles": switch(graph={"unit_rows": False}),
         "profiles without answers": switch(graph={"answer_words": False}),
         "topics alone": switch(skills.of_topics(skills.roots)),
@@ -26,34 +25,34 @@ def departures(bench: Bench) -> pl.DataFrame:
         "no intercept": switch(centre=False),
         "no ridge": switch(shrinkage=0),
         "less smoothing": switch(smoothing=PAPER_IGLMS["smoothing"]),
-        "all as printed": switch(shares, PAPER_GRAPH, **PAPER_IGLMS),
+        "all as printed": setup.as_printed,
     }
-    return _against_the_usual(bench, variants)
+    return _against_the_usual(setup, variants)
 
 
-def richer_skills(bench: Bench) -> pl.DataFrame:
+def richer_skills(setup: Setup) -> pl.DataFrame:
     """GLMS when the commonest tags join the skills."""
 
-    def with_tags() -> Bench:
-        questions = bench.history.questions
+    def with_tags() -> Setup:
+        questions = setup.history.questions
         tags = Counts.of(questions.table["tags"]).matrix
         ones, skills = np.ones(tags.shape[1], np.float32), questions.skills
-        more = Projection.onto_tags(tags, ones, ones > 0, bench.settings.skills.columns).of(tags)
-        return bench.changed(
+        more = Projection.onto_tags(tags, ones, ones > 0, setup.settings.skills.columns).of(tags)
+        return setup.changed(
             replace(skills, codes=np.hstack([skills.codes, skills.codes_of(more)]))
         )
 
-    return _against_the_usual(bench, {"with tags": with_tags})
+    return _against_the_usual(setup, {"with tags": with_tags})
 
 
-def _against_the_usual(bench: Bench, variants: Mapping[str, Callable[[], Bench]]) -> pl.DataFrame:
+def _against_the_usual(setup: Setup, variants: Mapping[str, Callable[[], Setup]]) -> pl.DataFrame:
     """GLMS's test `auc` and `auc-change` on each variant, with λ chosen again for it.
 
     The row with no `variant` is the run's own. Variants are made one at a time, to save memory.
     """
-    usual = bench.trained_aucs("glms")
-    rows = [bench.row("glms", usual)]
+    usual = setup.trained_aucs("glms")
+    rows = [setup.row("glms", usual)]
     for name, make in variants.items():
         variant = make()
-        rows += bench.compared("glms", variant.aucs(variant.glms.expertise), usual, variant=name)
+        rows += setup.compared("glms", variant.aucs(variant.glms.expertise), usual, variant=name)
     return frame(rows)

@@ -10,7 +10,9 @@ from whoknows.report.findings import Findings, Row
 from whoknows.report.headlines import FEW_CASES
 
 CONFIRMED, NOT_CONFIRMED, NOISY = "confirmed", "not confirmed", "too noisy to say"
+THEIRS, OURS = "the paper's", "ours"  # methods
 ALIKE = 0.01  # of AUC or MRR: a paired interval within this counts as no difference
+CLAIMED_LEAD, NEARLY_CLAIMED = 0.34, 0.25
 SMALL_GAIN = 0.002  # a gain that is surely below this counts as none
 BASELINES = ["lda", "lr", "reglms"]
 
@@ -27,6 +29,9 @@ class Claim:
     text: str
     judge: Callable[[Findings], Verdict]
 
+    def verdicts(self, found: Findings) -> dict[str, Verdict]:
+        return {THEIRS: self.judge(found.as_printed()), OURS: self.judge(found)}
+
 
 NO_DATA = Verdict(NOISY, "this community has too little data for it")
 
@@ -37,7 +42,7 @@ def ahead(leads: list[Row]) -> Verdict:
         return NO_DATA
     worst = min(leads, key=lambda lead: lead["high" if _refutes(leads) else "low"])
     word = NOT_CONFIRMED if _refutes(leads) else CONFIRMED if worst["low"] > 0 else NOISY
-    return Verdict(word, ("weakest: " if len(leads) > 1 else "") + _difference(worst))
+    return Verdict(word, ("at worst, " if len(leads) > 1 else "") + _difference(worst))
 
 
 def alike(leads: list[Row]) -> Verdict:
@@ -47,7 +52,7 @@ def alike(leads: list[Row]) -> Verdict:
     widest = max(apart or leads, key=lambda lead: max(lead["high"], -lead["low"]))
     close = widest["low"] >= -ALIKE and widest["high"] <= ALIKE
     word = NOT_CONFIRMED if apart else CONFIRMED if close else NOISY
-    return Verdict(word, ("widest: " if len(leads) > 1 else "") + _difference(widest))
+    return Verdict(word, ("at most, " if len(leads) > 1 else "") + _difference(widest))
 
 
 def _enough(rows: list[Row]) -> list[Row]:
@@ -64,12 +69,28 @@ def _difference(row: Row) -> str:
     return f"{what}{where} {row['value']:+z.3f} ({row['low']:+z.3f} to {row['high']:+z.3f})"
 
 
+def _beats_the_baselines(found: Findings) -> Verdict:
+    verdict = ahead(found.leads("worker_auc", "iglms", BASELINES))
+    if found.chosen["rounds"] or verdict is NO_DATA:
+        return verdict
+    return Verdict(verdict.word, f"{verdict.evidence}, with no imputation")
+
+
+def _imputation_helps(found: Findings) -> Verdict:
+    verdict = ahead(found.leads("worker_auc", "iglms", ["glms"]))
+    if found.chosen["rounds"] or verdict is NO_DATA:
+        return verdict
+    return Verdict(NOT_CONFIRMED, "validation chose no imputation, so IGLMS is GLMS")
+
+
 def _lead_of_a_third(found: Findings) -> Verdict:
     rivals = found.headline("worker_auc", "auc").filter(pl.col("model").is_in(BASELINES))
     for best in _enough(rivals.head(1).to_dicts()):
         [lead] = found.leads("worker_auc", "iglms", [best["model"]])
         value, low, high = (lead[key] / (best["value"] or 1) for key in ("value", "low", "high"))
-        word = NOT_CONFIRMED if high < 0.34 else CONFIRMED if low > 0.25 else NOISY
+        word = (
+            NOT_CONFIRMED if high < CLAIMED_LEAD else CONFIRMED if low > NEARLY_CLAIMED else NOISY
+        )
         return Verdict(word, f"{value:+.1%} over {best['model']} ({low:+.1%} to {high:+.1%})")
     return NO_DATA
 
@@ -124,17 +145,9 @@ def _among_baselines(found: Findings, models: list[str], rival: str) -> list[Row
 
 XIE, LIU = "Xie et al.", "Liu et al."
 CLAIMS = [
-    Claim(
-        XIE,
-        "IGLMS beats LDA, LR and RegLMS.",
-        lambda f: ahead(f.leads("worker_auc", "iglms", BASELINES)),
-    ),
+    Claim(XIE, "IGLMS beats LDA, LR and RegLMS.", _beats_the_baselines),
     Claim(XIE, "Its lead is about 34%.", _lead_of_a_third),
-    Claim(
-        XIE,
-        "Imputation makes IGLMS better than GLMS.",
-        lambda f: ahead(f.leads("worker_auc", "iglms", ["glms"])),
-    ),
+    Claim(XIE, "Imputation makes IGLMS better than GLMS.", _imputation_helps),
     Claim(XIE, "AUC has risen by the fourth round.", _last_round),
     Claim(
         XIE,

@@ -8,14 +8,23 @@ from typing import Any
 import polars as pl
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
+from whoknows.evaluation.replay import WAITS
+from whoknows.measures.intervals import lead_over
 from whoknows.report import claims
-from whoknows.report.exhibits import CHAPTERS, Exhibit
+from whoknows.report.exhibits import SUBJECTS, Exhibit
 from whoknows.report.figures import data_url
 from whoknows.report.findings import SHOWN_SETTINGS, Findings, Row
+from whoknows.report.glossary import MEANINGS, OURS, label_of
+from whoknows.report.headlines import FEW_CASES
+from whoknows.report.paper_chapters import LIU, XIE
+from whoknows.report.routing_chapter import ROUTING
 from whoknows.settings import Settings
 from whoknows.work import progress
 
+CHAPTERS = ROUTING, SUBJECTS, XIE, LIU
+PHONE_CHARACTERS = 56  # a table that needs more is shown on a phone as one block for each row
 _SHARES = "unanswered", "top_share"
+_DAY = list(WAITS)[1]
 
 
 @dataclass(frozen=True)
@@ -26,11 +35,16 @@ class Report:
 
 
 def write_report(communities: list[Findings], settings: Settings) -> Report:
-    verdicts = [
-        {"paper": claim.paper, "claim": claim.text, "community": found.name}
-        | vars(claim.judge(found))
+    judged = {
+        claim: {found.name: claim.verdicts(found) for found in communities}
         for claim in claims.CLAIMS
-        for found in communities
+    }
+    verdicts = [
+        {"paper": claim.paper, "claim": claim.text, "community": name, "method": method}
+        | vars(verdict)
+        for claim, by_community in judged.items()
+        for name, by_method in by_community.items()
+        for method, verdict in by_method.items()
     ]
     tables = {"claims": pl.DataFrame(verdicts)} | {
         name: pl.concat(
@@ -46,12 +60,13 @@ def write_report(communities: list[Findings], settings: Settings) -> Report:
     templates.filters["cell"] = _cell
     html = templates.get_template("report.html").render(
         summaries=[_summary(found, verdicts) for found in communities],
-        verdicts=verdicts,
+        judged=judged,
+        meanings=MEANINGS,
         rules=claims,
-        chapters={
-            title: [_filled(exhibit, communities) for exhibit in progress(exhibits, "Drawing")]
-            for title, exhibits in CHAPTERS.items()
-        },
+        chapters=[
+            (chapter, [_filled(one, communities) for one in progress(chapter.exhibits, "Drawing")])
+            for chapter in CHAPTERS
+        ],
         settings=settings.model_dump(mode="json", include=set(SHOWN_SETTINGS)),
         tables=list(files),
         version=version("whoknows"),
@@ -68,22 +83,32 @@ def as_csv(table: pl.DataFrame) -> bytes:
 
 def _summary(found: Findings, verdicts: list[Row]) -> dict[str, Any]:
     def figure(metric: str) -> Row | None:
-        return next(iter(found.headline("replay", metric, model="router").to_dicts()), None)
+        return next(iter(found.headline("replay", metric, model=OURS).to_dicts()), None)
 
-    rivals = found.headline("replay", "mrr").filter(pl.col("model") != "router")
-    leads = found.leads("replay", "router", rivals["model"].head(1).to_list(), metric="mrr")
     subjects = found.frames["subjects"]
+    own = [row for row in verdicts if row["community"] == found.name]
     return {
         "found": found,
         "hits": figure("hit@5"),
-        "mrr": figure("mrr"),
         "scored": figure("scored-share"),
-        "rival": next(iter(rivals.to_dicts()), None),
-        "verdict": claims.ahead(leads).word,
+        "new": _contest(found, None),
+        "waiting": _contest(found, _DAY),
         "neglected": subjects.filter("neglected")["name"].to_list(),
         "fragile": subjects.filter("fragile")["name"].to_list(),
-        "tally": Counter(row["word"] for row in verdicts if row["community"] == found.name),
+        "tally": Counter((row["method"], row["word"]) for row in own),
     }
+
+
+def _contest(found: Findings, variant: str | None) -> dict[str, Any] | None:
+    """Our MRR, the best other model's, and the verdict on our lead; None with too few cases."""
+    rows = found.headline("replay", "mrr", variant=variant).filter(pl.col("cases") >= FEW_CASES)
+    ours, rivals = rows.filter(model=OURS), rows.filter(pl.col("model") != OURS)
+    if ours.is_empty() or rivals.is_empty():
+        return None
+    rival = rivals.row(0, named=True)
+    lead = ", ".join(filter(None, (variant, lead_over(rival["model"]))))
+    leads = found.rows("replay", model=OURS, metric="mrr", variant=lead, subset=None).to_dicts()
+    return {"ours": ours["value"][0], "rival": rival, "verdict": claims.ahead(leads).word}
 
 
 def _filled(exhibit: Exhibit, communities: list[Findings]) -> dict[str, Any]:
@@ -93,9 +118,29 @@ def _filled(exhibit: Exhibit, communities: list[Findings]) -> dict[str, Any]:
         image = data_url(exhibit.draw(rows, found.name)) if exhibit.draw and rows.height else None
         shown = rows.select(column for column in rows if column.null_count() < rows.height)
         remarks = found.frames[exhibit.source]["note"].to_list() if exhibit.source else []
+        if exhibit.cases and rows.height:
+            remarks = [_counted(rows, exhibit.cases), *rows["note"], *remarks]
         notes = [note for note in dict.fromkeys(remarks) if note]
-        panels.append({"name": found.name, "image": image, "rows": shown, "notes": notes})
+        wide = not image and _characters(shown) > PHONE_CHARACTERS
+        panels.append(
+            {"name": found.name, "image": image, "rows": shown, "notes": notes, "wide": wide}
+        )
     return {"exhibit": exhibit, "panels": panels}
+
+
+def _counted(rows: pl.DataFrame, unit: str) -> str:
+    """How many cases a figure rests on: at each wait, where it has several."""
+    if "wait" not in rows.columns:
+        few = ", which is too few to rely on" if rows["cases"][0] < FEW_CASES else ""
+        return f"{unit} scored: {rows['cases'][0]:,}{few}"
+    counts = rows.unique("wait", keep="first", maintain_order=True).select("wait", "cases")
+    return f"{unit} scored: " + ", ".join(f"{cases:,} ({wait})" for wait, cases in counts.rows())
+
+
+def _characters(table: pl.DataFrame) -> int:
+    """The width of a table whose headings wrap and whose cells do not."""
+    texts = ([*c.name.split("_"), *(_cell(value, c.name) for value in c)] for c in table)
+    return sum(1 + max(map(len, column)) for column in texts)
 
 
 def _cell(value: Any, column: str) -> str:
@@ -108,4 +153,4 @@ def _cell(value: Any, column: str) -> str:
             return f"{value:.3f}" if abs(value) <= 1 else f"{value:,.1f}"
         case int():
             return f"{value:,}"
-    return str(value)
+    return label_of(value) if column == "model" else str(value)

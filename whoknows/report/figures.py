@@ -2,6 +2,7 @@
 
 import base64
 import io
+import math
 import warnings
 from collections.abc import Mapping, Sequence
 from typing import Any
@@ -11,6 +12,8 @@ from matplotlib import rc_context
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import LogLocator, NullFormatter, PercentFormatter, StrMethodFormatter
+
+from whoknows.report.glossary import OURS, label_of
 
 Row = Mapping[str, Any]  # has value, low and high
 
@@ -37,7 +40,7 @@ def intervals(
 ) -> Figure:
     """A dot with its 95% interval for each row, named by the row's `label` field."""
     figure, axes = panel(0.85 + 0.27 * len(rows) + 0.2 * bool(title), title=title)
-    ours = "router" if any(row[label] == "router" for row in rows) else "iglms"
+    ours = OURS if any(row[label] == OURS for row in rows) else "iglms"
     for place, row in enumerate(rows):
         colour = BLUE if row[label] == ours or zero else MUTED
         axes.plot([row["low"], row["high"]], [place, place], color=colour, linewidth=2)
@@ -52,7 +55,7 @@ def intervals(
         )
     if zero:
         axes.axvline(0, color=INK, linewidth=0.8)
-    axes.set_yticks(range(len(rows)), [row[label] for row in rows], parse_math=False)
+    axes.set_yticks(range(len(rows)), [label_of(row[label]) for row in rows], parse_math=False)
     axes.set_ylim(len(rows) - 0.4, -0.6)
     axes.locator_params(axis="x", nbins=4)
     axes.grid(axis="y", visible=False)
@@ -60,9 +63,18 @@ def intervals(
     return figure
 
 
-def lines(rows: pl.DataFrame, x: str, series: str, labels: Sequence[str], title: str) -> Figure:
+def lines(
+    rows: pl.DataFrame,
+    x: str,
+    series: str,
+    labels: Sequence[str],
+    title: str,
+    ideal: float | None = None,
+) -> Figure:
     """One line per series with 95% intervals, at evenly spaced values of `x`."""
     figure, axes = panel(title=title)
+    if ideal is not None:
+        axes.axhline(ideal, color=INK, linewidth=0.8)
     steps = rows[x].unique(maintain_order=True).to_list()
     groups = rows.partition_by(series, maintain_order=True)
     for number, (group, colour) in enumerate(zip(groups, COLOURS, strict=False)):
@@ -75,13 +87,13 @@ def lines(rows: pl.DataFrame, x: str, series: str, labels: Sequence[str], title:
             marker="o",
             markersize=4,
             elinewidth=0.8,
-            label=group[series][0],
+            label=label_of(group[series][0]),
         )
     names = [f"{step:g}" if isinstance(step, float) else str(step) for step in steps]
     axes.set_xticks(range(len(steps)), names)
     name_axes(axes, *labels)
     if len(groups) > 1:
-        columns = len(groups) if len(groups) < 5 else 3
+        columns = len(groups) if len(groups) < 4 else math.ceil(len(groups) / 2)
         figure.legend(loc="outside lower center", ncols=columns, frameon=False, fontsize=8)
     return figure
 

@@ -1,12 +1,13 @@
 """Everything that the study measured on one community."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 import polars as pl
 
 from whoknows.measures.intervals import RESULTS, lead_over
+from whoknows.models.iglms.defaults import PAPER_ROUNDS
 from whoknows.serving.catalogue import Catalogue
 from whoknows.settings import Settings
 
@@ -40,6 +41,12 @@ class Findings:
     def leads(self, frame: str, model: str, rivals: list[str], **wanted: Any) -> list[Row]:
         rows = self.rows(frame, model=model, **wanted)
         return rows.filter(pl.col("variant").is_in([*map(lead_over, rivals)])).to_dicts()
+
+    def as_printed(self) -> "Findings":
+        """The same community under Xie et al.'s own method, which always imputes."""
+        tables = self.frames["as_printed"].partition_by("experiment", as_dict=True)
+        frames = self.frames | {str(name): table for (name,), table in tables.items()}
+        return replace(self, chosen={"rounds": PAPER_ROUNDS}, frames=frames)
 
     def results(self) -> list[Row]:
         """All figures as rows of results. Those of an experiment name it in `variant`."""

@@ -12,7 +12,7 @@ from whoknows.history import History
 from whoknows.measures.auc import Cases
 from whoknows.measures.intervals import RESULTS
 from whoknows.measures.splits import Split
-from whoknows.models.iglms.defaults import with_graph, with_values
+from whoknows.models.iglms.defaults import PAPER_GRAPH, PAPER_IGLMS, with_graph, with_values
 from whoknows.models.iglms.rounds import Round, graph_of
 from whoknows.models.iglms.tuning import Validation, tune_glms
 from whoknows.settings import Settings
@@ -22,7 +22,7 @@ PARTS = "validation", "test"
 
 
 @dataclass(frozen=True)
-class Bench:
+class Setup:
     """A split history, on which variants are fitted to the training answers and judged."""
 
     history: History
@@ -46,18 +46,23 @@ class Bench:
         graph = graph_of(self.validation.data, self.settings)
         return tune_glms(self.validation, graph, self.settings)[1]
 
-    def settled(self) -> "Bench":
-        """The same bench, with the choices that training made."""
+    def settled(self) -> "Setup":
+        """The same setup, with the choices that training made."""
         return replace(self, settings=self.trained.settled(self.settings))
 
     def changed(
         self, skills: SkillMatrix | None = None, graph: dict[str, Any] | None = None, **iglms: Any
-    ) -> "Bench":
-        """The same bench with other skills, or other settings of the groups `graph` and `iglms`."""
+    ) -> "Setup":
+        """The same setup with other skills, or other settings of the groups `graph` and `iglms`."""
         questions = replace(self.history.questions, skills=skills or self.history.questions.skills)
         history = replace(self.history, questions=questions)
         settings = with_graph(with_values(self.settings, **iglms), **(graph or {}))
         return replace(self, history=history, settings=settings)
+
+    def as_printed(self) -> "Setup":
+        """The same setup with the paper's skills, graph and regression. `trained` stays ours."""
+        shares = self.history.questions.skills.of_topics(roots=False)
+        return self.changed(shares, PAPER_GRAPH, **PAPER_IGLMS)
 
     def trained_aucs(self, model: str) -> np.ndarray:
         return auc_by_person(self.history, self.cases["test"], self.trained.models[model])

@@ -1,4 +1,4 @@
-"""A cold run on generated communities of three sizes: time and peak memory, stage by stage."""
+"""Generated communities of up to five million questions: a cold run, and a refresh after a day."""
 
 import re
 import subprocess
@@ -11,25 +11,13 @@ from pathlib import Path
 
 import psutil
 
-from benchmarks.harness import WHOKNOWS, Row, table
-from whoknows.sources.synthetic import Synthetic
+from benchmarks.generated import LAST_DAY, Site, write_export
+from benchmarks.harness import WHOKNOWS, Row, Usage, run_process, table
 
-SIZES = 10_000, 100_000, 1_000_000
-QUESTIONS_PER_PERSON = 19  # a few never answer, so a million questions have 50,000 answerers
+SIZES = 100_000, 1_000_000, 5_000_000
+LIVE_SIZES = 100_000, 1_000_000
 WHOLE = "whole run"
-
-
-def generate(questions: int, folder: Path) -> int:
-    """An export as Spark would write it: a folder of Parquet parts for each table."""
-    answerers = set()
-    for number, batch in enumerate(
-        Synthetic(questions, questions // QUESTIONS_PER_PERSON).batches()
-    ):
-        answerers.update(batch.answers["author_id"].unique())
-        for name in ("questions", "answers", "people"):
-            if len(rows := getattr(batch, name)):
-                rows.write_parquet(folder / name / f"part-{number:05}.parquet", mkdir=True)
-    return len(answerers - {None})
+SLOW_STAGE = 0.02  # of the whole run; quicker stages are not listed
 
 
 def by_stage(source: Path, workspace: Path) -> dict[str, tuple[float, float]]:
@@ -47,7 +35,7 @@ def by_stage(source: Path, workspace: Path) -> dict[str, tuple[float, float]]:
     threading.Thread(target=sample, daemon=True).start()
     line = ""
     for line in run.stderr:
-        if ended := re.fullmatch(r"(\S+) +([\d.]+) s\n", line):
+        if ended := re.match(r"(\S+) +([\d.]+) s ", line):
             stages[ended[1]] = float(ended[2]), peaks[-1]
             peaks.append(0.0)
     if run.wait():
@@ -55,33 +43,77 @@ def by_stage(source: Path, workspace: Path) -> dict[str, tuple[float, float]]:
     return stages | {WHOLE: (time.perf_counter() - start, max(peaks))}
 
 
-def measure(sizes: tuple[int, ...] = SIZES) -> list[Row]:
-    runs, answerers = [], []
-    for questions in sizes:
-        with tempfile.TemporaryDirectory() as scratch:
-            answerers.append(generate(questions, Path(scratch, "synthetic")))
-            runs.append(by_stage(Path(scratch, "synthetic"), Path(scratch, "workspace")))
-    (tenth, _), (seconds, peak) = runs[-2][WHOLE], runs[-1][WHOLE]
-    largest = f"{sizes[-1]:,} questions, {answerers[-1]:,} answerers"
-    growth = f"{seconds / tenth:.1f}× ({seconds:.0f} s against {tenth:.0f} s)"
-    heading = " / ".join(f"{questions:,}" for questions in sizes)
+def from_files(questions: int) -> tuple[dict[str, tuple[float, float]], Usage]:
+    with tempfile.TemporaryDirectory() as scratch:
+        export, workspace = Path(scratch, "generated"), Path(scratch, "workspace")
+        write_export(questions, export, until=LAST_DAY)
+        stages = by_stage(export, workspace)
+        write_export(questions, export)
+        return stages, run_process([*WHOKNOWS, "refresh", export, "--workspace", workspace])
+
+
+def from_a_service(questions: int) -> Usage:
+    with tempfile.TemporaryDirectory() as scratch, Site() as site:
+        export, source = Path(scratch, "generated"), f"{site.url}/2.3/questions?site=generated"
+        for verb, until in (("run", LAST_DAY), ("refresh", None)):
+            write_export(questions, export, until)
+            site.show(export)
+            command = [*WHOKNOWS, verb, source, "--workspace", Path(scratch, "workspace")]
+            usage = run_process(command, STACK_EXCHANGE_KEY="local")
+    return usage
+
+
+def refresh_row(what: str, usage: Usage, cold: float, judged: bool) -> Row:
+    share = f"1/{cold / usage.seconds:.0f} of a cold run"
+    measured = f"{share} ({usage.seconds:.1f} s, {usage.written_mb:,.0f} MB written)"
+    return Row(what, measured, "1/20" * judged, usage.seconds <= cold / 20 if judged else None)
+
+
+def measure() -> list[Row]:
+    runs, refreshes = zip(*map(from_files, SIZES), strict=True)
+    cold = {size: run[WHOLE][0] for size, run in zip(SIZES, runs, strict=True)}
+    (million, peak), (five, five_peak) = runs[-2][WHOLE], runs[-1][WHOLE]
+    growth = f"{five / million:.1f}× ({five:.0f} s against {million:.0f} s)"
+    day = "`refresh` after a day's posts"
     return [
-        Row(f"Peak memory of `run`: {largest}", f"{peak:.1f} GB", "under 8 GB", peak < 8),
-        Row("Its time against a tenth of the size", growth, "at most 12×", seconds <= 12 * tenth),
-        Row("**By stage**", f"**{heading} questions**"),
+        Row(
+            "Peak memory of `run`, a million questions",
+            f"{peak:.2f} GB",
+            "under 2.8 GB",
+            peak < 2.8,
+        ),
+        Row("The same for five million", f"{five_peak:.1f} GB", "under 12 GB", five_peak < 12),
+        Row("Its time against one million", growth, "at most 6×", five <= 6 * million),
         *(
-            Row(
-                stage,
-                " / ".join(f"{run[stage][0]:.1f}" for run in runs)
-                + " s; "
-                + " / ".join(f"{run[stage][1]:.1f}" for run in runs)
-                + " GB",
+            refresh_row(f"{day}, {size:,} questions in files", usage, cold[size], size == 10**6)
+            for size, usage in zip(SIZES, refreshes, strict=True)
+        ),
+        *(
+            refresh_row(
+                f"{day}, {size:,} in a live service",
+                from_a_service(size),
+                cold[size],
+                size == 10**6,
             )
-            for stage in runs[-1]
-            if runs[-1][stage][0] >= 0.5
+            for size in LIVE_SIZES
+        ),
+        Row("**By stage**", f"**{' / '.join(f'{size:,}' for size in SIZES)} questions**"),
+        *(
+            Row(stage, stage_figures([run[stage] for run in runs]))
+            for stage, (seconds, _) in runs[-1].items()
+            if seconds >= SLOW_STAGE * five
         ),
     ]
 
 
-if __name__ == "__main__":
-    print(table(measure(tuple(map(int, sys.argv[1:])) or SIZES)))
+def stage_figures(runs: list[tuple[float, float]]) -> str:
+    seconds, peaks = zip(*runs, strict=True)
+    return (
+        f"{' / '.join(f'{s:.0f}' for s in seconds)} s; {' / '.join(f'{p:.1f}' for p in peaks)} GB"
+    )
+
+
+if __name__ == "__main__":  # one size, stage by stage
+    stages, refreshed = from_files(int(sys.argv[1]))
+    rows = [Row(stage, stage_figures([figures])) for stage, figures in stages.items()]
+    print(table([*rows, refresh_row("`refresh`", refreshed, stages[WHOLE][0], False)]))

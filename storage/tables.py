@@ -8,13 +8,14 @@ from functools import cached_property
 import numpy as np
 import polars as pl
 
-from whoknows.community import SCHEMAS, Community, Kind, text_hash
+from whoknows.community import SCHEMAS, Community, Kind, mentions, text_hash
 from whoknows.storage.parts import Part, scan
 
 # A source read in the wrong time zone is up to 14 hours ahead. Past a day, a date is a mistake.
 LEEWAY = timedelta(days=1)
 POSTS = "questions", "answers", "comments"
 HASHED = "questions", "answers"  # these are stored with their `text_hash`
+MENTIONING = "questions", "comments"  # and these with their `mentions`
 POSTS_AT_ONCE = 100_000
 ORDER = {
     "questions": ["created", "id"],
@@ -130,4 +131,5 @@ def scan_table(name: str, parts: Sequence[Part]) -> pl.LazyFrame:
 
 
 def as_stored(name: str, rows: pl.DataFrame) -> pl.DataFrame:
+    rows = rows.with_columns(mentions(rows)) if name in MENTIONING else rows
     return rows.with_columns(text_hash(rows)) if name in HASHED else rows

@@ -93,6 +93,17 @@ def text_hash(posts: pl.DataFrame) -> pl.Series:
     return posts.select(text_hash=text.hash()).to_series()
 
 
+# A mention that the source has marked up may hold spaces. In a mail address, @ follows a letter.
+_MENTION = r">@[^<>@\n]{1,60}</(?:a|span)>|(?:^|[\s>(\[*])@\w[\w.-]{0,60}"
+
+
+def mentions(posts: pl.DataFrame) -> pl.Series:
+    """Each post's @mentions, as they are written. Stored tables hold these too."""
+    if "mentions" in posts.columns:
+        return posts["mentions"]
+    return posts["body"].str.extract_all(_MENTION).alias("mentions")
+
+
 def conform(frame: pl.DataFrame, schema: pl.Schema) -> pl.DataFrame:
     """The frame with exactly the schema's columns; those it lacks are null."""
     absent = [pl.lit(None).alias(name) for name in schema if name not in frame.columns]

@@ -7,7 +7,7 @@ import numpy as np
 import polars as pl
 from scipy import sparse
 
-from whoknows.community import TIME, Community, text_hash
+from whoknows.community import TIME, Community, mentions, text_hash
 from whoknows.skill_matrix import SkillMatrix
 
 Rows = slice | np.ndarray
@@ -17,7 +17,8 @@ Rows = slice | np.ndarray
 class Questions:
     """Questions to learn from or to score, one per row of each field.
 
-    `table` has `id`, `asker_id`, `created`, `tags` and `known_at`; any but `tags` may be null.
+    `table` has `id`, `asker_id`, `created`, `tags`, `mentions` and `known_at`. Any but `tags`
+    may be null.
     A model scores a question from the posts and votes strictly before its `known_at`, or from
     all that it has observed where that is null. This is how replay runs the serving code.
     """
@@ -48,7 +49,7 @@ class History:
     `answers` has `question` and `person` (row numbers), `created`, `score` and `accepted`. The
     last two are as of the source's last day: protocols in time order may judge by them, but a
     model may learn only from `votes`, which has `answer` (a row number), `kind` and `at`.
-    `comments` has `question`, `author_id` and `created`; their authors need never have answered.
+    `comments` has `question`, `author_id`, `created` and `mentions`, by anyone at all.
     Questions and answers also have a `text_hash`, by which a refresh finds those that changed.
     """
 
@@ -58,12 +59,14 @@ class History:
     votes: pl.DataFrame
     comments: pl.DataFrame
     people: pl.Series  # the answerers' ids, in order of first answer
+    handles: pl.Series  # per person, what follows the @ where they are mentioned
     idf: np.ndarray  # one weight per word of the vocabulary
 
     def before(self, moment: datetime) -> "History":
         """What was known strictly before `moment`. Row numbers keep their meaning."""
         asked = int((self.questions.table["created"] < moment).sum())
         answers = self.answers.filter(pl.col("created") < moment)
+        arrived = int(answers["person"].to_numpy().max(initial=-1)) + 1
         return replace(
             self,
             questions=self.questions[:asked],
@@ -71,7 +74,8 @@ class History:
             answer_words=self.answer_words[: answers.height],
             votes=self.votes.filter(pl.col("at") < moment),
             comments=self.comments.filter(pl.col("created") < moment),
-            people=self.people[: int(answers["person"].to_numpy().max(initial=-1)) + 1],
+            people=self.people[:arrived],
+            handles=self.handles[:arrived],
         )
 
     def with_answers(self, kept: np.ndarray) -> "History":
@@ -101,7 +105,8 @@ def question_table(questions: pl.DataFrame) -> pl.DataFrame:
     """`Questions.table` for rows of the community's questions table."""
     tags = pl.col("tags").fill_null([]).list.eval(pl.element().str.to_lowercase())
     known_at = pl.lit(None, TIME).alias("known_at")
-    return questions.select("id", "asker_id", "created", tags.list.unique().list.sort(), known_at)
+    tags = tags.list.unique().list.sort()
+    return questions.select("id", "asker_id", "created", tags, mentions(questions), known_at)
 
 
 def build_history(
@@ -128,10 +133,12 @@ def build_history(
         .sort("at", "answer", "kind")
     )
     comments = (
-        community.comments.select("question_id", "author_id", "created")
-        .drop_nulls()
+        community.comments.select(
+            "question_id", "author_id", "created", mentions(community.comments)
+        )
+        .drop_nulls("author_id")
         .join(threads, on="question_id", maintain_order="left")
-        .select("question", "author_id", created=pl.max_horizontal("created", "asked"))
+        .select("question", "author_id", "mentions", created=pl.max_horizontal("created", "asked"))
         .sort("created", maintain_order=True)
     )
     return History(
@@ -150,6 +157,10 @@ def build_history(
         votes=votes,
         comments=comments,
         people=people,
+        handles=people.to_frame()
+        .join(community.people, on="id", how="left", maintain_order="left")
+        .select(handle=pl.coalesce("handle", "name", "id"))
+        .to_series(),
         idf=idf,
     )
 

@@ -66,7 +66,8 @@ def data_set(history: History, min_answers: int) -> History:
     kept = history.with_answers(is_expert[history.answers["person"].to_numpy()])
     renumbered = (pl.col("person").rank("dense") - 1).cast(pl.Int32)
     answers = kept.answers.with_columns(renumbered)
-    return replace(kept, answers=answers, people=history.people.filter(is_expert))
+    people, handles = history.people.filter(is_expert), history.handles.filter(is_expert)
+    return replace(kept, answers=answers, people=people, handles=handles)
 
 
 def hold_out(history: History, generator: np.random.Generator, each: int = 1) -> Holdout:

@@ -110,10 +110,7 @@ def _tokens(texts: pl.Series) -> pl.Series:
     )
 
 
-_TABLES = dict.fromkeys(("titles", "bodies", "tags"), "questions") | {
-    "answers": "answers",
-    "comments": "comments",
-}
+_TABLES = dict.fromkeys(("titles", "bodies", "tags"), "questions") | {"answers": "answers"}
 
 
 @dataclass(frozen=True)
@@ -125,7 +122,6 @@ class Tokens:
     bodies: Counts
     tags: Counts
     answers: Counts
-    comments: Counts
 
     @classmethod
     def join(cls, shards: list["Tokens"]) -> "Tokens":
@@ -148,7 +144,6 @@ def tokenise(community: Community, tokeniser: Tokeniser) -> Tokens:
         bodies=tokeniser.count(questions["body"], markup=True),
         tags=Counts.of(questions["tags"].list.eval(marked).list.unique()),
         answers=tokeniser.count(community.answers["body"], markup=True),
-        comments=tokeniser.count(community.comments["body"], markup=True),
     )
 
 

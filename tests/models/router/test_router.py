@@ -125,7 +125,7 @@ def test_too_little_history_falls_back_and_says_so(community, questions):
 
 def one_answerer(history):
     answers = history.answers.with_columns(person=pl.lit(0, pl.Int32))
-    return replace(history, answers=answers, people=history.people[:1])
+    return replace(history, answers=answers, people=history.people[:1], handles=history.handles[:1])
 
 
 def all_at_once(history):

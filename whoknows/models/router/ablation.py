@@ -16,7 +16,7 @@ from whoknows.models.router.training import train
 from whoknows.settings import Settings
 from whoknows.work import blocks, in_threads, progress
 
-_ONLY_WHILE_WAITING = "waiting", "thread"  # these say nothing of a new question
+_ONLY_WHILE_WAITING = "waiting", "comments"  # these say nothing of a new question
 GROUPS = tuple(name for name in Groups._fields if name not in _ONLY_WHILE_WAITING)
 
 

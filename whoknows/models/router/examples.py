@@ -162,6 +162,7 @@ def _as_users_bring_them(
         unless(untimed, "created"),
         unless(untimed, "known_at"),
         unless(bare, "id"),
+        unless(bare, "mentions"),
         unless(bare | (draw() < NO_ASKER), "asker_id"),
         unless(bare | (draw() < NO_TAGS), "tags", blank=[]),
     )

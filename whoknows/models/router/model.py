@@ -41,7 +41,7 @@ class Router:
 
     @property
     def people(self) -> pl.Series:
-        return self.observed.people
+        return self.observed.people.ids
 
     @classmethod
     def fit(cls, history: History, settings: Settings) -> Self:

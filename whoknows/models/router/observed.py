@@ -5,7 +5,6 @@ ones, unless a settled post has changed or the later ones have become many.
 """
 
 from dataclasses import dataclass, replace
-from functools import cached_property
 
 import numpy as np
 import polars as pl
@@ -14,9 +13,10 @@ from xxhash import xxh3_128
 
 from whoknows.asof.index import Index, Segment
 from whoknows.asof.keys import UNKNOWN, keys_of, tag_keys
-from whoknows.asof.moments import DAY, microseconds
+from whoknows.asof.moments import DAY, NEVER, microseconds
 from whoknows.history import History
 from whoknows.models.router.likeness import Space
+from whoknows.models.router.people import People
 from whoknows.models.router.posts import Kind, Posts, Sizes
 from whoknows.models.router.profiles import Profiles
 from whoknows.models.router.words import telling_words
@@ -45,78 +45,71 @@ class Indexes:
 
 @dataclass(frozen=True)
 class Observed:
-    people: pl.Series
-    person_keys: np.ndarray
+    people: People
     arrivals: np.ndarray  # the post of each person's first answer
+    posts: Posts
+    indexes: Indexes
     idf: np.ndarray
     space: Space
     vectors: np.ndarray  # questions × dimensions of the space
-    posts: Posts
-    indexes: Indexes
     profiles: Profiles
     frozen_until: int  # microseconds
     fingerprint: str  # of the history before then
 
     @classmethod
     def of(cls, history: History, space: Space) -> "Observed":
-        posts = Posts.of(history, Sizes(0, 0, 0))
+        people = People.of(history)
+        posts = Posts.of(history, people, Sizes(0, 0, 0))
         until = int(posts.time[-1]) - SETTLING if len(posts) else 0
         settled = Sizes.before(history, until)
         parts = slice(0, sum(settled)), slice(sum(settled), len(posts))
-        indexes = Indexes(*map(Index, *(_segments(history, posts, part) for part in parts)))
         vectors = space.vectors_of(history.questions.words, history.idf)
-        people = history.people, keys_of(history.people.to_list()), _arrivals(posts, history.people)
-        fingerprint = _fingerprint(history, settled)
-        profiles = Profiles.of(posts, vectors, sum(settled))
         return cls(
-            *people, history.idf, space, vectors, posts, indexes, profiles, until, fingerprint
+            people=people,
+            arrivals=_arrivals(posts, people),
+            posts=posts,
+            indexes=Indexes(*map(Index, *(_segments(history, posts, part) for part in parts))),
+            idf=history.idf,
+            space=space,
+            vectors=vectors,
+            profiles=Profiles.of(posts, vectors, sum(settled)),
+            frozen_until=until,
+            fingerprint=_fingerprint(history, settled),
         )
 
     def observe(self, history: History) -> "Observed":
         settled = Sizes.before(history, self.frozen_until)
-        if _fingerprint(history, settled) != self.fingerprint:
+        is_long = any(np.subtract(Sizes.before(history, NEVER), Sizes.before(history, self._due)))
+        if is_long or _fingerprint(history, settled) != self.fingerprint:
             return self.of(history, self.space)
         kept = sum(settled)
-        posts = self.posts.continued(kept, Posts.of(history, settled))
-        if posts.time[-1:].max(initial=0) > self.frozen_until + LONGEST_RECENT:
-            return self.of(history, self.space)
+        people = People.of(history, self.people, int(self.arrivals.searchsorted(kept)))
+        posts = self.posts.continued(kept, Posts.of(history, people, settled))
         frozen = (index.frozen for index in vars(self.indexes).values())
         recent = _segments(history, posts, slice(kept, len(posts)))
         vectors = self.space.vectors_of(history.questions.words[settled.questions :], self.idf)
         vectors = np.concatenate([self.vectors[: settled.questions], vectors])
-        known = int(self.arrivals.searchsorted(kept))
         return replace(
             self,
-            people=history.people,
-            person_keys=np.append(
-                self.person_keys[:known], keys_of(history.people[known:].to_list())
-            ),
-            arrivals=_arrivals(posts, history.people),
-            vectors=vectors,
-            profiles=self.profiles.observe(posts, vectors, kept),
+            people=people,
+            arrivals=_arrivals(posts, people),
             posts=posts,
             indexes=Indexes(*map(Index, frozen, recent)),
+            vectors=vectors,
+            profiles=self.profiles.observe(posts, vectors, kept),
         )
 
     def in_space(self, space: Space, history: History) -> "Observed":
         """The same history, with its questions placed in another space."""
         vectors = space.vectors_of(history.questions.words, self.idf)
-        settled = int(self.posts.time.searchsorted(self.frozen_until))
-        return replace(
-            self, space=space, vectors=vectors, profiles=Profiles.of(self.posts, vectors, settled)
+        profiles = Profiles.of(
+            self.posts, vectors, int(self.posts.time.searchsorted(self.frozen_until))
         )
+        return replace(self, space=space, vectors=vectors, profiles=profiles)
 
-    def people_with(self, keys: np.ndarray) -> np.ndarray:
-        """The person whose id has each key, or -1."""
-        ordered, people = self._people_by_key
-        places = ordered.searchsorted(keys).clip(0, len(people) - 1)
-        return np.where(ordered[places] == keys, people[places], -1)
-
-    @cached_property
-    def _people_by_key(self) -> tuple[np.ndarray, np.ndarray]:
-        keys = np.append(self.person_keys, UNKNOWN)
-        order = np.argsort(keys)
-        return keys[order], np.where(order < len(self.people), order, -1)
+    @property
+    def _due(self) -> int:
+        return self.frozen_until + LONGEST_RECENT
 
 
 def thread_keys(ids: np.ndarray, asked: np.ndarray) -> np.ndarray:
@@ -161,7 +154,7 @@ def _word_segment(history: History, posts: Posts, answers: np.ndarray) -> Segmen
     return Segment.of_matrix(sparse.vstack(in_threads(thread_words, parts), format="csr"), answers)
 
 
-def _arrivals(posts: Posts, people: pl.Series) -> np.ndarray:
+def _arrivals(posts: Posts, people: People) -> np.ndarray:
     """People are numbered in order of first answer."""
     return np.maximum.accumulate(posts.person).searchsorted(np.arange(len(people), dtype=np.int32))
 
@@ -172,9 +165,10 @@ def _fingerprint(history: History, sizes: Sizes) -> str:
     Another version of polars may hash frames differently, which only costs one full indexing.
     """
     answers = history.answers.select("question", "person", "created", "text_hash")[: sizes.answers]
-    people = history.people[: int(answers["person"].to_numpy().max(initial=-1)) + 1]
+    arrived = int(answers["person"].to_numpy().max(initial=-1)) + 1
+    people = pl.DataFrame([history.people[:arrived], history.handles[:arrived]])
     questions = history.questions.table.select("id", "asker_id", "created", "text_hash")
     digest = xxh3_128()
     for rows in questions[: sizes.questions], answers, history.comments[: sizes.comments], people:
-        digest.update(pl.DataFrame(rows).hash_rows().to_numpy().data)
+        digest.update(rows.hash_rows().to_numpy().data)
     return digest.hexdigest()

@@ -10,6 +10,7 @@ import polars as pl
 from whoknows.asof.moments import DAY, microseconds
 from whoknows.history import History, rows_of
 from whoknows.models.candidates import arrived_by
+from whoknows.models.router.people import People
 
 
 class Kind(IntEnum):
@@ -43,11 +44,12 @@ class Posts:
     question: np.ndarray  # a row of the history's questions
     answer: np.ndarray  # a row of its answers, or -1
     person: np.ndarray  # the author, or -1 if they had never answered by then
+    mentioned: np.ndarray  # the first person whom a comment mentions, likewise
     delay: np.ndarray  # days since the question was asked
     waited: np.ndarray  # for an answer, the days that its question waited for the first one
 
     @classmethod
-    def of(cls, history: History, start: Sizes) -> "Posts":
+    def of(cls, history: History, people: People, start: Sizes) -> "Posts":
         """The posts from `start` on."""
         table, row = history.questions.table, pl.int_range(pl.len(), dtype=pl.Int32)
         questions = table.select("created", question=row, author_id="asker_id")[start.questions :]
@@ -55,9 +57,7 @@ class Posts:
             [
                 _by_people(questions, history).with_columns(kind=Kind.QUESTION.value),
                 _answers(history, start.answers),
-                _by_people(history.comments[start.comments :], history).with_columns(
-                    kind=Kind.COMMENT.value
-                ),
+                _comments(history, people, start.comments),
             ],
             how="diagonal",
         ).sort("created", maintain_order=True)
@@ -71,7 +71,8 @@ class Posts:
         spans = np.stack([time, microseconds(posts["first"])]) - asked
         delay, waited = (spans.clip(0) / DAY).astype(np.float32)
         question, person = posts["question"].to_numpy(), posts["person"].to_numpy()
-        return cls(time, kind, question, answer, person, delay, waited)
+        mentioned = posts["mentioned"].fill_null(-1).to_numpy()
+        return cls(time, kind, question, answer, person, mentioned, delay, waited)
 
     def __len__(self) -> int:
         return len(self.time)
@@ -90,6 +91,17 @@ def _by_people(posts: pl.DataFrame, history: History) -> pl.DataFrame:
     person = rows_of(posts["author_id"], history.people)
     arrived = person < arrived_by(history, microseconds(posts["created"]))
     return posts.with_columns(person=np.where(arrived, person, -1))
+
+
+def _comments(history: History, people: People, start: int) -> pl.DataFrame:
+    comments = history.comments[start:]
+    some = (comments["mentions"].list.len() > 0).arg_true().to_numpy()
+    rows, named = people.mentioned(comments["mentions"].gather(some))
+    known = named < arrived_by(history, microseconds(comments["created"])[some[rows]])
+    mentioned = np.full(comments.height, -1, np.int32)
+    mentioned[some[rows[known]][::-1]] = named[known][::-1]
+    comments = _by_people(comments.drop("mentions"), history)
+    return comments.with_columns(kind=Kind.COMMENT.value, mentioned=mentioned)
 
 
 def _answers(history: History, start: int) -> pl.DataFrame:

@@ -29,6 +29,7 @@ class Queries:
     wait: np.ndarray  # from the asking to `now`
     asker: np.ndarray  # a key
     thread: np.ndarray  # a key
+    mentions: tuple[np.ndarray, np.ndarray]  # each one's question, and whom it names
     tags: Terms
     words: Terms
     vectors: np.ndarray
@@ -60,6 +61,7 @@ class Queries:
             wait=(now - start) / DAY,
             asker=keys_of(table["asker_id"].to_list()),
             thread=thread_keys(keys_of(table["id"].to_list()), asked),
+            mentions=observed.people.mentioned(table["mentions"]),
             tags=Terms(starts, tags, np.ones(len(tags))),
             words=words,
             vectors=observed.space.vectors(words),

@@ -11,6 +11,7 @@ import numpy as np
 from whoknows.asof.index import Index, Postings
 from whoknows.asof.moments import DAY
 from whoknows.compiled import kernel
+from whoknows.models.router.involved import Involved
 from whoknows.models.router.observed import EVERYTHING, Observed
 from whoknows.models.router.queries import Queries
 from whoknows.models.router.words import Terms
@@ -26,6 +27,7 @@ SITE = Source(read=300, voting=300, weight=1.0)
 TAGS = Source(read=1000, voting=200, weight=1.5)
 WORDS = Source(read=400, voting=50, weight=1.0)
 ASKER = Source(read=50, voting=10, weight=0.1)
+INVOLVED = 0.05  # for a mention or a comment in the thread itself: enough to be listed
 HALVED_AFTER = 60.0  # days; a vote's weight falls as 1 / (1 + age / this)
 
 
@@ -42,6 +44,7 @@ class Shortlist:
     shares: np.ndarray  # questions × all people: their weighted share of the votes
     askers: np.ndarray  # per question, a person or -1
     arrived: np.ndarray  # per question, how many people had answered by then
+    involved: Involved
     tags: Matches
     words: Matches
     asker: Matches
@@ -71,10 +74,13 @@ class Shortlist:
             for (terms, answers), source in zip(matches, (SITE, TAGS, WORDS, ASKER), strict=True)
         )
         count, arrived = len(observed.people), observed.arrivals.searchsorted(queries.before)
-        askers = observed.people_with(queries.asker)
+        askers = observed.people.with_ids(queries.asker)
         askers[askers >= arrived] = -1  # that they will answer one day is not yet known
         shares = _shares(voters, queries.clock, posts.time, posts.person, count, HALVED_AFTER * DAY)
-        return cls(_leaders(shares, askers, size), shares, askers, arrived, *matches[1:])
+        involved = Involved.of(queries, observed, arrived)
+        for parts in involved.mentioned, involved.called, involved.commented:
+            shares[parts.query, parts.person] += INVOLVED
+        return cls(_leaders(shares, askers, size), shares, askers, arrived, involved, *matches[1:])
 
     def listed_shares(self) -> np.ndarray:
         """Questions × places."""

@@ -10,7 +10,6 @@ from whoknows.models.router.features.activity import MINUTES, Activity, TimeOfDa
 from whoknows.models.router.features.context import Context, answer_rates
 from whoknows.models.router.features.record import Record
 from whoknows.models.router.features.subject import Likeness, Neighbours, Overlap
-from whoknows.models.router.features.thread import Thread
 from whoknows.models.router.observed import Observed
 from whoknows.models.router.queries import Queries
 from whoknows.models.router.shortlist import Shortlist
@@ -29,6 +28,19 @@ class Asker(NamedTuple):
     recency: np.ndarray
 
 
+class Mentions(NamedTuple):
+    mentioned: np.ndarray
+    shared: np.ndarray  # the same, divided among all who are
+
+
+class Comments(NamedTuple):
+    """On this very question."""
+
+    called: np.ndarray
+    commented: np.ndarray
+    commented_lately: np.ndarray
+
+
 class Groups(NamedTuple):
     shortlist: Votes
     activity: Activity
@@ -39,7 +51,8 @@ class Groups(NamedTuple):
     neighbours: Neighbours
     likeness: Likeness
     asker: Asker
-    thread: Thread
+    mentions: Mentions
+    comments: Comments
 
 
 # The group of each feature, in the order of `Features.values`. The shortlist's share comes first.
@@ -61,7 +74,9 @@ class Features:
             for matches in (shortlist.tags, shortlist.words, shortlist.asker)
         )
         neighbours = Neighbours.of(shortlist.words, people, queries, observed)
-        thread, comments = Thread.of(people, queries, observed)
+        involved = shortlist.involved
+        mentioned = np.sign(involved.mentioned.by_place(people))
+        in_comments = involved.called, involved.commented, involved.commented_lately
         groups = Groups(
             Votes(np.log(shortlist.listed_shares() + 1e-4)),
             Activity.of(record, queries),
@@ -72,7 +87,8 @@ class Features:
             neighbours,
             Likeness.of(record, queries),
             Asker(asker.share, asker.recency),
-            thread,
+            Mentions(mentioned, mentioned / mentioned.sum(axis=1, keepdims=True).clip(1)),
+            Comments._make(np.log1p(parts.by_place(people)) for parts in in_comments),
         )
         wait = np.minimum(queries.wait, LONGEST_WAIT)
         context = Context(
@@ -87,8 +103,8 @@ class Features:
             has_asker=queries.asker != UNKNOWN,
             answers_to_asker=np.log1p(shortlist.asker.answers.totals),
             asker_answers=shortlist.askers >= 0,
-            comments=np.log1p(comments[0]),
-            follow_ups=np.log1p(comments[1]),
+            comments=np.log1p(involved.comments),
+            follow_ups=np.log1p(involved.follow_ups),
         )
         values = np.concatenate([feature for group in groups for feature in group], axis=1)
         shape = len(people), len(GROUP_OF), people.shape[1]

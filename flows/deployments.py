@@ -117,7 +117,7 @@ def serve_schedule(
     home = _home_of(source, workspace, community, settings)
     served = deployments(Origin.of(source, home, settings), timetable, send)
     if send:
-        check_addresses(home, settings.digest)
+        check_addresses(home, source, settings)
     with home.workspace.in_use():
         home.state.mkdir(parents=True, exist_ok=True)
     try:

@@ -2,9 +2,10 @@
 
 from typing import Any
 
-from whoknows.flows.digest import share_out_and_show
 from whoknows.flows.engine import engine_for, whoknows_flow
+from whoknows.flows.sharing import share_out
 from whoknows.flows.training import take_in_new_posts
+from whoknows.serving.advisor import Advisor
 from whoknows.settings import Settings
 from whoknows.storage.workspace import Workspace
 
@@ -37,7 +38,6 @@ def refresh(
             return {"community": community, "notes": ["The first training has not ended yet."]}
         outcome = take_in_new_posts(engine, source, workspace, community, settings)
         if digest:
-            outcome["digest"] = share_out_and_show(
-                engine, workspace, outcome["community"], settings, send
-            )
+            advisor = Advisor(Workspace.at(workspace).home(outcome["community"]))
+            outcome["digest"] = share_out(engine, advisor, settings, send)
     return outcome

@@ -1,141 +1,213 @@
-from dataclasses import replace
-from datetime import UTC, datetime, timedelta
+from dataclasses import dataclass, field, replace
+from datetime import timedelta
 
 import numpy as np
 import polars as pl
 import pytest
 
-from whoknows.digest.outcomes import follow_up, lateness, outlook
-from whoknows.digest.planning import plan
-from whoknows.digest.roster import Roster
-from whoknows.digest.situation import Situation
+from whoknows.digest import habits
+from whoknows.digest.limits import Limits
+from whoknows.digest.planning import assign, candidates
+from whoknows.digest.volunteers import Volunteers
 from whoknows.serving.cataloguing import build_catalogue
-from whoknows.serving.preferences import Preferences
 from whoknows.settings.digest import DigestSettings
-from whoknows.storage.asked import ASKS
-
-NOW = datetime(2030, 1, 1, tzinfo=UTC)
+from whoknows.storage.asked import ASKS, tags_checksum
 
 
 @pytest.fixture(scope="module")
 def catalogue(community, history, encoder):
-    return build_catalogue(community, history, encoder)
+    whole = build_catalogue(community, history, encoder)
+    return replace(whole, texts=whole.texts.with_columns(asker_id=pl.lit("stranger")))
 
 
-def start(catalogue, open_questions, **settings):
-    """The newest so many questions are open."""
-    is_open = pl.int_range(pl.len()) >= pl.len() - open_questions
-    states = catalogue.states.with_columns(
-        settled=pl.when(~is_open).then(catalogue.texts["created"])
+@dataclass
+class Forum:
+    """Everyone knows every subject, and the busier they are the likelier they are to answer."""
+
+    catalogue: object
+    count: int = 1  # of open questions
+    settings: dict = field(default_factory=dict)
+
+    def __post_init__(self):
+        catalogue = self.catalogue
+        self.now, self.asks = catalogue.newest + timedelta(days=1), ASKS.to_frame()
+        self.open = np.setdiff1d(np.arange(catalogue.texts.height), catalogue.answers["question"])
+        self.open = self.open[-self.count :]
+        lately = habits.answers_since(catalogue, self.now - habits.LATELY)
+        self.ranked = np.argsort(-lately, kind="stable").tolist()
+        self.likelihood = 0.5 - 0.004 * np.argsort(self.ranked)
+        self.knows = np.ones(len(lately), bool)
+        self.excused = ~self.knows
+        self.regulars = self.ranked[: habits.regulars(catalogue, self.now).sum()]
+        self.others = self.ranked[len(self.regulars) :]
+
+    def chances(self, rows):
+        yield np.tile(self.likelihood, (len(rows), 1))
+
+    def knowing(self, rows):
+        return np.tile(self.knows, (len(rows), 1))
+
+    def digest(self, **later):
+        """The people who are asked, some time after the last digest."""
+        self.now += timedelta(**later)
+        settings, as_of = DigestSettings(**self.settings), self.catalogue.newest + timedelta(days=1)
+        volunteers = Volunteers(self.excused)
+        limits = Limits(self.catalogue, self.open, volunteers, self.asks, settings, self.now, as_of)
+        due = limits.due["question"].to_numpy()
+        self.plan = assign(candidates(limits, self, due, ~self.excused), limits)
+        texts = self.catalogue.texts[self.plan["question"]]
+        sent = self.plan.select(
+            user_id=self.catalogue.people["id"].gather(self.plan["person"]),
+            question_id=texts["id"],
+            tags=pl.Series(map(tags_checksum, texts["tags"].to_list()), dtype=pl.String),
+            at=pl.lit(self.now),
+        )
+        self.asks = pl.concat([self.asks, sent.head(self.plan.height)], how="diagonal")
+        return self.plan["person"].to_list()
+
+    def reply(self, reply):
+        """To every request so far."""
+        self.asks = self.asks.with_columns(reply=pl.lit(reply), replied=pl.lit(self.now))
+
+    def change(self, **columns):
+        self.catalogue = replace(self.catalogue, texts=self.catalogue.texts.with_columns(**columns))
+
+
+WIDEN = DigestSettings().widen_hours
+
+
+def test_a_forum_asks_one_other_person_then_widens_and_turns_to_the_regulars_last(catalogue):
+    forum = Forum(catalogue)
+    rounds = [
+        forum.digest(),
+        forum.digest(minutes=5),
+        *(forum.digest(hours=WIDEN) for _ in range(3)),
+    ]
+    first, second, third = forum.others[:3]
+    assert rounds == [[first], [], [second], [third], []]
+    assert forum.digest(days=3) == forum.regulars[:3]
+
+
+def test_a_regular_is_asked_at_once_when_nobody_else_knows_the_subject(catalogue):
+    forum = Forum(catalogue)
+    forum.knows[forum.others] = False
+    assert forum.digest() == forum.regulars[:1]
+
+
+@pytest.mark.parametrize(
+    ("kind", "ask_first", "best"),
+    [("tracker", "auto", True), ("forum", "best", True), ("tracker", "others", False)],
+)
+def test_a_tracker_goes_to_the_best_person_at_once(catalogue, kind, ask_first, best):
+    forum = Forum(replace(catalogue, kind=kind), settings={"ask_first": ask_first})
+    assert (forum.digest() == forum.ranked[:1]) == best
+    grace = habits.grace_period(forum.catalogue, DigestSettings(ask_first=ask_first))
+    assert (grace == timedelta(0)) == best
+
+
+@pytest.mark.parametrize(
+    ("chance", "knows", "asked"),
+    [(0.0004, True, False), (0.005, True, True), (0.005, False, False), (0.2, False, True)],
+)
+def test_nobody_is_asked_without_a_real_chance_or_real_evidence(catalogue, chance, knows, asked):
+    forum = Forum(catalogue)
+    forum.likelihood[:], forum.knows[:] = chance, knows
+    assert bool(forum.digest()) == asked
+
+
+def test_askers_earlier_answerers_and_people_who_have_left_are_skipped(catalogue):
+    forum = Forum(catalogue, settings={"widen_hours": 0, "per_question": 20, "active_days": 10})
+    active = {*habits.answers_since(catalogue, forum.now - timedelta(days=10)).nonzero()[0]}
+    answerer, forum.open = (
+        catalogue.answers["person"][-1],
+        catalogue.answers["question"][-1:].to_numpy(),
     )
-    catalogue = replace(catalogue, states=states, replies=catalogue.replies.clear())
-    roster = Roster.of(Preferences(), catalogue.people)
-    return Situation(catalogue, roster, ASKS.to_frame(), DigestSettings(**settings), NOW)
+    asker = min(active - {answerer})
+    forum.change(asker_id=pl.lit(catalogue.people["id"][int(asker)]))
+    barred = {asker, *catalogue.answerers_of(forum.open)[0]}
+    assert set(forum.digest()) == active - barred != set()
 
 
-def planned(situation):
-    """Every question prefers the same people."""
-    chances = 0.5 / np.arange(1, situation.catalogue.people.height + 1)
-    return plan(situation, lambda rows: iter([np.tile(chances, (len(rows), 1))]))
+def test_the_grace_period_follows_how_fast_the_community_answers(catalogue):
+    def grace(hours):
+        asked = catalogue.texts["created"].gather(catalogue.answers["question"])
+        answers = catalogue.answers.with_columns(created=asked + timedelta(hours=hours))
+        return habits.grace_period(replace(catalogue, answers=answers), DigestSettings())
+
+    assert [grace(hours) / timedelta(hours=1) for hours in (0.5, 6, 500)] == [0.5, 6, 24]
 
 
-def later(situation, **delay):
-    return replace(situation.after(planned(situation)), now=situation.now + timedelta(**delay))
+@pytest.mark.parametrize(("minutes", "asked"), [(119, False), (120, True)])
+def test_a_question_is_picked_up_when_its_grace_period_ends(catalogue, minutes, asked):
+    forum = Forum(catalogue, settings={"grace_hours": 2})
+    forum.change(created=pl.lit(forum.now - timedelta(minutes=minutes)))
+    assert bool(forum.digest()) == asked
 
 
-def test_every_place_is_filled_while_people_have_room(catalogue):
-    pairs = planned(start(catalogue, 100, open_days=9999, active_days=9999))
-    assert pairs["question"].value_counts()["count"].to_list() == [3] * 100
-    assert pairs["person"].value_counts()["count"].max() == 5
+def test_caps_hold_by_day_and_by_week_and_messages_keep_their_distance(catalogue):
+    forum = Forum(catalogue, 150, {"ask_first": "best", "per_person": 2, "per_week": 5})
+    star = forum.ranked[0]
+    steps = [0, 1, 22, 1, 24, 24, 24 * 5]
+    assert [forum.digest(hours=hours).count(star) for hours in steps] == [2, 0, 0, 2, 1, 0, 2]
 
 
-def test_askers_and_people_who_have_left_are_skipped(catalogue):
-    situation = start(catalogue, 5, open_days=9999, active_days=20, per_question=20)
-    recent = catalogue.people.with_row_index().filter(
-        pl.col("last_answer") >= catalogue.newest - timedelta(days=20)
-    )
-    questions = situation.catalogue.texts.with_columns(asker_id=pl.lit(recent["id"][0]))
-    pairs = planned(replace(situation, catalogue=replace(situation.catalogue, texts=questions)))
-    assert set(pairs["person"]) == set(recent["index"][1:21])
+def test_nobody_gets_a_message_every_five_minutes(catalogue):
+    forum = Forum(catalogue, 3, {"ask_first": "best"})
+    questions, asked = forum.open, []
+    for count, minutes in enumerate((0, 5, 60 * DigestSettings().gap_hours), 1):
+        forum.open = questions[count - 1 : count]
+        asked += forum.digest(minutes=minutes)
+    assert asked == [forum.ranked[0], forum.ranked[1], forum.ranked[0]]
 
 
-def test_the_cap_covers_a_day_however_often_digests_go(catalogue):
-    situation = start(catalogue, 600, open_days=9999)
-    assert planned(later(situation, hours=1)).is_empty()
-    assert planned(later(situation, hours=23)).is_empty()
-    assert planned(later(situation, hours=23.9)).height == planned(situation).height > 0
+def test_weekly_caps_follow_how_much_a_person_answers(catalogue):
+    forum = Forum(catalogue)
+    caps = habits.weekly_caps(catalogue, forum.now, DigestSettings(per_week=3))[forum.ranked]
+    assert (caps[0], caps[-1]) == (3, habits.FEWEST_PER_WEEK) and (np.diff(caps) <= 0).all()
 
 
-def test_an_open_question_goes_to_new_people_after_some_days_but_not_for_ever(catalogue):
-    situation, rounds = start(catalogue, 1), {}
-    for day in range(30):
-        if people := planned(situation)["person"].to_list():
-            rounds[day] = people
-        situation = later(situation, days=1)
-    assert list(rounds) == [0, 3, 6, 9, 12]
-    assert len({person for people in rounds.values() for person in people}) == 15
+def test_a_retagged_question_goes_to_someone_new_at_once(catalogue):
+    forum = Forum(catalogue)
+    forum.digest()
+    forum.change(tags=pl.lit(["moved"]))
+    assert forum.digest(minutes=5) == forum.others[1:2]
 
 
-def test_a_retagged_question_goes_to_new_people_at_once(catalogue):
-    first = start(catalogue, 1)
-    second = later(first, hours=1)
-    assert planned(second).is_empty()
-    retagged = second.catalogue.texts.with_columns(tags=pl.lit(["moved"]))
-    pairs = planned(replace(second, catalogue=replace(second.catalogue, texts=retagged)))
-    assert len(set(pairs["person"]) - set(planned(first)["person"])) == 3
+def test_taking_a_question_holds_others_back_for_a_while(catalogue):
+    forum = Forum(catalogue)
+    forum.digest()
+    forum.reply("taken")
+    assert [len(forum.digest(days=days)) for days in (1, 1, 1)] == [0, 0, 3]
 
 
-def test_between_frequent_digests_someone_in_demand_is_kept_for_good_questions(catalogue):
-    questions = catalogue.texts
-    busy = questions.with_columns(created=pl.lit(catalogue.newest)).tail(8)
-    catalogue = replace(catalogue, texts=pl.concat([questions.head(-8), busy]))
-    star = catalogue.people["last_answer"].arg_max()
-
-    def asked(chance, hours_since_last):
-        def chances(rows):
-            block = np.full((len(rows), catalogue.people.height), 0.01)
-            block[:, star] = np.where(rows == questions.height - 1, chance, 0.5)
-            yield block
-
-        last = catalogue.newest - timedelta(hours=hours_since_last)
-        asks = pl.DataFrame([("gone", "gone", [], 0.1, last)], ASKS, orient="row")
-        situation = replace(start(catalogue, 1), asks=asks, now=catalogue.newest)
-        people = plan(situation, chances)["person"]
-        assert len(people) == 3
-        return star in people
-
-    assert [asked(0.1, 1), asked(0.45, 1), asked(0.1, 24)] == [False, True, True]
+@pytest.mark.parametrize("reply", ["not_my_subject", "not_now", "stop"])
+def test_declining_or_stopping_passes_the_question_on_at_once(catalogue, reply):
+    forum = Forum(catalogue)
+    (first,) = forum.digest()
+    if reply == "stop":
+        forum.excused[first] = True
+    else:
+        forum.reply(reply)
+    assert forum.digest(minutes=5) == forum.others[1:2]
 
 
-def test_with_no_waiting_the_caps_still_hold_in_each_digest(catalogue):
-    situation = start(catalogue, 1, period_days=0, escalate_days=0)
-    assert planned(situation).height == planned(later(situation, seconds=1)).height == 3
+def test_not_now_gives_a_rest(catalogue):
+    forum = Forum(catalogue, 3)
+    questions, forum.open = forum.open, forum.open[:1]
+    (first,) = forum.digest()
+    forum.reply("not_now")
+    forum.open = questions[1:2]
+    assert first not in forum.digest(days=1)
+    forum.open = questions[2:]
+    assert first in forum.digest(days=1)
 
 
-def test_a_question_that_has_waited_has_a_poorer_outlook(catalogue):
-    fresh, old = outlook(catalogue, pl.Series([catalogue.newest, catalogue.newest - timedelta(9)]))
-    assert 0 < old < fresh < 1
-
-
-def test_an_old_question_favours_those_who_answer_late(catalogue):
-    slow, quick = catalogue.people["answers"].arg_sort(descending=True)[:2]
-    asked = catalogue.questions["created"].gather(catalogue.answers["question"])
-    delay = pl.duration(days=3 * (pl.col("person") == slow))
-    answers = catalogue.answers.with_columns(created=pl.lit(asked) + delay)
-    created = pl.Series([catalogue.newest, catalogue.newest - timedelta(days=2)])
-    fresh, old = lateness(replace(catalogue, answers=answers), created)
-    assert fresh == pytest.approx(1)
-    assert old[slow] > 1 > old[quick]
-
-
-def test_follow_up_counts_answers_by_the_people_asked(catalogue):
-    person, question, _ = catalogue.answers.row(0)
-    user_id, question_id = catalogue.people["id"][person], catalogue.questions["id"][question]
-    rows = [(user_id, question_id), (user_id, "deleted"), ("gone", question_id)]
-    asks = pl.DataFrame(rows, ["user_id", "question_id"], orient="row")
-    assert follow_up(catalogue, asks) == {
-        "people_asked": 2,
-        "people_answered": 1,
-        "asks": 3,
-        "asks_answered": 1,
-    }
+def test_not_my_subject_keeps_like_questions_away_and_no_others(catalogue):
+    forum = Forum(catalogue, 60)
+    questions, forum.open = forum.open[1:], forum.open[:1]
+    likeness = catalogue.vectors[questions] @ catalogue.vectors[forum.open].toarray()[0]
+    (first,) = forum.digest()
+    forum.reply("not_my_subject")
+    for question, asked in ((likeness.argmax(), False), (likeness.argmin(), True)):
+        forum.open = questions[[question]]
+        assert (first in forum.digest(days=1)) == asked

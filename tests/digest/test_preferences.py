@@ -1,14 +1,15 @@
 from datetime import date
+from types import SimpleNamespace
 
-import polars as pl
+import numpy as np
 import pytest
 
-from whoknows.digest.roster import Roster
-from whoknows.digest.tastes import Tastes
+from whoknows.digest.topics import TopicFilter, TopicRule
+from whoknows.digest.volunteers import Volunteers
 from whoknows.errors import WhoknowsError
 from whoknows.serving.preferences import read_preferences
-
-PEOPLE = pl.DataFrame({"id": list("12345"), "name": ["Ada L.", "Zoë Groß", "Sam", "sam", None]})
+from whoknows.storage.choices import choose
+from whoknows.storage.named import remember
 
 
 @pytest.fixture
@@ -44,22 +45,58 @@ def test_a_faulty_file_is_an_error_that_names_the_place(read, text, message):
     assert "secret" not in str(caught.value).split("preferences.toml")[1]
 
 
-def test_caps_follow_away_dates_inclusively(read):
-    text = "[people.1]\ncap = 9\naway = [{ from = 2030-01-02, until = 2030-01-03 }]"
-    roster = Roster.of(read(text), PEOPLE)
-    assert [roster.caps(5, date(2030, 1, day))[0] for day in range(1, 5)] == [9, 0, 0, 9]
+@pytest.fixture
+def volunteers(advisor):
+    """For preferences in which FIRST and SECOND stand for the ids of the first two people."""
+
+    def of(text):
+        for word, id_ in zip(("FIRST", "SECOND"), advisor.catalogue.people["id"], strict=False):
+            text = text.replace(word, id_)
+        advisor.home.preferences_file.write_text(text)
+        return Volunteers.of(advisor)
+
+    return of
 
 
-def test_unknown_and_shared_names_are_noted_and_namesakes_left_alone(read):
-    roster = Roster.of(read('opt_out = ["Adda"]\n[people.Sam]\ncap = 1'), PEOPLE)
-    assert roster.caps(5, date(2030, 1, 1)).tolist() == [5, 5, 0, 0, 5]
-    assert "'Adda'" in roster.notes[0]
-    assert "3, 4" in roster.notes[1]
+def test_away_dates_of_either_source_include_both_ends(advisor, volunteers):
+    away = date(2030, 1, 3), date(2030, 1, 4)
+    choose(advisor.home, advisor.catalogue.people["id"][0], away=away)
+    found = volunteers("[people.FIRST]\naway = [{ from = 2030-01-02, until = 2030-01-02 }]")
+    assert [day for day in range(1, 6) if found.absent(date(2030, 1, day))[0]] == [2, 3, 4]
 
 
-def test_two_entries_for_one_person_are_refused(read):
+def test_a_chosen_cap_replaces_the_usual_one_but_not_a_lower_one_of_the_operator(
+    advisor, volunteers
+):
+    for id_ in advisor.catalogue.people["id"][:3]:
+        choose(advisor.home, id_, per_week=7)
+    found = volunteers("[people.FIRST]\nper_week = 3\n[people.SECOND]\nper_week = 9\ncap = 1")
+    assert found.weekly_caps(np.full(len(found.excused), 2))[:4].tolist() == [3, 7, 7, 2]
+    assert found.period_caps(5)[:3].tolist() == [5, 1, 5]
+
+
+def test_unknown_and_shared_names_are_noted_and_namesakes_left_alone(advisor, volunteers):
+    ids = advisor.catalogue.people["id"][:2].to_list()
+    remember(advisor.home, {"sam": ids})
+    found = volunteers("[people.Adda]\n[people.Sam]\ncap = 1")
+    assert found.excused.nonzero()[0].tolist() == [0, 1]
+    assert "'Adda'" in found.notes[0] and ", ".join(ids) in found.notes[1]
+
+
+def test_an_entry_follows_its_person_through_a_rename(advisor, volunteers):
+    remember(advisor.home, {"old name": [advisor.catalogue.people["id"][3]]})
+    assert volunteers('[people."Old Name"]\ncap = 1').entries[3].cap == 1
+
+
+def test_two_entries_for_one_person_are_refused(advisor, volunteers):
     with pytest.raises(WhoknowsError, match="two entries"):
-        Roster.of(read('[people.1]\ncap = 1\n[people."ada l."]\ncap = 2'), PEOPLE)
+        volunteers(f'[people.FIRST]\n[people."{advisor.catalogue.people["name"][0]}"]')
+
+
+def test_a_topic_that_no_question_has_is_noted(advisor, volunteers):
+    tag = min(advisor.catalogue.tags).upper()
+    (note,) = volunteers(f'[people.FIRST]\ntopics = ["{tag}"]\nnot_topics = ["qqq"]').notes
+    assert "'qqq'" in note
 
 
 @pytest.mark.parametrize(
@@ -70,15 +107,10 @@ def test_two_entries_for_one_person_are_refused(read):
         ("", ["fluid-dynamics", "c"], [1]),
         ("Is fluid dynamics hard in C?", [], [1]),
         ("Circles", [], [0]),
+        ("My homework", ["fluid-dynamics"], [1]),
     ],
 )
-def test_topics_are_tags_or_words_of_an_untagged_title(read, title, tags, unwilling):
-    text = '[people.1]\ntopics = ["Fluid Dynamics"]\n[people.2]\nnot_topics = ["c"]'
-    assert Tastes(Roster.of(read(text), PEOPLE)).unwilling(title, tags) == unwilling
-
-
-def test_a_topic_that_no_question_has_is_noted(read):
-    questions = pl.DataFrame({"title": ["Homework", "On optics"], "tags": [["Homework-help"], []]})
-    text = '[people.1]\ntopics = ["optics", "homework help"]\nnot_topics = ["homework"]'
-    (note,) = Tastes(Roster.of(read(text), PEOPLE)).notes(questions)
-    assert "'homework'" in note
+def test_a_topic_is_a_tag_or_else_words_of_the_title(title, tags, unwilling):
+    rules = [TopicRule(0, ["Fluid Dynamics"], []), TopicRule(1, [], ["c", "homework"])]
+    catalogue = SimpleNamespace(tags={"fluid-dynamics", "c", "c++"})
+    assert TopicFilter(catalogue, rules).unwilling(title, tags) == unwilling

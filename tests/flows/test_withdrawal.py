@@ -12,7 +12,7 @@ import whoknows
 from tests.communities import refresh
 from tests.exports import QUICK, Desk, train_quickly
 from tests.web.serving import serving
-from whoknows.digest.sharing import share_out
+from whoknows.digest.sharing import preview
 from whoknows.settings.operations import OperationsSettings
 from whoknows.storage.attempts import latest_reading
 from whoknows.storage.cleanup import clean_up
@@ -85,7 +85,7 @@ def test_no_withdrawn_title_is_in_any_output(seed, tmp_path, monkeypatch):
                     roll_back(home)
             ever |= public
             fresh = whoknows.load(workspace)
-            digest = share_out(fresh, QUICK.digest).digests
+            digest = preview(fresh, QUICK).digests
             for shown in (outputs(fresh, ever), outputs(long_lived, ever), pages(client), digest):
                 assert marks(shown) and marks(shown) <= marks(public)
     assert len(ever - public) > 10

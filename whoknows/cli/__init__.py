@@ -26,7 +26,7 @@ COMMANDS = (
         "suggest",
         "digest",
     ),
-    *("serve", "schedule", "status", "rollback"),
+    *("impact", "serve", "schedule", "status", "rollback"),
 )
 INTERRUPTED = 130
 

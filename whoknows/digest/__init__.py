@@ -1,0 +1,1 @@
+"""From an open question to a person and back: planning, delivery, choices and impact."""

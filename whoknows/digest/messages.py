@@ -1,10 +1,14 @@
 """What a person is sent."""
 
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime
 
+from whoknows.sources.services.messages import Link
+
 LONGEST_TITLE = 200
+
+Paragraph = list[str | Link]
 
 
 @dataclass(frozen=True)
@@ -16,42 +20,88 @@ class Item:
     url: str | None
     created: datetime
     tags: list[str]
+    excerpt: str
     chance: float
-    like: str | None  # the title of the most similar question that this person has answered
+    like: str | None  # the title of a like question that this person has answered
+
+    @property
+    def why(self) -> str:
+        if self.like:
+            return f"You answered “{_short(self.like, 100)}”."
+        return "You have been answering here lately, though not on this very subject."
 
 
 @dataclass(frozen=True)
 class Digest:
+    community: str
     user_id: str
     name: str
     items: Sequence[Item]
+    is_first: bool  # that this person has been sent
+    contact: str  # whom to tell, for lack of a link
+    link: str | None = None  # to their own page
 
-    def title(self, community: str) -> str:
+    def title(self) -> str:
         count = f"{len(self.items)} open question{'s' * (len(self.items) != 1)}"
-        return f"{count} in {community} for {_short(self.name, 60)}"
+        return f"{count} in {self.community} for {_short(self.name, 60)}"
 
-    def lines(self) -> Iterator[str]:
-        """A community's own words never start a line, and a link has one to itself."""
+    def paragraphs(self) -> Iterator[list[Paragraph]]:
+        """In groups: an opening, each question, and an ending."""
+        yield from self._opening()
         for place, item in enumerate(self.items, 1):
-            if place > 1:
-                yield ""
-            yield f"({place}) {_short(item.title, LONGEST_TITLE)}"
-            yield item.url or f"Question {_short(item.id, 60)}"
-            because = f" You answered “{_short(item.like, 100)}”." if item.like else ""
-            yield f"Asked {item.created:%Y-%m-%d}.{because}"
+            title = f"({place}) {_short(item.title, LONGEST_TITLE)}"
+            group: list[Paragraph] = [[Link(title, item.url) if item.url else title]]
+            if not item.url:
+                group.append([f"Question {_short(item.id, 60)}"])
+            if item.excerpt and item.excerpt != item.title:
+                group.append([f"“{item.excerpt}”"])
+            yield [*group, [f"Asked {item.created:%Y-%m-%d}. {item.why}"]]
+        yield self._ending()
+
+    def paragraphs_in_thread(self) -> Iterator[list[Paragraph]]:
+        """For a comment on its one question."""
+        (item,) = self.items
+        yield [[f"Could you help with this question? {item.why}"]]
+        yield from self._opening()
+        yield self._ending()
 
     def text(self) -> str:
-        return "\n".join(self.lines())
+        """A community's own words never start a line, and a link has one to itself."""
+        return "\n\n".join(
+            "\n".join(_plain(part) for paragraph in group for part in paragraph)
+            for group in self.paragraphs()
+        )
 
     def parts(self, fits: Callable[["Digest"], bool]) -> Iterator["Digest"]:
         """Whole questions to a message, so that each is known to have gone or not."""
-        items: list[Item] = []
-        for item in self.items:
-            if items and not fits(Digest(self.user_id, self.name, [*items, item])):
-                yield Digest(self.user_id, self.name, items)
-                items = []
-            items.append(item)
-        yield Digest(self.user_id, self.name, items)
+        part = replace(self, items=self.items[:1])
+        for item in self.items[1:]:
+            longer = replace(part, items=[*part.items, item])
+            if not fits(longer):
+                yield part
+                longer = replace(self, items=[item], is_first=False)
+            part = longer
+        yield part
+
+    def _opening(self) -> Iterator[list[Paragraph]]:
+        if self.is_first:
+            words = (
+                f"This is whoknows, a program that {self.community} uses to bring questions that "
+                "still need help to a few people who may know. It goes by what you have answered "
+                "there. You are free to ignore it."
+            )
+            yield [[words]]
+
+    def _ending(self) -> list[Paragraph]:
+        if self.link:
+            return [
+                [Link("Take or pass on a question, get fewer of these, or stop them", self.link)]
+            ]
+        return [[f"To get fewer of these messages or none, tell {_short(self.contact, 200)}."]]
+
+
+def _plain(part: str | Link) -> str:
+    return f"{part.text}\n{part.url}" if isinstance(part, Link) else _short(part, 1000)
 
 
 def _short(text: str, most: int) -> str:

@@ -1,11 +1,13 @@
 """All that an operator should know of a community: of its runs, and of its volunteers."""
 
 from collections.abc import Iterator
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta
 from functools import lru_cache
 
 from whoknows.errors import WhoknowsError
 from whoknows.serving.preferences import known_people, read_preferences, rows_named
+from whoknows.settings.loading import load_settings
+from whoknows.storage.asked import Record
 from whoknows.storage.choices import read_choices
 from whoknows.storage.files import now
 from whoknows.storage.latest_read import latest_read
@@ -18,7 +20,11 @@ def all_notices(home: Home) -> list[Notice]:
     return [*notices(home), *volunteer_notices(home)]
 
 
-def volunteer_notices(home: Home) -> Iterator[Notice]:
+def volunteer_notices(home: Home) -> list[Notice]:
+    return [*_opt_out_notices(home), *_record_notices(home)]
+
+
+def _opt_out_notices(home: Home) -> Iterator[Notice]:
     try:
         read_choices(home)
         if unmatched := unmatched_opt_outs(home):
@@ -28,6 +34,27 @@ def volunteer_notices(home: Home) -> Iterator[Notice]:
         pass  # `status` says so of the model
     except WhoknowsError as error:
         yield Notice(now(), f"Nobody is named or asked until this is mended. {error}", True)
+
+
+def _record_notices(home: Home) -> Iterator[Notice]:
+    try:
+        days = load_settings(home.workspace.root).digest.open_days
+        if text := lost_record(home, datetime.now(UTC), days):
+            yield Notice(now(), text, False)
+    except WhoknowsError as error:
+        yield Notice(now(), f"No digest can be sent. {error}", True)
+
+
+def lost_record(home: Home, at: datetime, open_days: float) -> str | None:
+    """What to say for as long as a lost record keeps questions from being sent."""
+    record = Record(home)
+    lost = record.lost_until()
+    if not lost or at - lost > timedelta(days=open_days):
+        return None
+    return (
+        f"{record.path.name} has lost some or all of its record of who was asked. So that nobody "
+        f"is asked twice, only questions from after {lost:%Y-%m-%d %H:%M} UTC are sent."
+    )
 
 
 def unmatched_opt_outs(home: Home) -> list[str]:

@@ -1,80 +1,110 @@
 """One digest's plan: who gets which of the questions that are due."""
 
 from collections.abc import Iterator
-from datetime import timedelta
+from typing import Protocol
 
 import numpy as np
 import polars as pl
 
-from whoknows.digest.assignment import Limits, assign, shortlist
-from whoknows.digest.outcomes import lateness, outlook
-from whoknows.digest.situation import MOST_QUESTIONS, Chances, Situation
+from whoknows.digest import habits
+from whoknows.digest.limits import Limits
+from whoknows.history import rows_of
 
-PLAN = pl.Schema({"question": pl.Int64(), "person": pl.Int64(), "chance": pl.Float64()})
-RESERVE = 0.7  # under 1, as many a new question is answered before any digest can offer it
-
-
-def plan(situation: Situation, chances: Chances, among: np.ndarray | bool = True) -> pl.DataFrame:
-    """Rows of `PLAN`, by person and then likeliest first. `among` masks who may be asked."""
-    parts = [PLAN.to_frame()]
-    prices = reserve_prices(situation, chances, among)
-    # A question whose whole shortlist went to others gets a new one, from those left with room.
-    while (pairs := _assign_due(situation, chances, among, prices)).height:
-        parts.append(pairs)
-        situation = situation.after(pairs)
-    return pl.concat(parts).sort("person", "chance", "question", descending=[False, True, False])
+LEAST_CHANCE = 0.002  # for someone who has answered a like question
+LEAST_CHANCE_WITHOUT_EVIDENCE = 0.01
+DECLINED_LIKENESS = 0.15  # the cosine from which a question is like one that a person declined
+PAIRS = pl.Schema({"question": pl.Int64(), "person": pl.Int64(), "chance": pl.Float64()})
 
 
-def reserve_prices(situation: Situation, chances: Chances, among: np.ndarray | bool) -> np.ndarray:
-    """Per person, the least that a question must be worth to take up some of their room.
+class Judge(Protocol):
+    """Both take rows of the catalogue's questions, and tell of each of its people."""
 
-    With many digests to a period, someone in demand would fill up on the first fair questions
-    and miss the best. So the last period's questions are shared out as a trial, and whoever
-    fills their cap there waits for questions nearly as good as the poorest of those.
-    """
-    prices = np.zeros(len(situation.caps))
-    catalogue, period = situation.catalogue, timedelta(days=situation.settings.period_days)
-    last_sent = situation.asks.filter(pl.col("at") < situation.now).select(pl.max("at")).item()
-    if last_sent is None or situation.now - last_sent >= period or situation.due.is_empty():
-        return prices
-    recent = (
-        catalogue.questions.with_row_index("question")
-        .filter(pl.col("created") > situation.now - period)
-        .select("question", "title", "tags", barred=pl.concat_list("asker_id"))
-        .tail(MOST_QUESTIONS)
+    def chances(self, rows: np.ndarray) -> Iterator[np.ndarray]:
+        """Blocks of questions × people: the chance of an answer, given the wait so far."""
+
+    def knowing(self, rows: np.ndarray) -> np.ndarray:
+        """Questions × people: whether they have answered a like question."""
+
+
+def candidates(limits: Limits, judge: Judge, rows: np.ndarray, among: np.ndarray) -> pl.DataFrame:
+    """`PAIRS` of these due questions and the people fit to be asked, in the order of asking."""
+    people = np.flatnonzero(limits.room * among) if len(rows) else rows
+    if not len(people):
+        return PAIRS.to_frame()
+    found, done = [], 0
+    for chances in judge.chances(rows):
+        at, who = np.nonzero(chances[:, people] >= LEAST_CHANCE)
+        columns = [rows[done + at], people[who], chances[at, people[who]]]
+        found.append(_with_evidence(_willing(pl.DataFrame(columns, PAIRS), limits), judge))
+        done += len(chances)
+    pairs = pl.concat(found).filter(
+        pl.col("knows") | (pl.col("chance") >= LEAST_CHANCE_WITHOUT_EVIDENCE)
     )
-    people = np.flatnonzero(situation.caps * among)
-    if recent.is_empty() or not len(people):
-        return prices
-    places = np.full(recent.height, situation.settings.per_question)
-    limits = Limits(places, np.ones(recent.height), situation.caps[people])
-    trial = assign(shortlist(situation.allowed_chances(recent, chances, people), limits), limits)
-    poorest = np.ones(len(people))
-    np.minimum.at(poorest, trial.people, trial.chances)
-    prices[people] = poorest * (np.bincount(trial.people, minlength=len(people)) == limits.room)
-    still_to_come = 1 - (situation.now - last_sent) / period
-    return prices * RESERVE * still_to_come * outlook(catalogue, pl.Series([catalogue.newest]))
+    order = "spared", -pl.col("chance"), "question", "person"
+    return _with_spared(pairs, limits).sort(order).select(*PAIRS)
 
 
-def _assign_due(
-    situation: Situation, chances: Chances, among: np.ndarray | bool, prices: np.ndarray
-) -> pl.DataFrame:
-    due, people = situation.due, np.flatnonzero(situation.room * among)
-    if due.is_empty() or not len(people):
-        return PLAN.to_frame()
-    limits = Limits(due["places"].to_numpy(), due["worth"].to_numpy(), situation.room[people])
-    pairs = assign(shortlist(_chances_now(situation, chances, people, prices), limits), limits)
-    columns = [due["question"].to_numpy()[pairs.questions], people[pairs.people], pairs.chances]
-    return pl.DataFrame(columns, schema=PLAN, orient="col")
+def assign(pairs: pl.DataFrame, limits: Limits) -> pl.DataFrame:
+    """Each pair in turn is taken if its question has a place left, and its person has room."""
+    places, room = dict(limits.due.select("question", "places").rows()), limits.room.tolist()
+    taken = []
+    for at, (question, person) in enumerate(pairs.select("question", "person").iter_rows()):
+        if places[question] and room[person]:
+            places[question] -= 1
+            room[person] -= 1
+            taken.append(at)
+    return pairs[taken]
 
 
-def _chances_now(
-    situation: Situation, chances: Chances, people: np.ndarray, prices: np.ndarray
-) -> Iterator[np.ndarray]:
-    """Chances for the due questions at their present age, and 0 below a person's price."""
-    due, least = situation.due, prices[people]
-    rows = situation.allowed_chances(due, chances, people)
-    habits = lateness(situation.catalogue, due["created"])
-    for fresh, habit, worth in zip(rows, habits, due["worth"], strict=True):
-        row = np.minimum(fresh * habit[people], 0.999)
-        yield row * (row * worth >= least)
+def _willing(pairs: pl.DataFrame, limits: Limits) -> pl.DataFrame:
+    """Without a question's asker, those who have had it or answered it, and those against it."""
+    catalogue, rows = limits.catalogue, pairs["question"].unique().to_numpy()
+    texts = catalogue.texts.select("asker_id", "title", "tags")[rows]
+    topics = limits.volunteers.topic_filter(catalogue)
+    unwilling = [topics.unwilling(*facts) for facts in texts.select("title", "tags").rows()]
+    by_id = pl.concat(
+        [
+            limits.due.select("question", "asked").explode("asked"),
+            texts.select(question=pl.Series(rows), asked="asker_id"),
+        ]
+    )
+    barred = [
+        *zip(by_id["question"], rows_of(by_id["asked"], catalogue.people["id"]), strict=True),
+        *_paired(rows, catalogue.answerers_of(rows)),
+        *_paired(rows, unwilling),
+        *_like_declined(rows, limits),
+    ]
+    keys = {"question": pl.Int64, "person": pl.Int64}
+    return pairs.join(pl.DataFrame(barred, keys, orient="row"), on=[*keys], how="anti")
+
+
+def _paired(rows: np.ndarray, people: list[list[int]]) -> list[tuple[int, int]]:
+    return [(row, person) for row, its in zip(rows.tolist(), people, strict=True) for person in its]
+
+
+def _like_declined(rows: np.ndarray, limits: Limits) -> Iterator[tuple[int, int]]:
+    """Questions, each with a person who said "Not my subject" of a like one."""
+    catalogue, declines = limits.catalogue, limits.asks.filter(reply="not_my_subject")
+    if declines.is_empty():
+        return
+    declined = rows_of(declines["question_id"], catalogue.texts["id"])
+    people = rows_of(declines["user_id"], catalogue.people["id"])[declined >= 0]
+    likeness = catalogue.vectors[rows] @ catalogue.vectors[declined[declined >= 0]].T
+    at, decline = (likeness >= DECLINED_LIKENESS).nonzero()
+    yield from zip(rows[at].tolist(), people[decline].tolist(), strict=True)
+
+
+def _with_evidence(pairs: pl.DataFrame, judge: Judge) -> pl.DataFrame:
+    rows, at = np.unique(pairs["question"].to_numpy(), return_inverse=True)
+    knows = judge.knowing(rows)[at, pairs["person"].to_numpy()] if len(rows) else []
+    return pairs.with_columns(knows=pl.Series(knows, dtype=pl.Boolean))
+
+
+def _with_spared(pairs: pl.DataFrame, limits: Limits) -> pl.DataFrame:
+    """A regular comes after all others, unless none of them knows or they have had their time."""
+    spares = habits.spares_regulars(limits.catalogue, limits.settings)
+    regulars = habits.regulars(limits.catalogue, limits.as_of) & spares
+    is_regular = pl.col("person").is_in(np.flatnonzero(regulars).tolist())
+    another_knows = (pl.col("knows") & ~is_regular).any().over("question")
+    escalated = pl.col("question").is_in(limits.due.filter("escalated")["question"].implode())
+    return pairs.with_columns(spared=is_regular & another_knows & ~escalated)

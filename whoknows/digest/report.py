@@ -3,8 +3,12 @@
 from dataclasses import dataclass, field
 from typing import Any
 
+import polars as pl
+
 from whoknows.digest.messages import Digest
 from whoknows.errors import WhoknowsError
+from whoknows.history import rows_of
+from whoknows.serving.catalogue import Catalogue
 
 FAULTS_SHOWN = 4
 
@@ -14,8 +18,11 @@ class Report:
     community: str
     sent: bool
     open_questions: int
-    notes: list[str]  # on preferences that match nothing
+    in_grace: int  # of those, how many are too new to ask about
+    grace_hours: float
+    notes: list[str]
     follow_up: dict[str, int]  # of earlier digests
+    held_out: int = 0
     digests: list[Digest] = field(default_factory=list)  # when sending, those that went
     failed: list[dict[str, str]] = field(default_factory=list)  # user_id, name, reason
     faults: list[str] = field(default_factory=list)  # addresses that cannot work
@@ -28,12 +35,11 @@ class Report:
             f"{'went' if self.sent else 'would go'} to {people:,} "
             f"{'person' if people == 1 else 'people'}."
         )
-        if self.follow_up["asks"]:
+        if self.in_grace:
             text += (
-                " Of {people_asked:,} people asked before, {people_answered:,} went on to answer "
-                "({asks_answered:,} of {asks:,} requests)."
-            ).format(**self.follow_up)
-        return text
+                f" Still in the grace period of {self.grace_hours:.1f} hours: {self.in_grace:,}."
+            )
+        return text + f" Held out: {self.held_out:,}." * bool(self.held_out)
 
     def as_json(self) -> dict[str, Any]:
         assignments: dict[str, dict[str, Any]] = {}
@@ -50,9 +56,23 @@ class Report:
             first, others = self.failed[0], len(self.failed) - 1
             more = f" {others:,} more failed." if others else ""
             problems.append(
-                f"The digest for {first['name']} (id {first['user_id']}) was not sent: "
-                f"{first['reason']}.{more} Check the address and the service; the next digest "
-                "tries again."
+                f"The digest for user {first['user_id']} failed. {first['reason']}{more}"
             )
         if problems:
             raise WhoknowsError(" ".join(problems))
+
+
+def follow_up(catalogue: Catalogue, asks: pl.DataFrame) -> dict[str, int]:
+    """How many of those asked have answered. They might have anyway: see `impact` for that."""
+    sent = asks.select(
+        "user_id",
+        person=pl.Series(rows_of(asks["user_id"], catalogue.people["id"])),
+        question=pl.Series(rows_of(asks["question_id"], catalogue.texts["id"])),
+    )
+    answered = sent.join(catalogue.answers, on=["person", "question"], how="semi")
+    return {
+        "people_asked": sent["user_id"].n_unique(),
+        "people_answered": answered["user_id"].n_unique(),
+        "asks": sent.height,
+        "asks_answered": answered.height,
+    }

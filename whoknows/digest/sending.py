@@ -21,11 +21,11 @@ _LINK = re.compile(r"(?i)(https?://[^/\s@<>*`|()]+)(/\S*)?")
 
 def send(address: str, title: str, text: str) -> bool:
     """True if the service at this Apprise URL took the message."""
-    return Channel(address).send(title, text) is None
+    return Address(address).send(title, text) is None
 
 
-class Channel:
-    """One address. Reusing it lets Apprise keep to the service's rate limit."""
+class Address:
+    """One Apprise URL. Reusing it lets Apprise keep to the service's rate limit."""
 
     def __init__(self, address: str) -> None:
         import apprise  # slow to import
@@ -34,44 +34,75 @@ class Channel:
             self._service: Any = apprise.Apprise.instantiate(address.strip())
         self._kind = type(self._service).__name__
         self._apprise = apprise.Apprise(self._service)
-        if (service := self._service) is not None:
+        service: Any = self._service
+        if service is not None:
             service.overflow_mode = apprise.OverflowMode.SPLIT
             service.optional = False  # an optional service hides its failures
             service.socket_read_timeout = max(service.socket_read_timeout, TIMEOUT_SECONDS)
             service.socket_connect_timeout = max(service.socket_connect_timeout, TIMEOUT_SECONDS)
             if self._kind == "NotifyWorkflows":
                 service.body_maxlen = TEAMS_CHARACTERS
+            if self._kind == "NotifyEmail":
+                self._mail_headers = {"Auto-Submitted": "auto-generated", **service.headers}
 
     @property
     def is_valid(self) -> bool:
         return self._service is not None
 
+    @property
+    def is_personal(self) -> bool:
+        """Whether it is of a kind that goes to one reader. A chat's webhook goes to a room."""
+        service = self._service
+        if self._kind == "NotifyEmail":
+            return len(service.targets) == 1 and not (service.cc or service.bcc)
+        if self._kind == "NotifySlack":
+            to_one_user = len(service.channels) == 1 and "@" in (service.channels[0] or "")
+            return service.mode == "bot" and to_one_user
+        return self._kind in ("NotifyJSON", "NotifyForm", "NotifyXML")
+
     def fits(self, title: str, text: str) -> bool:
         """Whether this surely goes as one message, however the service has it escaped."""
         whole = title + text
         escapes = 4 * len(re.findall(r"[&<>@\]]", whole)) + len(re.findall(r"[^\w ]|_", whole))
+        if self._kind == "NotifyWorkflows":  # its links are written twice
+            escapes += sum(len(link[0]) + 4 for link in _LINK.finditer(text))
         return len(whole) + escapes + 50 <= self._service.body_maxlen
 
-    def send(self, title: str, text: str) -> str | None:
-        """Why the message did not go, or None if it did. A long one goes in parts."""
+    def send(self, title: str, text: str, unsubscribe: str | None = None) -> str | None:
+        """Why the message did not go, or None if it did. A long one goes in parts.
+
+        `unsubscribe` is a `mailto:` address, or a URL that takes the POST of RFC 8058.
+        """
         if not self.is_valid:
             return "it is not an Apprise URL"
+        if self._kind == "NotifyEmail":
+            self._service.headers = self._mail_headers | _unsubscribe_headers(unsubscribe)
+        # Apprise's own escaping for Teams would break every link.
+        body_format = "markdown" if self._kind == "NotifyWorkflows" else "text"
         title, text = self._inert(" ".join(title.split()), text)
         with _unlogged() as lines:
-            if self._apprise.notify(text, title, body_format="text"):
+            if self._apprise.notify(text, title, body_format=body_format):
                 return None
         return _cause(" ".join(lines))
 
     def _inert(self, title: str, text: str) -> tuple[str, str]:
-        """Apprise escapes for Slack, for mail and wherever it sends a body as Markdown.
+        """Apprise escapes for Slack, for mail and wherever it turns text into Markdown.
 
-        That leaves the title on Teams, and everything on Discord.
+        That leaves Teams and Discord.
         """
-        discord, teams = self._kind == "NotifyDiscord", self._kind == "NotifyWorkflows"
+        lines = text.splitlines()
+        if self._kind == "NotifyWorkflows":
+            return _inert_line(title, True), "\n\n".join(map(_card_line, filter(None, lines)))
+        discord = self._kind == "NotifyDiscord"
         escape_text = discord and self._service.resolve_format("text") == "text"
-        lines = [_inert_line(line, escape_text) for line in text.splitlines()]
-        joined = "\n\n".join(filter(None, lines)) if teams else "\n".join(lines)
-        return _inert_line(title, discord or teams), joined
+        return _inert_line(title, discord), "\n".join(_inert_line(x, escape_text) for x in lines)
+
+
+def _unsubscribe_headers(target: str | None) -> dict[str, str]:
+    headers = {"List-Unsubscribe": f"<{target}>"} if target else {}
+    if target and not target.startswith("mailto:"):
+        headers["List-Unsubscribe-Post"] = "List-Unsubscribe=One-Click"
+    return headers
 
 
 def _inert_line(line: str, escape_markdown: bool) -> str:
@@ -80,9 +111,17 @@ def _inert_line(line: str, escape_markdown: bool) -> str:
     if link := _LINK.fullmatch(line):
         return link[1] + quote(link[2] or "", safe="/?#&=%+,;:!$'")
     line = _OPENINGS.sub(rf"\g<0>{BREAK}", line)
-    if escape_markdown:
-        return _MARKDOWN.sub(lambda mark: f"{mark[0][:-1]}\\{mark[0][-1]}", line)
-    return line
+    return _escaped(line) if escape_markdown else line
+
+
+def _card_line(line: str) -> str:
+    """A Teams card makes a link only of Markdown's own form."""
+    inert = _inert_line(line, True)
+    return f"[{_escaped(inert)}]({inert})" if _LINK.fullmatch(line) else inert
+
+
+def _escaped(line: str) -> str:
+    return _MARKDOWN.sub(lambda mark: f"{mark[0][:-1]}\\{mark[0][-1]}", line)
 
 
 def _cause(logged: str) -> str:

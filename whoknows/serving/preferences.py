@@ -15,6 +15,7 @@ from pydantic import Field, StringConstraints, ValidationError, model_validator
 from whoknows.errors import WhoknowsError, did_you_mean
 from whoknows.serving.names import PersonFinder
 from whoknows.serving.names import folded as fold
+from whoknows.settings.digest import MOST_REQUESTS
 from whoknows.settings.section import Section
 from whoknows.storage.latest_read import latest_read
 from whoknows.storage.named import Named, remember
@@ -44,7 +45,8 @@ class Away(Section):
 class Person(Section):
     opt_out: bool = False
     away: tuple[Away, ...] = ()
-    cap: int | None = Field(None, ge=0, le=1000, strict=True)
+    cap: int | None = Field(None, ge=0, le=MOST_REQUESTS, strict=True)
+    per_week: int | None = Field(None, ge=0, le=MOST_REQUESTS, strict=True)
     topics: tuple[Word, ...] = ()
     not_topics: tuple[Word, ...] = ()
     send_to: Word | None = Field(None, repr=False)

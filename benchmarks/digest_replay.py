@@ -1,0 +1,104 @@
+"""Digests over a community's real history, each planned from what was known at the time."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field, replace
+from datetime import datetime, timedelta
+
+import numpy as np
+import polars as pl
+
+from benchmarks.harness import real, tokenised
+from whoknows.digest.limits import Limits
+from whoknows.digest.planning import assign, candidates
+from whoknows.digest.volunteers import Volunteers
+from whoknows.evaluation.replay import cut_of
+from whoknows.flows.reading import encode
+from whoknows.history import History
+from whoknows.models.router.model import Router
+from whoknows.serving.catalogue import Catalogue
+from whoknows.serving.open_questions import open_rows
+from whoknows.serving.reasons import Explainer
+from whoknows.settings import Settings
+from whoknows.storage.asked import ASKS, tags_checksum
+from whoknows.tasks import serving
+
+# To save time, a question is scored again only once its wait has grown by this factor. A real
+# digest scores it afresh, and so knows a little more.
+RESCORE = 1.25
+
+
+@dataclass
+class Replay:
+    """The router is fitted on the posts before `cut`, and takes in later ones as they come."""
+
+    catalogue: Catalogue
+    history: History
+    router: Router
+    cut: datetime
+    _now: datetime = field(init=False)
+    _scored: dict[int, tuple[datetime, np.ndarray]] = field(default_factory=dict)
+    _knowing: dict[int, np.ndarray] = field(default_factory=dict)
+
+    @classmethod
+    def of(cls, name: str) -> "Replay":
+        settings = Settings()
+        with tokenised(real(name), settings) as (run, posts):
+            past = encode(run, posts, for_replay=True)
+            shown = run(serving.catalogue, posts.tables, past.history, past.encoder)
+            catalogue = run.result(shown).load(Catalogue)
+            history = run.result(past.history).load(History)
+        cut = cut_of(catalogue.texts["created"], settings)
+        router = Router.fit(history.before(cut), settings).observe(history)
+        return cls(catalogue, history, router, cut)
+
+    def run(self, start: datetime, days: int, every: timedelta, settings: Settings) -> pl.DataFrame:
+        """All the requests, as rows of the record. Everyone has an address, and nobody replies."""
+        everyone, asks = np.ones(self.catalogue.people.height, bool), ASKS.to_frame()
+        self._scored, self._knowing = {}, {}
+        for step in range(1, timedelta(days=days) // every + 1):
+            now = self._now = start + step * every
+            known = self.as_of(now)
+            rows = open_rows(known, settings.digest.open_days, settings.open, now)
+            limits = Limits(known, rows, Volunteers(~everyone), asks, settings.digest, now, now)
+            due = limits.due["question"].to_numpy()
+            plan = assign(candidates(limits, self, due, everyone), limits)
+            if plan.height:
+                asks = pl.concat([asks, self._as_asks(plan)], how="diagonal", rechunk=True)
+        return asks
+
+    def as_of(self, now: datetime) -> Catalogue:
+        def before(frame: pl.DataFrame) -> pl.DataFrame:
+            return frame.head(frame["created"].search_sorted(now, "left"))
+
+        whole, texts = self.catalogue, before(self.catalogue.texts)
+        posts = {"answers": before(whole.answers), "replies": before(whole.replies)}
+        return replace(
+            whole, texts=texts, states=whole.states.head(len(texts)), newest=now, **posts
+        )
+
+    def chances(self, rows: np.ndarray) -> Iterator[np.ndarray]:
+        now, scored = self._now, self._scored
+        stale = np.array([row for row in rows if row not in scored or scored[row][0] <= now], int)
+        if len(stale):
+            scores = self.router.score(self.history.questions[stale].known_at(now))
+            asked = self.catalogue.texts["created"].gather(stale)
+            for row, created, its in zip(stale, asked, scores, strict=True):
+                scored[row] = created + RESCORE * (now - created), its
+        yield np.stack([scored[row][1] for row in rows])
+
+    def knowing(self, rows: np.ndarray) -> np.ndarray:
+        """From the answers up to when a question was first due."""
+        if new := [row for row in rows if row not in self._knowing]:
+            known = replace(self.as_of(self._now), texts=self.catalogue.texts)
+            self._knowing |= zip(new, Explainer(known).knowing(np.array(new)), strict=True)
+        return np.stack([self._knowing[row] for row in rows])
+
+    def _as_asks(self, plan: pl.DataFrame) -> pl.DataFrame:
+        questions = self.catalogue.texts.select("id", "tags")[plan["question"]]
+        return plan.select(
+            user_id=self.catalogue.people["id"].gather(plan["person"]),
+            question_id=questions["id"],
+            tags=pl.Series(map(tags_checksum, questions["tags"].to_list())),
+            chance="chance",
+            at=pl.lit(self._now, ASKS["at"]),
+        )

@@ -20,9 +20,9 @@ PAGES = "/", "/open", "/people", "/topics", "/topics?kind=topic", "/quality", "/
 
 
 @contextmanager
-def serving(workspace, token=None, community=None):
+def serving(workspace, token=None, community=None, assignments=()):
     """A client of a new server."""
-    server = Server(Watcher(Workspace.at(workspace), community, 14), "127.0.0.1", 0, token)
+    server = Server(Watcher(Workspace.at(workspace), community, assignments), "127.0.0.1", 0, token)
     thread = threading.Thread(target=server.run)
     thread.start()
     unshared = httpx.Limits(max_keepalive_connections=0)  # the server may close an idle one

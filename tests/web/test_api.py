@@ -2,12 +2,14 @@ import json
 import re
 import subprocess
 import sys
+from datetime import UTC, datetime
 
 import polars as pl
 import pytest
 
-from tests.web.serving import BREAD, PAGES, ask, home_of, opt_out
+from tests.web.serving import BREAD, PAGES, ask, home_of, opt_out, serving
 from whoknows.serving.requests import MAX_BODY
+from whoknows.storage.asked import Ask, Record
 from whoknows.web.guard import MOST_BYTES
 from whoknows.web.messages import MOST_QUESTIONS
 
@@ -83,6 +85,10 @@ def test_people_are_found_by_words_of_their_name_or_by_id(client):
     assert person["user_id"] in found(f" {last.upper()} {first[:3].lower()}")
     assert found(person["user_id"]) == [person["user_id"]]
     assert found(".*") == []
+    for typed in (f" @{first}{last} ", person["name"].upper().replace("A", "Á")):
+        assert found(typed)[0] == person["user_id"]
+        for path in ("/api/person", "/api/suggestions"):
+            assert client.get(path, params={"id": typed}).json()["user_id"] == person["user_id"]
 
 
 def test_a_profile_shows_the_planted_subject_and_people_who_share_it(client, planted):
@@ -103,7 +109,40 @@ def test_tags_are_led_by_their_planted_experts(client, planted):
     assert client.get("/api/topics?q=BREAD").json()["items"][0]["name"] == "bread"
     everything = client.get("/api/topics").json()["items"]
     neglected = client.get("/api/topics?gap=neglected").json()["items"]
-    assert neglected and neglected == [topic for topic in everything if topic["neglected"]]
+    flagged = [topic for topic in everything if topic["neglected"]]
+    assert neglected and neglected == sorted(flagged, key=lambda topic: -topic["unanswered"])
+
+
+def test_each_tag_and_topic_leads_to_its_open_questions(client):
+    for kind in ("tag", "topic"):
+        topic = client.get(f"/api/topics?kind={kind}").json()["items"][0]
+        reply = client.get("/api/open", params={"tag": topic["name"].upper()}).json()
+        assert (
+            0 < reply["total"] == topic["open"] < client.get("/api/open?days=9999").json()["total"]
+        )
+        assert all(question["experts"] for question in reply["items"])
+    assert client.get("/api/open?tag=nothing").json()["total"] == 0
+
+
+def test_open_questions_tell_who_has_been_asked(own_client, own_workspace):
+    question = own_client.get("/api/open").json()["items"][0]
+    staying, leaving, *_ = question["experts"]
+    for person in (staying, leaving):
+        asks = [Ask(question["id"], [], 0.5)]
+        Record(home_of(own_workspace)).add(
+            person["user_id"], asks, datetime(2024, 3, 4, tzinfo=UTC)
+        )
+    opt_out(own_workspace, leaving["user_id"])
+    search = {"q": f"#{question['id']}"}
+    [found] = own_client.get("/api/open", params=search).json()["items"]
+    assert ids(found["asked"]) == [staying["user_id"]] and found["excerpt"] and found["asker"]
+    assert "on 4\xa0Mar\xa02024" in own_client.get("/open", params=search).text
+
+
+def test_settings_of_serve_say_which_questions_are_open(client, workspace):
+    with serving(workspace, assignments=['open.skip_tags=["bread"]']) as skipping:
+        assert skipping.get("/api/open?tag=bread").json()["total"] == 0
+    assert client.get("/api/open?tag=bread").json()["total"] > 0
 
 
 def test_an_opt_out_holds_everywhere_at_once(own_client, own_workspace):
@@ -137,7 +176,7 @@ def test_an_opt_out_holds_everywhere_at_once(own_client, own_workspace):
     assert not any(mentions())
     for path in ("/person", "/api/person", "/api/suggestions"):
         hidden, absent = get(f"{path}?id={person}"), get(f"{path}?id=nobody")
-        assert (hidden.status_code, hidden.text) == (404, absent.text)
+        assert (hidden.status_code, hidden.text) == (404, absent.text.replace("nobody", person))
 
 
 def test_nobody_is_named_while_the_opt_outs_cannot_be_read(own_client, own_workspace):

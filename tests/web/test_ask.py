@@ -1,15 +1,25 @@
 import html
+import re
 
 from tests.web.serving import BREAD, ask, home_of
 from whoknows.serving.requests import MAX_BODY
 from whoknows.web.ask import LONGEST_LINK
 
 
-def test_the_form_leaves_out_the_asker(client):
+def test_the_page_says_what_became_of_the_asker_and_the_tags(client):
     best = client.post("/api/route", json=BREAD).json()["experts"][0]
     link = f'/person?id={best["user_id"]}"'
     assert link in ask(client, **BREAD).text
-    assert link not in ask(client, **BREAD, asker=best["name"]).raise_for_status().text
+    page = ask(client, **BREAD, asker=f" @{best['name'].lower()}", tags="<bread><brea>").text
+    assert link not in page and f"Left out as the asker: {best['name']}." in page
+    assert "has the tag brea." in page
+    assert "matches nobody" in ask(client, **BREAD, asker="@stranger").text
+
+
+def test_each_person_is_marked_as_knowing_or_only_active(client):
+    experts = client.post("/api/route", json=BREAD).json()["experts"]
+    marks = re.findall("Knows the subject<|Only active<", ask(client, **BREAD).text)
+    assert [mark[0] == "K" for mark in marks[:5]] == [e["basis"] == "knowledge" for e in experts]
 
 
 def test_a_mistake_or_a_fault_keeps_the_question(own_client, own_workspace):

@@ -135,12 +135,18 @@ def test_from_a_search_to_a_person_to_their_tag(page):
     expect(page.locator("li.pair").first).to_contain_text(NAME)
 
 
-def test_topics_show_a_picture_and_can_be_searched(page):
+def test_from_a_gap_or_a_search_to_the_open_questions_of_a_tag(page):
     page.goto("/topics")
-    expect(page.locator(".gaps img")).to_be_visible()
+    worst = page.locator("#neglected a").first
+    name = worst.inner_text()
+    worst.click()
+    expect(page.locator("h1")).to_have_text(f"Open questions about {name}")
+    page.go_back()
     page.get_by_role("searchbox").fill(TAG)
     page.keyboard.press("Enter")
     expect(page.locator("li.pair h2")).to_have_text([TAG])
+    page.get_by_role("link", name="open question").click()
+    expect(page.locator("li.pair .chip").first).to_have_text(TAG)
 
 
 def test_signing_in_and_out(page, locked):

@@ -146,9 +146,7 @@ def test_every_reply_has_the_policy_and_a_crash_tells_nothing(client, monkeypatc
 @pytest.mark.parametrize(("loopback", "last"), [(True, 200), (False, 429)])
 def test_only_other_addresses_have_a_rate_limit(tmp_path, monkeypatch, loopback, last):
     monkeypatch.setattr(guard, "MOST_PER_MINUTE", 2)
-    site = app.create_app(
-        Watcher(Workspace.at(tmp_path), None, 14), Access(loopback, TOKEN, "name")
-    )
+    site = app.create_app(Watcher(Workspace.at(tmp_path)), Access(loopback, TOKEN, "name"))
 
     async def statuses():
         async with httpx.AsyncClient(transport=httpx.ASGITransport(site)) as client:

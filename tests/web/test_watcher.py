@@ -71,7 +71,7 @@ def test_a_loaded_model_needs_its_files_no_more(own_client, own_workspace):
 
 
 def test_a_swap_loads_only_the_models_in_use_and_frees_the_old_ones(own_workspace, monkeypatch):
-    follower, loaded, load = Follower(home_of(own_workspace), 14), set(), Advisor.model
+    follower, loaded, load = Follower(home_of(own_workspace)), set(), Advisor.model
     follower.current().route([BREAD], 5, "ql")
     old = weakref.ref(follower.current().catalogue)
     monkeypatch.setattr(Advisor, "model", lambda self, name: loaded.add(name) or load(self, name))

@@ -21,12 +21,12 @@ from whoknows.cli import options
 def serve(
     port: int, host: str, workspace: str | None, community: str | None, assignments: tuple[str, ...]
 ) -> None:
-    """Serve the web page and the HTTP API."""
+    """Serve the web page and the HTTP API, for all communities or only the one named."""
     from whoknows.flows.upgrade import open_workspace
     from whoknows.web.server import Server
     from whoknows.web.watcher import Watcher
 
-    days = options.settings_of(workspace, assignments).digest.open_days
-    watcher = Watcher(open_workspace(workspace), community, days)
+    options.settings_of(workspace, assignments)  # a wrong setting stops the command
+    watcher = Watcher(open_workspace(workspace), community, assignments)
     token = os.environ.get("WHOKNOWS_TOKEN", "").strip() or None
     Server(watcher, host, port, token).run()

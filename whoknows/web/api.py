@@ -6,17 +6,9 @@ from fastapi import APIRouter, Depends, HTTPException, Query, Request, Response
 from fastapi.security import HTTPBearer
 
 from whoknows.report.formats import as_json
-from whoknows.web.directory import (
-    Directory,
-    Gap,
-    Kind,
-    Listing,
-    OpenQuestion,
-    Person,
-    Profile,
-    Topic,
-)
-from whoknows.web.inputs import Current, Days, Limit, Offset, Search, Top, UserId, directory_of
+from whoknows.web.directory import Directory
+from whoknows.web.inputs import Current, Days, Limit, Offset, Search, Tag, Top, UserId, directory_of
+from whoknows.web.listings import Gap, Kind, Listing, OpenQuestion, Person, Profile, Topic
 from whoknows.web.messages import (
     MOST_EXPERTS,
     Answerers,
@@ -66,16 +58,23 @@ def route_batch(request: Request, batch: Batch, query: Annotated[Ranking, Query(
 @router.get("/suggestions", response_model=Suggestions)
 def suggestions(directory: Current, user_id: UserId, top: Top = 5) -> Response:
     """The open questions that one person is likeliest to answer."""
+    user_id = directory.id_of(user_id)
     return _reply(directory, Suggestions(user_id, directory.suggestions(user_id, top)))
 
 
 @router.get("/open", response_model=Listing[OpenQuestion])
 def open_questions(
-    directory: Current, days: Days = None, top: Top = 5, offset: Offset = 0, limit: Limit = 50
+    directory: Current,
+    days: Days = None,
+    tag: Tag = "",
+    q: Search = "",
+    top: Top = 5,
+    offset: Offset = 0,
+    limit: Limit = 50,
 ) -> Response:
-    """Open questions, longest waiting first, each with whom to ask."""
-    window = slice(offset, offset + limit)
-    return _reply(directory, directory.open_questions(days or directory.open_days, top, window))
+    """Open questions, longest waiting first, each with whom to ask and who has been asked."""
+    waiting = directory.open_rows(days or directory.usual_days(tag, q), tag, q)
+    return _reply(directory, directory.open_questions(waiting, top, slice(offset, offset + limit)))
 
 
 @router.get("/people", response_model=Listing[Person])
@@ -86,7 +85,7 @@ def people(directory: Current, q: Search = "", offset: Offset = 0, limit: Limit 
 
 @router.get("/person", response_model=Profile)
 def person(directory: Current, user_id: UserId) -> Response:
-    """One person's topics, their answers by month, and people like them."""
+    """One person's topics, the questions that they answered by month, and people like them."""
     return _reply(directory, directory.profile(user_id))
 
 
@@ -99,7 +98,7 @@ def topics(
     offset: Offset = 0,
     limit: Limit = 50,
 ) -> Response:
-    """Tags and learnt topics, busiest first, with who leads each."""
+    """Tags and learnt topics, with who leads each: the busiest first, or of a gap the worst."""
     return _reply(directory, directory.topics(kind, q, gap, slice(offset, offset + limit)))
 
 

@@ -1,137 +1,86 @@
 """One release's people, topics and open questions. Whoever has opted out is in none of them."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, fields
-from datetime import date, datetime
+from datetime import date, timedelta
 from functools import cached_property
-from typing import Any, Generic, Literal, TypeVar
+from typing import Any
 
 import numpy as np
 import polars as pl
 
 from whoknows.errors import WhoknowsError
-from whoknows.serving.advisor import ROUTER, Advisor, Routing, Suggestion
-from whoknows.serving.preferences import folded
-from whoknows.serving.reasons import LEAST_LIKENESS, Expert
-from whoknows.serving.requests import Question
-from whoknows.web.charts import Charts
+from whoknows.serving.advisor import ROUTER, Advisor
+from whoknows.serving.names import folded
+from whoknows.serving.open_questions import in_subject, matching
+from whoknows.serving.reasons import LEAST_LIKENESS
+from whoknows.serving.requests import BadRequest, Question
+from whoknows.serving.routing import Routing, Suggestion
+from whoknows.settings import Settings
+from whoknows.settings.digest import CENTURY
+from whoknows.settings.loading import load_settings
+from whoknows.storage.asked import Record
+from whoknows.web.listings import (
+    Asked,
+    Gap,
+    Interest,
+    Kind,
+    Leader,
+    Listing,
+    Month,
+    OpenQuestion,
+    Person,
+    Profile,
+    Topic,
+)
 
 SIMILAR_PEOPLE = 6
-
-Item = TypeVar("Item")
-Kind = Literal["tag", "topic"]
-Gap = Literal["neglected", "fragile"]
+SHARE_OF_GAP = {"neglected": "unanswered", "fragile": "top_share"}
 
 
 class NobodyFound(WhoknowsError):
     pass
 
 
-@dataclass(frozen=True)
-class Listing(Generic[Item]):
-    total: int
-    items: list[Item]
-
-
-@dataclass(frozen=True)
-class Interest:
-    name: str
-    answers: int
-
-
-@dataclass(frozen=True)
-class Person:
-    user_id: str
-    name: str
-    url: str | None
-    answers: int
-    answers_lately: int
-    last_active: datetime
-    topics: list[Interest]
-
-
-@dataclass(frozen=True)
-class Month:
-    start: date
-    answers: int
-
-
-@dataclass(frozen=True)
-class Profile(Person):
-    activity: list[Month]  # up to the newest post: since their first answer, and a year at least
-    similar: list[Person]
-
-
-@dataclass(frozen=True)
-class Leader:
-    user_id: str
-    name: str
-    answers: int
-
-
-@dataclass(frozen=True)
-class Topic:
-    """A tag or a learnt topic, over the community's recent questions."""
-
-    kind: Kind
-    name: str
-    questions: int
-    answers: int
-    unanswered: float
-    top_share: float | None
-    neglected: bool
-    fragile: bool
-    leaders: list[Leader]
-
-
-@dataclass(frozen=True)
-class OpenQuestion:
-    id: str
-    title: str
-    url: str | None
-    created: datetime
-    tags: list[str]
-    experts: list[Expert]
-    note: str | None
-
-
 class Directory:
-    def __init__(self, advisor: Advisor, open_days: float) -> None:
+    def __init__(self, advisor: Advisor, assignments: Sequence[str] = ()) -> None:
+        """`assignments` are those of `--set`."""
         self.advisor = advisor
-        self.open_days = open_days
         self.catalogue = advisor.catalogue
-        self.charts = Charts(self.catalogue.subjects)
         self.models_asked_for: set[str] = set()  # the next release loads these in advance
+        self._assignments = assignments
+        self._subjects = b"", pl.DataFrame()  # for the mask of people that was last allowed
+
+    @property
+    def settings(self) -> Settings:
+        """As `whoknows.toml` stands now, so that a change to it needs no restart."""
+        return load_settings(self.advisor.home.workspace.root, self._assignments)
 
     def warm(self, models: Iterable[str]) -> None:
         """Load the router and these models now, so that no request waits for them."""
-        latest = self.advisor.history.questions[-1:]
+        self.advisor.rank_open(np.arange(1))  # which loads the history
         for model in {ROUTER, *models}:
-            self.advisor.rank(latest, model=model)
-        self.advisor.route([{"title": "warm"}])
+            self.advisor.route([{"title": " ".join(self.latest_titles(1))}], model=model)
 
     def route(self, questions: Sequence[Question], top: int, model: str) -> list[Routing]:
         self.models_asked_for.add(model)
         return self.advisor.route(questions, top=top, model=model)
 
     def latest_titles(self, count: int) -> list[str]:
-        latest = self.catalogue.questions.tail(50).filter(closed=False)["title"].reverse()
+        latest = self.catalogue.texts.tail(50).filter(announcement=False)["title"].reverse()
         return [title for title in latest if title][:count]
 
     def people(self, search: str, window: slice) -> Listing[Person]:
-        """Those whose name holds every word, or whose id it is. Exact first, then the active."""
-        wanted = folded(pl.Series([search]))[0]
-        exact = (pl.col("folded") == wanted) | (pl.col("id") == search.strip())
+        """Those who are meant, then those whose name holds every word. The active come first."""
+        is_meant = pl.col("row").is_in(self.catalogue.finder.everyone(search))
         found = self._by_activity.filter(
             pl.lit(pl.Series(self.advisor.allowed())).gather("row"),
-            _holds_words(pl.col("folded"), wanted) | exact,
-        ).sort(~exact, maintain_order=True)
+            _holds_words(pl.col("folded"), search) | is_meant,
+        ).sort(~is_meant, maintain_order=True)
         return Listing(found.height, [self._person(row) for row in found["row"][window]])
 
-    def profile(self, user_id: str) -> Profile:
-        allowed = self.advisor.allowed()
-        row = self._row_of(user_id, allowed)
-        likeness = np.where(allowed, self.catalogue.likeness_to(row), 0)
+    def profile(self, person: str) -> Profile:
+        row = self._row_of(person)
+        likeness = np.where(self.advisor.allowed(), self.catalogue.likeness_to(row), 0)
         likeness[row] = 0
         nearest = np.argsort(-likeness, kind="stable")[:SIMILAR_PEOPLE]
         similar = nearest[likeness[nearest] >= LEAST_LIKENESS].tolist()
@@ -141,60 +90,99 @@ class Directory:
             similar=[self._person(other) for other in similar],
         )
 
+    def id_of(self, person: str) -> str:
+        return self.catalogue.people["id"][self._row_of(person)]
+
     def suggestions(self, user_id: str, top: int) -> list[Suggestion]:
-        self._row_of(user_id, self.advisor.allowed())
-        return self.advisor.suggest(user_id, top=top, days=self.open_days)
+        settings = self.settings
+        days = settings.digest.open_days
+        return self.advisor.suggest(user_id, top=top, days=days, settings=settings.open)
+
+    def subjects(self, kind: Kind | None = None, gap: Gap | None = None) -> pl.DataFrame:
+        """Tags and topics, the busiest first. Of a gap, the worst come first."""
+        allowed = self.advisor.allowed()
+        mask, subjects = self._subjects
+        if mask != allowed.tobytes():
+            subjects = self.catalogue.subjects_among(allowed)
+            self._subjects = allowed.tobytes(), subjects
+        subjects = subjects.filter(kind=kind) if kind else subjects
+        if not gap:
+            return subjects
+        return subjects.filter(gap).sort(SHARE_OF_GAP[gap], descending=True, maintain_order=True)
 
     def topics(
         self, kind: Kind | None, search: str, gap: Gap | None, window: slice
     ) -> Listing[Topic]:
-        """Busiest first, after any whose name is just what was searched for."""
-        names, wanted = folded(self.catalogue.subjects["name"]), folded(pl.Series([search]))[0]
+        """As `subjects`, after any whose name is just what was searched for."""
+        subjects = self.subjects(kind, gap)
         found = (
-            self.catalogue.subjects.with_columns(folded=names)
-            .filter(
-                _holds_words(pl.col("folded"), wanted),
-                pl.col("kind") == kind if kind else True,
-                pl.col(gap) if gap else True,
-            )
-            .sort(pl.col("folded") != wanted, maintain_order=True)
+            subjects.with_columns(folded=_all_folded(subjects["name"]))
+            .filter(_holds_words(pl.col("folded"), search))
+            .sort(pl.col("folded") != folded(search), maintain_order=True)
+            .drop("folded")
         )
-        shown = found[window].select(field.name for field in fields(Topic))
-        allowed = self.advisor.allowed()
-        return Listing(found.height, [self._topic(facts, allowed) for facts in shown.to_dicts()])
+        waiting = self.open_rows(self.days_of_subjects)
+        return Listing(
+            found.height, [self._topic(one, waiting) for one in found[window].to_dicts()]
+        )
 
-    def open_questions(self, days: float, top: int, window: slice) -> Listing[OpenQuestion]:
-        """Longest waiting first, each with whom to ask."""
-        waiting = self.advisor.open_rows(days)
+    @property
+    def days_of_subjects(self) -> float:
+        """How far back the figures of tags and topics reach, with the first question inside."""
+        length = self.catalogue.newest - self.catalogue.since + timedelta(milliseconds=1)
+        return length / timedelta(days=1)
+
+    def usual_days(self, tag: str, search: str) -> float:
+        """A tag leads to the questions behind its figures, and a search looks at all."""
+        if tag:
+            return self.days_of_subjects
+        return CENTURY if search else self.settings.digest.open_days
+
+    def open_rows(self, days: float, tag: str = "", search: str = "") -> np.ndarray:
+        """Longest waiting first."""
+        rows = self.advisor.open_rows(days, self.settings.open)
+        rows = in_subject(self.catalogue, rows, tag) if tag else rows
+        return matching(self.catalogue, rows, search) if search else rows
+
+    def open_questions(self, waiting: np.ndarray, top: int, window: slice) -> Listing[OpenQuestion]:
+        """Some of these rows, each with whom to ask."""
         rows = waiting[window]
         if not len(rows):
             return Listing(len(waiting), [])
-        routings = self.advisor.rank_open(rows, top=top)
-        shown = self.catalogue.questions[rows].select("id", "title", "url", "created", "tags")
-        return Listing(
-            len(waiting),
-            [
-                OpenQuestion(**facts, experts=routing.experts, note=routing.note)
-                for facts, routing in zip(shown.to_dicts(), routings, strict=True)
-            ],
+        shown = self.catalogue.questions[rows].select(
+            "id", "title", "url", "created", "tags", "excerpt", "unanswered"
         )
+        asked = self._asked(shown["id"])
+        askers, routings = self.advisor.asker_names(rows), self.advisor.rank_open(rows, top=top)
+        items = [
+            OpenQuestion(
+                **facts,
+                asker=asker,
+                asked=asked.get(facts["id"], []),
+                experts=routing.experts,
+                note=routing.note,
+                quiet_specialist=routing.quiet_specialist,
+            )
+            for facts, asker, routing in zip(shown.to_dicts(), askers, routings, strict=True)
+        ]
+        return Listing(len(waiting), items)
 
     @cached_property
     def _by_activity(self) -> pl.DataFrame:
         people = self.catalogue.people
+        names = people.select(pl.concat_str("name", "handle", separator=" ", ignore_nulls=True))
         return (
             people.with_row_index("row")
-            .with_columns(folded=folded(people["name"]))
+            .with_columns(folded=_all_folded(names.to_series()))
             .sort("answers_lately", "answers", descending=True, maintain_order=True)
-            .select("row", "id", "folded")
+            .select("row", "folded")
         )
 
-    def _row_of(self, user_id: str, allowed: np.ndarray) -> int:
-        """Someone who has opted out looks just like someone who is not there."""
-        row = self.catalogue.people["id"].index_of(user_id)
-        if row is None or not allowed[row]:
-            raise NobodyFound("Nobody with this id is listed. Search the people by name.")
-        return row
+    def _row_of(self, person: str) -> int:
+        try:
+            return self.advisor.find_person(person)
+        except BadRequest as error:
+            raise NobodyFound(str(error)) from None
 
     def _person(self, row: int) -> Person:
         facts = self.catalogue.people.row(row, named=True)
@@ -216,15 +204,29 @@ class Directory:
         months = pl.date_range(first, last, "1mo", eager=True)
         return [Month(start, counts.get(start, 0)) for start in months]
 
-    def _topic(self, facts: dict[str, Any], allowed: np.ndarray) -> Topic:
+    def _topic(self, facts: dict[str, Any], waiting: np.ndarray) -> Topic:
         ids, names = self.catalogue.people["id"], self.catalogue.people["name"]
         facts["leaders"] = [
-            Leader(ids[leader["person"]], names[leader["person"]], leader["answers"])
-            for leader in facts["leaders"]
-            if allowed[leader["person"]]
+            Leader(ids[one["person"]], names[one["person"]], one["answers"], one["last_active"])
+            for one in facts["leaders"]
         ]
-        return Topic(**facts)
+        return Topic(**facts, open=len(in_subject(self.catalogue, waiting, facts["name"])))
+
+    def _asked(self, question_ids: pl.Series) -> dict[str, list[Asked]]:
+        people = self.catalogue.people.filter(self.advisor.allowed()).select("name", user_id="id")
+        asks = Record(self.advisor.home).asks()
+        asks = asks.filter(pl.col("question_id").is_in(question_ids.implode()))
+        named = asks.join(people, on="user_id", maintain_order="left")
+        asked: dict[str, list[Asked]] = {}
+        for id_, *facts in named.select("question_id", "user_id", "name", "at").rows():
+            asked.setdefault(id_, []).append(Asked(*facts))
+        return asked
+
+
+def _all_folded(names: pl.Series) -> pl.Series:
+    return pl.Series(list(map(folded, names)), dtype=pl.String)
 
 
 def _holds_words(text: pl.Expr, search: str) -> pl.Expr:
-    return pl.all_horizontal(True, *(text.str.contains(w, literal=True) for w in search.split()))
+    words = folded(search).split()
+    return pl.all_horizontal(True, *(text.str.contains(word, literal=True) for word in words))

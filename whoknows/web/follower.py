@@ -4,6 +4,7 @@ import gc
 import logging
 import threading
 import time
+from collections.abc import Sequence
 
 from whoknows.errors import WhoknowsError
 from whoknows.serving.advisor import Advisor
@@ -16,11 +17,11 @@ log = logging.getLogger(__name__)
 
 
 class Follower:
-    def __init__(self, home: Home, open_days: float) -> None:
+    def __init__(self, home: Home, assignments: Sequence[str] = ()) -> None:
         self.home = home
         self.directory: Directory | None = None
         self.problem: str | None = None  # why the published model is not the one that answers
-        self._open_days = open_days
+        self._assignments = assignments
         self._turn = threading.Lock()
         self._retry_at = 0.0
         self._has_swapped = False
@@ -53,7 +54,7 @@ class Follower:
         old = self.directory
         if old and old.advisor.is_current():
             return
-        new = Directory(Advisor(self.home), self._open_days)
+        new = Directory(Advisor(self.home), self._assignments)
         new.warm(old.models_asked_for if old else ())
         self.directory, self._has_swapped = new, True
         log.info("Answering for %s with model %s.", self.home.name, new.advisor.release.id)

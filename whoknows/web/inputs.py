@@ -23,12 +23,20 @@ async def directory_of(request: Request, community: Community = None) -> Directo
 
 
 Current = Annotated[Directory, Depends(directory_of)]
-UserId = Annotated[str, Query(alias="id", description="The person's `user_id`.")]
-Search = Annotated[str, Query(max_length=200, description="Words that the name must hold.")]
+UserId = Annotated[
+    str, Query(alias="id", description="The person's `user_id`, or else their handle or name.")
+]
+Search = Annotated[str, Query(max_length=200, description="Words to search for.")]
+Tag = Annotated[str, Query(max_length=1000, description="Only those with this tag or topic.")]
 Top = Annotated[int, Query(ge=1, le=MAX_TOP, description="How many to name.")]
 Days = Annotated[
     float | None,
-    Query(gt=0, le=CENTURY, description="How far back to look. Default: `digest.open_days`."),
+    Query(
+        gt=0,
+        le=CENTURY,
+        description="How far back to look. Default: `digest.open_days`; with `tag`, as far as "
+        "the figures of tags reach; with `q`, all time.",
+    ),
 ]
 Offset = Annotated[int, Query(ge=0, le=10**9, description="How many items to skip.")]
 Limit = Annotated[int, Query(ge=1, le=200, description="How many items to give.")]

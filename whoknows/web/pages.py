@@ -3,12 +3,13 @@
 import json
 import shlex
 from contextlib import suppress
+from typing import get_args
 
 from fastapi import APIRouter, Request, Response
 
 from whoknows.settings.digest import CENTURY
-from whoknows.web.directory import Gap, Kind
-from whoknows.web.inputs import Community, Current, Days, Offset, Search, UserId
+from whoknows.web.inputs import Community, Current, Days, Offset, Search, Tag, UserId
+from whoknows.web.listings import Gap, Kind
 from whoknows.web.rendering import page
 from whoknows.web.watcher import NoModel
 
@@ -19,17 +20,28 @@ router = APIRouter(include_in_schema=False)
 
 @router.get("/open")
 def open_page(
-    request: Request, directory: Current, days: Days = None, offset: Offset = 0
+    request: Request,
+    directory: Current,
+    days: Days = None,
+    tag: Tag = "",
+    q: Search = "",
+    newest_first: bool = False,
+    offset: Offset = 0,
 ) -> Response:
-    days = days or directory.open_days
-    periods = sorted({days, directory.open_days, 90, 365, CENTURY})
+    usual = directory.usual_days(tag, q)
+    periods = sorted({days or usual, usual, directory.settings.digest.open_days, 90, CENTURY})
+    waiting = {period: directory.open_rows(period, tag, q) for period in periods}
+    rows = waiting[days or usual]
     return page(
         request,
         "open",
-        listing=directory.open_questions(days, 3, _window(offset)),
+        listing=directory.open_questions(rows[::-1] if newest_first else rows, 3, _window(offset)),
         window=_window(offset),
-        days=days,
-        periods={period: len(directory.advisor.open_rows(period)) for period in periods},
+        asked_for={"days": days and f"{days:g}", "tag": tag, "q": q, "newest_first": newest_first},
+        days=days or usual,
+        usual=usual,
+        periods={period: len(rows) for period, rows in waiting.items()},
+        days_of_subjects=directory.days_of_subjects,
         all_time=CENTURY,
     )
 
@@ -44,12 +56,13 @@ def people_page(
 
 @router.get("/person")
 def person_page(request: Request, directory: Current, user_id: UserId) -> Response:
+    person = directory.profile(user_id)
     return page(
         request,
         "person",
-        person=directory.profile(user_id),
-        suggestions=directory.suggestions(user_id, 5),
-        days=directory.open_days,
+        person=person,
+        suggestions=directory.suggestions(person.user_id, 5),
+        days=directory.settings.digest.open_days,
     )
 
 
@@ -62,7 +75,7 @@ def topics_page(
     gap: Gap | None = None,
     offset: Offset = 0,
 ) -> Response:
-    subjects = directory.catalogue.subjects
+    subjects = directory.subjects()
     kinds = sorted(subjects["kind"].unique())
     # A person's page links here by name alone. Otherwise tags come first, if there are any.
     kind = kind or min(subjects.filter(name=q)["kind"].to_list() or kinds, default="topic")
@@ -71,8 +84,7 @@ def topics_page(
         "topics",
         listing=directory.topics(kind, q, gap, _window(offset)),
         window=_window(offset),
-        gaps=subjects.filter(kind=kind).select("neglected", "fragile").sum().row(0, named=True),
-        images=[] if q or gap or offset else directory.charts.gaps(kind),
+        gaps={one: directory.subjects(kind, one).to_dicts() for one in get_args(Gap)},
         kinds=kinds,
         kind=kind,
         q=q,

@@ -11,6 +11,7 @@ from fastapi import Request, Response
 from fastapi.responses import HTMLResponse, JSONResponse
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
+from whoknows.models.model import HORIZON
 from whoknows.report.formats import chance, counted, day, minute, span
 from whoknows.serving.catalogue import LATELY
 
@@ -79,7 +80,7 @@ _TEMPLATES = Environment(
     trim_blocks=True,
     lstrip_blocks=True,
 )
-_TEMPLATES.globals |= {"lately": LATELY.days, "link": link}
+_TEMPLATES.globals |= {"horizon": HORIZON.days, "lately": LATELY.days, "link": link}
 _TEMPLATES.filters |= {
     "chance": chance,
     "counted": counted,

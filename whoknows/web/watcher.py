@@ -3,7 +3,7 @@
 import logging
 import shlex
 import threading
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 
 from whoknows.errors import WhoknowsError, did_you_mean
@@ -31,11 +31,13 @@ class NoSuchCommunity(WhichCommunity):
 class Watcher:
     """Follows every community of the workspace that has a model, or `only` one."""
 
-    def __init__(self, workspace: Workspace, only: str | None, open_days: float) -> None:
+    def __init__(
+        self, workspace: Workspace, only: str | None = None, assignments: Sequence[str] = ()
+    ) -> None:
         self.workspace, self.only = workspace, only
         self.followers: dict[str, Follower] = {}  # replaced whole, since requests read it
         self.default: str | None = None  # for a request that names no community
-        self._open_days = open_days
+        self._assignments = assignments
 
     def current(self, community: str | None = None) -> Directory:
         """A request takes this once and keeps it, so it never sees two models."""
@@ -88,7 +90,7 @@ class Watcher:
 
     def look(self) -> None:
         followers = {
-            home.name: self.followers.get(home.name) or Follower(home, self._open_days)
+            home.name: self.followers.get(home.name) or Follower(home, self._assignments)
             for home in self.workspace.published()
             if self.only in (None, home.name)
         }

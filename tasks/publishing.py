@@ -94,16 +94,4 @@ def _seen(tables: Artifact) -> dict[str, Any]:
 def _objection(new: Release, releases: Releases, served: dict[str, Artifact]) -> str | None:
     if new.id in releases.rolled_back:
         return "This very model was rolled back."
-    return _loss_to_recent(served["router"].load(Router).validation)
-
-
-def _loss_to_recent(validation: Any) -> str | None:
-    from whoknows.measures.intervals import lead_over
-
-    for lead in validation.filter(variant=lead_over("recent"), metric="mrr").to_dicts():
-        if lead["high"] is not None and lead["high"] < 0:
-            return (
-                f"On validation it loses to counting recent answers, by {-lead['value']:.3f} of "
-                f"MRR (95% interval {-lead['high']:.3f} to {-lead['low']:.3f})."
-            )
-    return None
+    return served["router"].load(Router).objection()

@@ -54,9 +54,12 @@ def test_a_model_that_was_rolled_back_stays_out_unless_no_other_is_readable(
 
 
 @pytest.mark.parametrize(("high", "held_back"), [(-0.01, True), (0.01, False)])
-def test_a_model_is_held_back_only_if_it_clearly_loses_to_recent(own_workspace, high, held_back):
+@pytest.mark.parametrize("variant", [None, "waiting 1 day"])
+def test_a_model_is_held_back_only_if_it_clearly_loses_to_recent(
+    own_workspace, high, held_back, variant
+):
     advisor = whoknows.load(own_workspace)
-    lead = {"metric": "mrr", "variant": lead_over("recent"), "value": -0.1, "low": -0.2}
+    lead = {"metric": "mrr", "variant": lead_over("recent", variant), "value": -0.1, "low": -0.2}
     router = replace(advisor.model("router"), validation=results([lead | {"high": high}]))
     store = advisor.home.workspace.artifacts
     served = {role: store.named(name) for role, name in advisor.release.artifacts.items()}

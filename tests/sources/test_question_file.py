@@ -31,6 +31,12 @@ def test_every_row_comes_back_in_order(tmp_path, name):
     ]
 
 
+@pytest.mark.parametrize("created", ["", ",Created"])
+def test_jiras_issues_are_routed_with_or_without_their_times(tmp_path, created):
+    table = f"Summary,Issue key{created}\nWood?,POT-1{created and ',13/Jan/24 8:00 AM'}\n"
+    assert read(tmp_path, "Jira.csv", table).select("id", "title").rows() == [("POT-1", "Wood?")]
+
+
 def test_json_is_utf_8_whatever_the_history_was(tmp_path):
     save(tmp_path, {"a.jsonl": '{"id": 1, "title": "Café?"}'})
     assert read_questions(tmp_path, SourceSettings(encoding="cp1252"))["title"][0] == "Café?"

@@ -23,6 +23,7 @@ _NOBODY = (
 )
 _MAIL = r"([^\s<>@]+@[^\s<>@]+)>?$"
 _ADDRESS = r"[<(]?[^\s<>()@]+(@| at )[\w-]+(\.[\w-]+)*\.\p{L}{2,}[>)]?|<[^<>]*@[^<>]*>"
+_DEPARTED = r"(?i) ?\((deactivated|inactive)\)$"  # Freshdesk and Jira add it to a name
 _HASH = r"^[0-9a-f:-]{24,}$"
 _DRESSED_UP = r"""^(?:'(\d+)|="(.*)"|(-?\d[\d,]*)[.,](?:00?|0{4,}))$"""  # 1.000 may be 1000
 _THOUSANDS = r"^-?[1-9]\d{0,2}([,\s'’]\d{3})+$"
@@ -60,6 +61,7 @@ def identifier(text: pl.Expr) -> pl.Expr:
 
 def person(text: pl.Expr) -> pl.Expr:
     """By id, name or mail; null if deleted or a system. `Ann <Ann@x.org>` is ann@x.org."""
+    text = text.str.replace(_DEPARTED, "")
     who = pl.coalesce(text.str.extract(_MAIL).str.to_lowercase(), identifier(text))
     return pl.when(~who.str.contains(_NOBODY)).then(who)
 

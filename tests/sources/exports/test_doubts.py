@@ -54,6 +54,11 @@ def test_a_named_list_is_read_as_replies():
     assert community.comments.select("author_id", "body").rows() == [("Cy", "Use oak")]
 
 
+def test_answers_with_no_column_for_their_authors_are_not_passed_over():
+    with pytest.raises(DoubtfulReading, match="'answer', which looks like replies"):
+        load_files({"a.csv": "id,title,created,answer\n1,Wood?,2024-01-13,Use oak\n"})
+
+
 def test_columns_about_replies_are_no_reason_for_doubt():
     about = {"comments": 3, "First response status": "Within SLA", "Last reply by": "Cy Wu"}
     table = as_table(TICKET | about | {"summary": "Wood?"})

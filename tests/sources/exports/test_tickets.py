@@ -58,6 +58,11 @@ def test_no_agent_is_nobody():
     assert answers(table) == [("2", "bob", 14)]
 
 
+def test_a_deactivated_agent_is_the_same_person():
+    table = tickets("Agent,Resolved", "Bob Roy(Deactivated),2024-01-14")
+    assert answers(table) == [("1", "Bob Roy", 14)]
+
+
 def test_exports_that_overlap_give_each_answer_once():
     january = tickets("Assignee,Resolved", "bob,2024-01-14", "cy,")
     february = tickets("Assignee,Resolved", "bob,2024-01-14", "cy,2024-02-02")

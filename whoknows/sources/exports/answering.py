@@ -121,7 +121,7 @@ def _states(tickets: pl.DataFrame) -> dict[str, dict[str, int]]:
         outcome=pl.when(_resolved).then(pl.lit("resolved")).otherwise(outcome),
         state=pl.coalesce(pl.when(is_state).then(resolution), "status", pl.lit("(no status)")),
     ).len()
-    states: dict[str, dict[str, int]] = {}
+    states: dict[str, dict[str, int]] = {"resolved": {}, "closed without an answer": {}, "open": {}}
     for name, state, count in counts.sort("len", "state", descending=[True, False]).rows():
-        states.setdefault(name, {})[state] = count
-    return states
+        states[name][state] = count
+    return {name: counted for name, counted in states.items() if counted}

@@ -76,6 +76,8 @@ class Export:
         is_known = best.size > count_posts(self.tables) or not list(self.tables)
         gathered = best.gathered() if is_known else gathered_from(self.tables)
         others = [file for log in self.logs if not (is_known and log is best) for file in log.files]
+        if is_known and self.settings.columns and not gathered.tables:
+            gathered.notes.append(f"source.columns has no effect on {gathered.format}.")
         if is_known:
             others += dict.fromkeys(file for table in self.tables for file in table.files)
         gathered.notes.extend(self._unread(others, gathered.format))
@@ -121,10 +123,17 @@ class Export:
         for log in self.logs:
             fits = log.reader.filetype == document.filetype
             if fits and any(log.reader.recognises(file, record) for record in firsts):
-                log.read(file, ((place, _record(document, item)) for place, item in whole.records))
+                log.read(file, self._records(whole))
                 return
         if document.filetype != "mail":  # or else it is empty
             self.tables.read(whole)
+
+    def _records(self, document: Document) -> Iterator[tuple[str, Any]]:
+        for place, item in document.records:
+            if document.filetype == "json" and not isinstance(item, dict):
+                self.skipped.add("not a JSON object", place)
+            else:
+                yield place, _record(document, item)
 
     def _unread(self, others: list[str], format: str = "") -> list[str]:
         notes = {

@@ -11,7 +11,7 @@ from pydantic import ValidationError
 
 from whoknows.errors import WhoknowsError
 from whoknows.settings.files import SourceSettings
-from whoknows.sources.exports.filetypes.json_values import objects, text
+from whoknows.sources.exports.filetypes.json_values import objects, text, valid
 from whoknows.sources.exports.format import Format, Person, Post
 from whoknows.sources.exports.rows import PRIVATE
 from whoknows.sources.links import Links
@@ -98,7 +98,7 @@ class DiscourseTopics(Format):
                 topic_id,
                 people.get(row["asker_id"]),
                 **_written(row),
-                title=row["title"],
+                title=valid(row["title"]),
                 tags=row["tags"],
                 category=str(topic.category_id) if topic.category_id else None,
                 pinned=row["pinned"],
@@ -115,7 +115,7 @@ class DiscourseTopics(Format):
 
 def _written(row: "Row") -> dict[str, Any]:
     times = {name: row[name] and str(row[name]) for name in ("created", "updated")}
-    return {**times, "id": row["id"], "body": row["body"], "score": row["score"]}
+    return {**times, "id": row["id"], "body": text(row, "body"), "score": row["score"]}
 
 
 FORMAT = DiscourseTopics

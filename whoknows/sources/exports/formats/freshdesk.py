@@ -5,7 +5,11 @@ from whoknows.sources.links import Links
 
 FORMAT = TableFormat(
     "Freshdesk",
-    signs=["Ticket ID, Subject, Agent, Created time", "subject, requester_id, responder_id"],
+    signs=[
+        "Ticket ID, Subject, Agent, Created time",
+        "Ticket ID, Agent, Group, Created time, Resolved time",
+        "subject, requester_id, responder_id",
+    ],
     columns={
         "title": "Subject",  # `Title` is the contact's job
         "body": "description_text, Description",

@@ -15,7 +15,7 @@ from whoknows.settings.files import SourceSettings
 from whoknows.sources.exports.format import Person, Post
 from whoknows.sources.exports.formats import jira_common
 from whoknows.sources.exports.rows import COMMENT, PRIVATE
-from whoknows.sources.exports.tables.columns import key
+from whoknows.sources.exports.tables.columns import SPELLINGS, key
 from whoknows.sources.reading import TableReading
 from whoknows.sources.tags import listed_tags, split_tags
 from whoknows.sources.values import is_blank
@@ -90,8 +90,8 @@ class JiraCsv(jira_common.Jira):
         keys = [name for name, cells in record.items() if re.fullmatch(jira_common.KEY, cells[0])]
         is_english = bool(english["title"] and set(english["id"]) & set(keys))
         has_jira_times = any(_JIRA_TIME.match(cells[0]) for cells in record.values())
-        in_another_script = bool(keys) and has_jira_times and not "".join(record).isascii()
-        is_foreign = bool(translated["id"]) or in_another_script
+        names_a_title = not {*map(key, record)}.isdisjoint(SPELLINGS["title"])
+        is_foreign = bool(translated["id"] or (keys and has_jira_times and not names_a_title))
         if not (is_english or is_foreign) or "commentauthor" in map(key, record):
             return False
         if not is_english and not self._given.keys() >= {"id", "title"}:
@@ -101,11 +101,8 @@ class JiraCsv(jira_common.Jira):
             field: _named(record, field, names) for field, names in self._given.items()
         }
         self._id_columns = _id_columns(list(record))
-        if not self._columns["created"]:
-            raise WhoknowsError(
-                f"{file} has no column Created. Export it again with all fields, or name a column "
-                'of times with the setting source.columns.created="NAME".'
-            )
+        if not self._columns["created"]:  # such a table can be routed, but is no history
+            return False
         self.tables.append(self._reading(file, record))
         return True
 
@@ -227,7 +224,10 @@ def _in_another_language(file: PurePath, record: Row, found: dict[str, list[str]
         for field, names in ({field: ["NAME"] for field in _NEEDED} | known).items()
     )
     columns = ", ".join(list(record)[:30])
-    fill_in = "" if known.keys() >= set(_NEEDED) else f" For each NAME, give one of: {columns}."
+    fill_in = (
+        f" For each NAME, give one of: {columns}. Name the column of comments as answer, and that "
+        "of security levels as hidden."
+    ) * (not known.keys() >= set(_NEEDED))
     setting = shlex.quote(f"source.columns={{{', '.join(pairs)}}}")
     return WhoknowsError(
         f"{file} is a Jira export whose header is not in English. Export it again with your "

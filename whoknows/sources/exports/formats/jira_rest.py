@@ -28,7 +28,8 @@ class JiraRest(jira_common.Jira):
 
     def recognises(self, file: PurePath, record: Any) -> bool:
         issues = unwrapped(record, "issues")[:1]
-        return any(text(issue, "key") and text(issue, "fields.summary") for issue in issues)
+        needed = ("key", "fields.summary", "fields.created")
+        return any(all(text(issue, path) for path in needed) for issue in issues)
 
     def read(self, file: PurePath, record: Any) -> Iterator[Post]:
         for issue in unwrapped(record, "issues"):

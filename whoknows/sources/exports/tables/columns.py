@@ -108,7 +108,8 @@ _WRITER_KEYS = frozenset(_people(_WRITER, _IDENTITY))
 _REPLY_LIKE = re.compile(r"[ck]omm?ent|repl(y|ies)|answer|response|(?<!re)solution|transcript")
 _NOT_A_TEXT = re.compile(
     r"(id|count|at|date|time|by|author|user|owner|name|email|url|title|subject|type|status|reason"
-    r"|code|sla|to|er)\d*$|internal|private|satisfaction|survey|feedback|edit|revision"
+    r"|code|sla|to|answerer|commenter)\d*$"
+    r"|internal|private|satisfaction|survey|feedback|edit|revision"
 )
 
 

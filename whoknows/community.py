@@ -94,7 +94,8 @@ def text_hash(posts: pl.DataFrame) -> pl.Series:
 
 
 # A mention that the source has marked up may hold spaces. In a mail address, @ follows a letter.
-_MENTION = r">@[^<>@\n]{1,60}</(?:a|span)>|(?:^|[\s>(\[*])@\w[\w.-]{0,60}"
+# A bound on either length would make the search twenty times slower.
+_MENTION = r">@[^<>@\n]+</(?:a|span)>|(?:^|[\s>(\[*])@\w[\w.-]*"
 
 
 def mentions(posts: pl.DataFrame) -> pl.Series:

@@ -1,36 +1,38 @@
-"""A table that waits on disk until all of it has been seen."""
+"""A table that waits until all of it has been seen: in memory if it is small, else on disk."""
 
 from collections.abc import Iterator
 from pathlib import Path
 
 import polars as pl
 
-PLAIN_BYTES = 200e6  # compressing takes time, so it starts only past this size
+IN_MEMORY_BYTES = 100e6
 
 
 class Spill:
-    """Frames of one schema, kept in a scratch folder in the order they came."""
+    """Frames of one schema, in the order they came."""
 
     def __init__(self, folder: Path, schema: pl.Schema) -> None:
-        folder.mkdir()
         self._folder = folder
         self._schema = schema
-        self._parts: list[Path] = []
-        self._bytes = 0
+        self._frames: list[pl.DataFrame] = []
+        self._files: list[Path] = []
+        self._bytes = 0.0
 
     def append(self, frame: pl.DataFrame) -> None:
-        if len(frame):
-            self._parts.append(self._folder / f"{len(self._parts)}.arrow")
-            is_large = self._bytes > PLAIN_BYTES
-            frame.write_ipc(self._parts[-1], compression="lz4" if is_large else "uncompressed")
-            self._bytes += self._parts[-1].stat().st_size
+        if not len(frame):
+            return
+        self._frames.append(frame)
+        self._bytes += frame.estimated_size()
+        while self._frames and self._bytes > IN_MEMORY_BYTES:
+            self._folder.mkdir(exist_ok=True)
+            self._files.append(self._folder / f"{len(self._files)}.arrow")
+            self._frames.pop(0).write_ipc(self._files[-1], compression="lz4")
 
     def scan(self) -> pl.LazyFrame:
-        return (
-            pl.scan_ipc(self._parts, glob=False)
-            if self._parts
-            else self._schema.to_frame(eager=False)
-        )
+        if self._files:
+            return pl.scan_ipc(self._files, glob=False)
+        return pl.concat(self._frames or [self._schema.to_frame()]).lazy()
 
     def __iter__(self) -> Iterator[pl.DataFrame]:
-        return (pl.read_ipc(part.read_bytes()) for part in self._parts)
+        yield from (pl.read_ipc(file.read_bytes()) for file in self._files)
+        yield from self._frames

@@ -9,7 +9,7 @@ import polars as pl
 
 from benchmarks.harness import real, tokenised
 from whoknows.digest.limits import Limits
-from whoknows.digest.planning import assign, candidates
+from whoknows.digest.planning import plan
 from whoknows.digest.volunteers import Volunteers
 from whoknows.evaluation.replay import cut_of
 from whoknows.flows.reading import encode
@@ -19,7 +19,7 @@ from whoknows.serving.catalogue import Catalogue
 from whoknows.serving.open_questions import open_rows
 from whoknows.serving.reasons import Explainer
 from whoknows.settings import Settings
-from whoknows.storage.asked import ASKS, tags_checksum
+from whoknows.storage.asked import ASKS, DRAWS, tags_checksum
 from whoknows.tasks import serving
 
 # To save time, a question is scored again only once its wait has grown by this factor. A real
@@ -51,20 +51,22 @@ class Replay:
         router = Router.fit(history.before(cut), settings).observe(history)
         return cls(catalogue, history, router, cut)
 
-    def run(self, start: datetime, days: int, every: timedelta, settings: Settings) -> pl.DataFrame:
-        """All the requests, as rows of the record. Everyone has an address, and nobody replies."""
+    def run(
+        self, start: datetime, days: int, every: timedelta, settings: Settings
+    ) -> tuple[pl.DataFrame, pl.DataFrame]:
+        """The requests and the draws. Everyone has an address, and nobody replies to a request."""
         everyone, asks = np.ones(self.catalogue.people.height, bool), ASKS.to_frame()
-        self._scored, self._knowing = {}, {}
+        draws, self._scored, self._knowing = DRAWS.to_frame(), {}, {}
         for step in range(1, timedelta(days=days) // every + 1):
             now = self._now = start + step * every
             known = self.as_of(now)
             rows = open_rows(known, settings.digest.open_days, settings.open, now)
             limits = Limits(known, rows, Volunteers(~everyone), asks, settings.digest, now, now)
-            due = limits.due["question"].to_numpy()
-            plan = assign(candidates(limits, self, due, everyone), limits)
-            if plan.height:
-                asks = pl.concat([asks, self._as_asks(plan)], how="diagonal", rechunk=True)
-        return asks
+            pairs, drawn = plan(limits, self, everyone, draws, settings.seed)
+            draws = pl.concat([draws, drawn], rechunk=True)
+            if pairs.height:
+                asks = pl.concat([asks, self._as_asks(pairs)], how="diagonal", rechunk=True)
+        return asks, draws
 
     def as_of(self, now: datetime) -> Catalogue:
         def before(frame: pl.DataFrame) -> pl.DataFrame:
@@ -93,10 +95,10 @@ class Replay:
             self._knowing |= zip(new, Explainer(known).knowing(np.array(new)), strict=True)
         return np.stack([self._knowing[row] for row in rows])
 
-    def _as_asks(self, plan: pl.DataFrame) -> pl.DataFrame:
-        questions = self.catalogue.texts.select("id", "tags")[plan["question"]]
-        return plan.select(
-            user_id=self.catalogue.people["id"].gather(plan["person"]),
+    def _as_asks(self, pairs: pl.DataFrame) -> pl.DataFrame:
+        questions = self.catalogue.texts.select("id", "tags")[pairs["question"]]
+        return pairs.select(
+            user_id=self.catalogue.people["id"].gather(pairs["person"]),
             question_id=questions["id"],
             tags=pl.Series(map(tags_checksum, questions["tags"].to_list())),
             chance="chance",

@@ -94,7 +94,7 @@ def measure() -> list[Row]:
     rows, settings = [], Settings()
     for name, days in DAYS.items():
         replay, site = Replay.of(name), name.partition("-")[0]
-        asks = replay.run(replay.cut, days, EVERY, settings)
+        asks, _ = replay.run(replay.cut, days, EVERY, settings)
         both = asks, released_requests(name, replay.cut, days)
         rows += compare(site, *(Outcome.of(one, replay, replay.cut, days) for one in both))
         broken = broken_caps(asks, settings.digest)

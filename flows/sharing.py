@@ -50,5 +50,5 @@ def _tables(advisor: Advisor, report: Report) -> dict[str, tuple[list[dict[str, 
     before = latest_attempts(advisor.home).get("digest")
     if (report.sent and rows) or not before or before.started[:10] != now()[:10]:
         impact = impact_of(advisor)
-        tables["impact"] = impact.as_json()["weeks"], " ".join(impact.verdict())
+        tables["impact"] = impact.as_json()["weeks"], " ".join(impact.verdict)
     return tables

@@ -7,11 +7,11 @@ import pytest
 
 from whoknows.digest import habits
 from whoknows.digest.limits import Limits
-from whoknows.digest.planning import assign, candidates
+from whoknows.digest.planning import plan
 from whoknows.digest.volunteers import Volunteers
 from whoknows.serving.cataloguing import build_catalogue
 from whoknows.settings.digest import DigestSettings
-from whoknows.storage.asked import ASKS, tags_checksum
+from whoknows.storage.asked import ASKS, DRAWS, tags_checksum
 
 
 @pytest.fixture(scope="module")
@@ -53,8 +53,7 @@ class Forum:
         settings, as_of = DigestSettings(**self.settings), self.catalogue.newest + timedelta(days=1)
         volunteers = Volunteers(self.excused)
         limits = Limits(self.catalogue, self.open, volunteers, self.asks, settings, self.now, as_of)
-        due = limits.due["question"].to_numpy()
-        self.plan = assign(candidates(limits, self, due, ~self.excused), limits)
+        self.plan, _ = plan(limits, self, ~self.excused, DRAWS.to_frame(), seed=0)
         texts = self.catalogue.texts[self.plan["question"]]
         sent = self.plan.select(
             user_id=self.catalogue.people["id"].gather(self.plan["person"]),

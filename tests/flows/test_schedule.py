@@ -89,7 +89,7 @@ def spare_port():
 
 
 @contextmanager
-def scheduling(source, workspace):
+def scheduling(source, workspace, *more):
     port, log = spare_port(), workspace.with_name("scheduler.log")
     command = ["schedule", source, "--workspace", workspace, "--set", "lda.topics=16"]
     options = [
@@ -104,7 +104,7 @@ def scheduling(source, workspace):
     ]
     with log.open("w") as output:
         scheduler = subprocess.Popen(
-            [sys.executable, "-m", "whoknows", *command, *options],
+            [sys.executable, "-m", "whoknows", *command, *options, *more],
             env=os.environ | ENVIRONMENT,
             stderr=output,
         )

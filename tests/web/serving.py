@@ -16,7 +16,7 @@ from whoknows.web.watcher import Watcher
 
 TOKEN = "a-long-token-for-tests"
 BREAD = {"title": "Why is my sourdough loaf so dense?"}
-PAGES = "/", "/open", "/people", "/topics", "/topics?kind=topic", "/quality", "/docs"
+PAGES = "/", "/open", "/people", "/topics", "/topics?kind=topic", "/quality", "/impact", "/docs"
 
 
 @contextmanager

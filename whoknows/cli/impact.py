@@ -36,7 +36,7 @@ def impact(weeks: int, workspace: str | None, community: str | None, as_json: bo
             f"on {found.after.start}. {NO_PROOF}"
         )
     say("", *_table(["Week of", *(heading for heading, _ in COLUMNS.values())], rows))
-    for paragraph in (*notes, " ".join(found.verdict())):
+    for paragraph in (*notes, " ".join(found.verdict)):
         say("", *textwrap.wrap(paragraph, WIDTH))
 
 

@@ -5,6 +5,7 @@ import os
 import click
 
 from whoknows.cli import options
+from whoknows.errors import WhoknowsError
 
 
 @click.command()
@@ -23,10 +24,16 @@ def serve(
 ) -> None:
     """Serve the web page and the HTTP API, for all communities or only the one named."""
     from whoknows.flows.upgrade import open_workspace
+    from whoknows.sources.services.service import is_loopback
     from whoknows.web.server import Server
     from whoknows.web.watcher import Watcher
 
-    options.settings_of(workspace, assignments)  # a wrong setting stops the command
+    page_url = options.settings_of(workspace, assignments).digest.page_url
     watcher = Watcher(open_workspace(workspace), community, assignments)
     token = os.environ.get("WHOKNOWS_TOKEN", "").strip() or None
+    if page_url and not (token or is_loopback(page_url)):  # a proxy lets others in to loopback
+        raise WhoknowsError(
+            f"Volunteers reach this server at {page_url}, so its other pages need a token. Set "
+            "WHOKNOWS_TOKEN to a long random secret."
+        )
     Server(watcher, host, port, token).run()

@@ -3,16 +3,15 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import datetime, timedelta
-from functools import partial
 
 import numpy as np
 import polars as pl
 
 from whoknows.digest import holdout
 from whoknows.digest.limits import Limits
-from whoknows.digest.messages import Digest, Item
+from whoknows.digest.messages import Digest, Item, why
 from whoknows.digest.notices import lost_record, unmatched_opt_outs
-from whoknows.digest.planning import assign, candidates
+from whoknows.digest.planning import plan
 from whoknows.digest.report import Report, follow_up
 from whoknows.digest.volunteers import Volunteers
 from whoknows.serving.advisor import ROUTER, Advisor
@@ -43,7 +42,7 @@ class Drafter:
             home.name,
             sent,
             open_questions=len(self._open),
-            in_grace=len(self._open) - len(limits.past_grace),
+            in_grace=len(limits.open_rows) - len(limits.past_grace),
             grace_hours=limits.grace / timedelta(hours=1),
             notes=[*unmatched_opt_outs(home), *self.volunteers.notes, *filter(None, [lost])],
             follow_up=follow_up(self._catalogue, limits.asks),
@@ -52,18 +51,13 @@ class Drafter:
     def draft(self, among: np.ndarray) -> Drafts:
         """From the record as it is now, for the people whom the mask keeps."""
         limits, earlier = self._limits(), self._record.draws()
-        is_held = limits.due["id"].is_in(holdout.held_back(earlier, self.as_of).implode())
-        rows = limits.due.filter(~is_held)["question"].to_numpy()
-        if lost := self._record.lost_until():
-            rows = rows[(self._catalogue.texts["created"].gather(rows) > lost).to_numpy()]
-        pairs = candidates(limits, self, rows, among)
-        plan, draws = holdout.assign_and_draw(
-            pairs, partial(assign, limits=limits), limits, earlier, self.settings.seed
-        )
+        pairs, draws = plan(limits, self, among, earlier, self.settings.seed)
+        held = holdout.held_back(pl.concat([earlier, draws]), self.as_of)
+        held_out = int(limits.due["id"].is_in(held.implode()).sum())
         asked_before = set(limits.asks["user_id"].unique())
-        by_person = plan.sort("person", -pl.col("chance")).partition_by("person", as_dict=True)
+        by_person = pairs.sort("person", -pl.col("chance")).partition_by("person", as_dict=True)
         digests = {row: self._digest(row, its, asked_before) for (row,), its in by_person.items()}
-        return Drafts(digests, draws, int(is_held.sum()) + draws.filter("held_out").height)
+        return Drafts(digests, draws, held_out)
 
     def chances(self, rows: np.ndarray) -> Iterator[np.ndarray]:
         # A moment later, since a model knows only what came strictly before `known_at`.
@@ -74,17 +68,17 @@ class Drafter:
         return self.advisor.knowing(rows)
 
     def _limits(self) -> Limits:
-        asks, settings = self._record.asks(), self.settings.digest
-        return Limits(
-            self._catalogue, self._open, self.volunteers, asks, settings, self.now, self.as_of
-        )
+        asks, settings, rows = self._record.asks(), self.settings.digest, self._open
+        if lost := self._record.lost_until():
+            rows = rows[(self._catalogue.texts["created"].gather(rows) > lost).to_numpy()]
+        return Limits(self._catalogue, rows, self.volunteers, asks, settings, self.now, self.as_of)
 
     def _digest(self, person: int, pairs: pl.DataFrame, asked_before: set[str]) -> Digest:
         rows, people, chances = (column.to_numpy() for column in pairs)
         shown = self._catalogue.texts.select("id", "title", "url", "created", "tags", "excerpt")
         experts = self.advisor.explain(rows, people, chances)
         items = [
-            Item(**facts, chance=expert.score, like=expert.why[0].title)
+            Item(**facts, chance=expert.score, why=why(expert.why[0].title))
             for facts, expert in zip(shown[rows].to_dicts(), experts, strict=True)
         ]
         id_, name = self._catalogue.people.select("id", "name").row(person)

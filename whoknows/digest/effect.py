@@ -52,7 +52,8 @@ class Effect:
         )
         if self.difference is None or self.low is None or self.high is None:
             return [
-                f"It is too early to tell: {ours.questions:,} routed and {theirs.questions:,} "
+                "It is too early to tell.",
+                f"So far {ours.questions:,} routed and {theirs.questions:,} "
                 f"held-out questions have had their {self.days:g} days.",
                 wait,
             ]

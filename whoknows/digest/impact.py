@@ -1,10 +1,11 @@
 """Whether digests help: the community week by week, before and after, and against the holdout."""
 
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from datetime import UTC, date, datetime, time, timedelta
 from typing import Any
 
 import polars as pl
+from pydantic import TypeAdapter
 
 from whoknows.digest.effect import Effect, effect_of
 from whoknows.serving.advisor import Advisor
@@ -24,9 +25,11 @@ NO_PROOF = (
     "figures too."
 )
 NO_HOLDOUT = (
-    "Without a holdout there is no telling what digests change. Set digest.holdout, such as to "
-    "0.2, and that share of the questions is routed late for comparison."
+    "There is no telling yet what digests change.",
+    "Set `digest.holdout` to a share such as 0.2. That share of the questions is then routed late, "
+    "for comparison.",
 )
+NOTHING_SENT = "No digest has been sent yet.", "These figures owe nothing to whoknows."
 
 
 @dataclass(frozen=True)
@@ -74,20 +77,11 @@ class Impact:
     before: Period | None  # as long as `after`
     after: Period | None  # whole weeks from the first request on, whose questions have had theirs
     holdout: Effect | None
-
-    def verdict(self) -> list[str]:
-        if self.holdout:
-            return self.holdout.sentences()
-        if self.first_request is None:
-            return ["No digest has been sent, so these figures owe nothing to whoknows."]
-        return [NO_HOLDOUT]
+    verdict: list[str]  # in sentences; the first is a headline
+    caveat: str = NO_PROOF
 
     def as_json(self) -> dict[str, Any]:
-        def plain(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
-            return {key: v.isoformat() if isinstance(v, date) else v for key, v in pairs}
-
-        caveats = [NO_PROOF] * bool(self.after)
-        return asdict(self, dict_factory=plain) | {"notes": [*self.verdict(), *caveats]}
+        return TypeAdapter(Impact).dump_python(self, mode="json")
 
 
 def impact_of(advisor: Advisor, weeks: int = WEEKS) -> Impact:
@@ -103,13 +97,15 @@ def impact_of(advisor: Advisor, weeks: int = WEEKS) -> Impact:
         (catalogue.newest - first) // WEEK - 1, (first - oldest) // WEEK, weeks
     )
     compares = bool(length and length >= WEEK)
+    effect = effect_of(catalogue, record.draws())
     return Impact(
         home.name,
         first,
         [events.period(start, WEEK) for start in starts if start + WEEK > oldest],
         events.period(first - length, length) if compares else None,
         events.period(first, length) if compares else None,
-        effect_of(catalogue, record.draws()),
+        effect,
+        effect.sentences() if effect else [*(NO_HOLDOUT if first else NOTHING_SENT)],
     )
 
 

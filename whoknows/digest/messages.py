@@ -22,13 +22,7 @@ class Item:
     tags: list[str]
     excerpt: str
     chance: float
-    like: str | None  # the title of a like question that this person has answered
-
-    @property
-    def why(self) -> str:
-        if self.like:
-            return f"You answered “{_short(self.like, 100)}”."
-        return "You have been answering here lately, though not on this very subject."
+    why: str
 
 
 @dataclass(frozen=True)
@@ -98,6 +92,13 @@ class Digest:
                 [Link("Take or pass on a question, get fewer of these, or stop them", self.link)]
             ]
         return [[f"To get fewer of these messages or none, tell {_short(self.contact, 200)}."]]
+
+
+def why(like: str | None) -> str:
+    """Why a person is asked, from the title of a like question that they answered, if any."""
+    if like:
+        return f"You answered “{_short(like, 100)}”."
+    return "You have been answering here lately, though not on this very subject."
 
 
 def _plain(part: str | Link) -> str:

@@ -6,9 +6,10 @@ from typing import Protocol
 import numpy as np
 import polars as pl
 
-from whoknows.digest import habits
+from whoknows.digest import habits, holdout
 from whoknows.digest.limits import Limits
 from whoknows.history import rows_of
+from whoknows.storage.asked import DRAWS
 
 LEAST_CHANCE = 0.002  # for someone who has answered a like question
 LEAST_CHANCE_WITHOUT_EVIDENCE = 0.01
@@ -26,7 +27,31 @@ class Judge(Protocol):
         """Questions × people: whether they have answered a like question."""
 
 
-def candidates(limits: Limits, judge: Judge, rows: np.ndarray, among: np.ndarray) -> pl.DataFrame:
+def plan(
+    limits: Limits, judge: Judge, among: np.ndarray, draws: pl.DataFrame, seed: int
+) -> tuple[pl.DataFrame, pl.DataFrame]:
+    """The `PAIRS` to send, among the people whom the mask keeps, and the new `DRAWS`.
+
+    A question is drawn for or against the holdout when it is first about to be sent. Its own draw
+    plays no part in that, so the two groups are alike. The room that it frees goes to others.
+    """
+    settings, due, drawn = limits.settings, limits.due, []
+    is_held = due["id"].is_in(holdout.held_back(draws, limits.as_of).implode())
+    pairs = _candidates(limits, judge, due.filter(~is_held)["question"].to_numpy(), among)
+    undrawn = holdout.undrawn(due, draws) if settings.holdout else {}
+    while True:
+        chosen, held = _assign(pairs, limits), []
+        for question in chosen["question"]:
+            if (id_ := undrawn.pop(question, None)) is not None:
+                held_out = holdout.is_drawn(id_, settings.holdout, seed)
+                drawn.append((id_, limits.as_of, held_out, settings.holdout, settings.holdout_days))
+                held += [question] * held_out
+        if not held:
+            return chosen, pl.DataFrame(drawn, DRAWS, orient="row")
+        pairs = pairs.filter(~pl.col("question").is_in(held))
+
+
+def _candidates(limits: Limits, judge: Judge, rows: np.ndarray, among: np.ndarray) -> pl.DataFrame:
     """`PAIRS` of these due questions and the people fit to be asked, in the order of asking."""
     people = np.flatnonzero(limits.room * among) if len(rows) else rows
     if not len(people):
@@ -44,7 +69,7 @@ def candidates(limits: Limits, judge: Judge, rows: np.ndarray, among: np.ndarray
     return _with_spared(pairs, limits).sort(order).select(*PAIRS)
 
 
-def assign(pairs: pl.DataFrame, limits: Limits) -> pl.DataFrame:
+def _assign(pairs: pl.DataFrame, limits: Limits) -> pl.DataFrame:
     """Each pair in turn is taken if its question has a place left, and its person has room."""
     places, room = dict(limits.due.select("question", "places").rows()), limits.room.tolist()
     taken = []

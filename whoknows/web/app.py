@@ -12,7 +12,7 @@ from starlette.routing import Mount
 from whoknows.errors import WhoknowsError
 from whoknows.serving.requests import BadRequest
 from whoknows.storage.status import notices
-from whoknows.web import api, ask, health, pages, quality, sign_in
+from whoknows.web import api, ask, health, impact, pages, quality, sign_in, volunteer
 from whoknows.web.access import Access
 from whoknows.web.batching import Batcher
 from whoknows.web.directory import NobodyFound
@@ -20,9 +20,9 @@ from whoknows.web.guard import HEADERS, Guard
 from whoknows.web.rendering import is_api, link, page, refusal
 from whoknows.web.watcher import NoModel, NoSuchCommunity, Watcher, WhichCommunity
 
-ROUTERS = api.router, ask.router, pages.router, quality.router
+ROUTERS = api.router, ask.router, pages.router, quality.router, impact.router
 # These need no operator's token, so each decides for itself what it shows, and to whom.
-PUBLIC_ROUTERS = ask.public_router, health.router, sign_in.router
+PUBLIC_ROUTERS = ask.public_router, health.router, sign_in.router, volunteer.router
 
 _PLAINER = {
     404: "There is nothing at this address. Check it for a slip.",

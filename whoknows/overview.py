@@ -1,11 +1,17 @@
 """What a manager needs to know, in plain words. Quality, `run` and `status` all begin with it."""
 
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
 from typing import Literal
 
-from whoknows.report.formats import counted, day, minute, span
+from whoknows.digest.freshness import why_stale
+from whoknows.digest.impact import NOTHING_SENT, impact_of
+from whoknows.errors import WhoknowsError
+from whoknows.report.formats import counted, day, span
 from whoknows.report.headlines import FEW_CASES, MEANINGS, Contest, contest, figure
+from whoknows.serving.advisor import Advisor
+from whoknows.settings.loading import load_settings
 from whoknows.storage.asked import Record
 from whoknows.storage.attempts import latest_reading
 from whoknows.storage.latest_read import latest_read
@@ -13,9 +19,9 @@ from whoknows.storage.releases import Release, Releases, read_releases
 from whoknows.storage.workspace import Home
 
 Tone = Literal["good", "wary", "bad", "plain"]
+_Answer = tuple[Tone, str, list[str]]
 
-READ_LATELY = timedelta(days=2)  # a nightly read may miss one night
-POSTED_LATELY = timedelta(days=14)  # past this, no question is recent enough to be sent
+IMPACT = "Did it help?"
 WAITS = {"waiting 1 day": "a day", "waiting 1 hour": "an hour"}  # the first with enough cases
 TRUE_CHANCES = 1.25  # chances this many times too high or too low are still about right
 _VERDICTS: dict[str | None, tuple[Tone, str]] = {
@@ -34,37 +40,47 @@ class Finding:
     details: list[str]
 
 
-def overview(home: Home) -> list[Finding]:
-    """It is empty until a model is published."""
+def overview(
+    home: Home, assignments: Sequence[str] = (), advisor: Advisor | None = None
+) -> list[Finding]:
+    """It is empty until a model is published. An `advisor` saves loading the catalogue."""
     releases = read_releases(home)
-    if not releases.current:
+    if not (release := releases.current):
         return []
     return [
-        Finding("Is the data fresh?", *_freshness(home, releases.current)),
-        Finding("Does it find people for questions that wait?", *_waiting(releases)),
-        Finding("Did it help?", *_impact(home)),
+        _finding("Is the data fresh?", lambda: _freshness(home, release, assignments)),
+        _finding("Does it find people for questions that wait?", lambda: _waiting(releases)),
+        _finding(IMPACT, lambda: _impact(advisor or Advisor(home))),
     ]
 
 
-def _freshness(home: Home, release: Release) -> tuple[Tone, str, list[str]]:
-    read, reading = latest_read(home), latest_reading(home)
-    newest = (read or release).data["last"]
-    details = [f"The newest post is from {day(newest)}, {span(_age(newest))} ago."]
+def _finding(question: str, answer: Callable[[], _Answer]) -> Finding:
+    """One damaged file leaves the other questions answered."""
+    try:
+        return Finding(question, *answer())
+    except WhoknowsError as error:
+        return Finding(question, "bad", "There is no telling.", [str(error)])
+
+
+def _freshness(home: Home, release: Release, assignments: Sequence[str]) -> _Answer:
+    """Fresh means fresh enough for digests to be sent."""
+    settings, now = load_settings(home.workspace.root, assignments).digest, datetime.now(UTC)
+    newest = datetime.fromisoformat((latest_read(home) or release).data["last"])
+    details = [f"The newest post is from {day(newest)}, {span(now - newest)} ago."]
+    reading, stale = latest_reading(home), why_stale(home, settings, now)
     if reading and not reading.read:
-        failed = f"No. The source could not be read on {minute(reading.ended or reading.started)}."
-        return "bad", failed, details
-    last_read = (reading and reading.read) or release.refreshed or release.trained
-    details.append(f"The source was last read {span(_age(last_read))} ago.")
-    if _age(last_read) > READ_LATELY:
-        details.append("`whoknows schedule` keeps reading it.")
-        return "wary", "No, the source has not been read lately.", details
-    if _age(newest) > POSTED_LATELY:
+        return "bad", "No, the source could not be read.", details
+    if stale:
+        return "wary", "No.", [*details, stale]
+    assert reading and reading.read
+    details.append(f"The source was read {span(now - datetime.fromisoformat(reading.read))} ago.")
+    if now - newest > timedelta(days=settings.open_days):
         details.append("Waits and activity are counted up to the newest post.")
         return "wary", "No, the source has no recent post.", details
     return "good", "Yes.", details
 
 
-def _waiting(releases: Releases) -> tuple[Tone, str, list[str]]:
+def _waiting(releases: Releases) -> _Answer:
     if not (release := releases.evaluated):
         return "plain", "Not measured yet.", ["`whoknows run` measures it, as the schedule does."]
     for variant, wait in WAITS.items():
@@ -104,13 +120,14 @@ def _chances(release: Release, variant: str) -> list[str]:
     return [f"{subject} is {error}."]
 
 
-def _impact(home: Home) -> tuple[Tone, str, list[str]]:
-    asks = Record(home).asks()
-    if asks.is_empty():
-        return "plain", "Nobody has been asked yet.", ["`whoknows digest --send` asks people."]
+def _impact(advisor: Advisor) -> _Answer:
+    record = Record(advisor.home)
+    asks = record.asks()
+    if asks.is_empty() and record.draws().is_empty():
+        return "plain", NOTHING_SENT[0], ["`whoknows digest` shows whom it would ask."]
+    impact = impact_of(advisor, weeks=1)
+    low, high = (impact.holdout.low, impact.holdout.high) if impact.holdout else (None, None)
+    tone: Tone = "good" if (low or 0) > 0 else "bad" if (high or 0) < 0 else "plain"
     people = counted(asks["user_id"].n_unique(), "person", "people")
-    return "plain", "It is not measured.", [f"{counted(len(asks), 'request')} went to {people}."]
-
-
-def _age(time: str) -> timedelta:
-    return datetime.now(UTC) - datetime.fromisoformat(time)
+    sent = f"In all, {counted(asks.height, 'request')} went to {people}."
+    return tone, impact.verdict[0], [*impact.verdict[1:], sent]

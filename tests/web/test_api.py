@@ -132,11 +132,12 @@ def test_open_questions_tell_who_has_been_asked(own_client, own_workspace):
         Record(home_of(own_workspace)).add(
             person["user_id"], asks, datetime(2024, 3, 4, tzinfo=UTC)
         )
+    Record(home_of(own_workspace)).reply(staying["user_id"], question["id"], "taken")
     opt_out(own_workspace, leaving["user_id"])
     search = {"q": f"#{question['id']}"}
     [found] = own_client.get("/api/open", params=search).json()["items"]
     assert ids(found["asked"]) == [staying["user_id"]] and found["excerpt"] and found["asker"]
-    assert "on 4\xa0Mar\xa02024" in own_client.get("/open", params=search).text
+    assert "on 4\xa0Mar\xa02024, who is taking it." in own_client.get("/open", params=search).text
 
 
 def test_settings_of_serve_say_which_questions_are_open(client, workspace):
@@ -246,7 +247,7 @@ def test_openapi_types_what_is_really_sent(client):
     description = client.get("/openapi.json").json()
     person = client.get("/api/people").json()["items"][0]["user_id"]
     bodies = {"/api/route": BREAD, "/api/route/batch": {"questions": [BREAD]}}
-    assert len(description["paths"]) == 8
+    assert len(description["paths"]) == 9
     for path, methods in description["paths"].items():
         [(method, operation)] = methods.items()
         query = {} if path in bodies else {"id": person}

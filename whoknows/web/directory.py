@@ -218,7 +218,7 @@ class Directory:
         asks = asks.filter(pl.col("question_id").is_in(question_ids.implode()))
         named = asks.join(people, on="user_id", maintain_order="left")
         asked: dict[str, list[Asked]] = {}
-        for id_, *facts in named.select("question_id", "user_id", "name", "at").rows():
+        for id_, *facts in named.select("question_id", "user_id", "name", "at", "reply").rows():
             asked.setdefault(id_, []).append(Asked(*facts))
         return asked
 

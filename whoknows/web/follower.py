@@ -21,7 +21,7 @@ class Follower:
         self.home = home
         self.directory: Directory | None = None
         self.problem: str | None = None  # why the published model is not the one that answers
-        self._assignments = assignments
+        self.assignments = assignments
         self._turn = threading.Lock()
         self._retry_at = 0.0
         self._has_swapped = False
@@ -54,7 +54,7 @@ class Follower:
         old = self.directory
         if old and old.advisor.is_current():
             return
-        new = Directory(Advisor(self.home), self._assignments)
+        new = Directory(Advisor(self.home), self.assignments)
         new.warm(old.models_asked_for if old else ())
         self.directory, self._has_swapped = new, True
         log.info("Answering for %s with model %s.", self.home.name, new.advisor.release.id)

@@ -5,6 +5,7 @@ from datetime import date, datetime
 from typing import Generic, Literal, TypeVar
 
 from whoknows.serving.reasons import Expert
+from whoknows.storage.asked import Reply
 
 Item = TypeVar("Item")
 Kind = Literal["tag", "topic"]
@@ -78,11 +79,12 @@ class Topic:
 
 @dataclass(frozen=True)
 class Asked:
-    """A digest put the question to this person."""
+    """A digest put the question to this person, who may have replied on their own page."""
 
     user_id: str
     name: str
     at: datetime
+    reply: Reply | None
 
 
 @dataclass(frozen=True)

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from fastapi import APIRouter, Request, Response
 
 from whoknows.digest.notices import all_notices
-from whoknows.overview import WAITS, overview
+from whoknows.overview import IMPACT, WAITS, overview
 from whoknows.report.headlines import FEW_CASES, MEANINGS, Row, contest, figure, headlines, ranked
 from whoknows.serving.advisor import ROUTER
 from whoknows.storage.releases import read_releases
@@ -39,7 +39,10 @@ def quality_page(request: Request, community: Community = None) -> Response:
         "quality",
         problems=[text for text in (follower.problem, fallback) if text],
         notices=all_notices(follower.home),
-        findings=overview(follower.home),
+        findings=overview(
+            follower.home, follower.assignments, directory.advisor if directory else None
+        ),
+        about_impact=IMPACT,
         new=contest(results, "mrr"),
         tiles={words: contest(results, metric) for metric, words in DEPTHS.items()},
         scored=figure(results, ROUTER, "scored-share"),

@@ -18,8 +18,9 @@ from whoknows.models.outcomes import regulars_at
 from whoknows.settings import Settings
 from whoknows.settings.digest import DigestSettings
 
-DAYS = {"slicer-2026": 180, "physics-2018.7z": 30}  # from the cut; constants come from later ones
-EVERY = timedelta(minutes=5)  # as `schedule` has it
+# The days that are replayed from the cut on, and the minutes between digests. `schedule` has five,
+# which over half a year would take too long. The digest's constants come from later months.
+PERIODS = {"slicer-2026": (180, 15), "physics-2018.7z": (30, 5)}
 
 
 @dataclass(frozen=True)
@@ -92,9 +93,9 @@ def compare(site: str, ours: Outcome, theirs: Outcome) -> Iterator[Row]:
 
 def measure() -> list[Row]:
     rows, settings = [], Settings()
-    for name, days in DAYS.items():
+    for name, (days, minutes) in PERIODS.items():
         replay, site = Replay.of(name), name.partition("-")[0]
-        asks, _ = replay.run(replay.cut, days, EVERY, settings)
+        asks, _ = replay.run(replay.cut, days, timedelta(minutes=minutes), settings)
         both = asks, released_requests(name, replay.cut, days)
         rows += compare(site, *(Outcome.of(one, replay, replay.cut, days) for one in both))
         broken = broken_caps(asks, settings.digest)

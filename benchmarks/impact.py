@@ -11,6 +11,7 @@ import numpy as np
 import polars as pl
 
 from benchmarks.digest_replay import Replay
+from benchmarks.digests import PERIODS
 from benchmarks.harness import Row, table
 from whoknows.digest.effect import Effect, effect_of
 from whoknows.digest.holdout import is_drawn
@@ -20,7 +21,6 @@ from whoknows.settings import Settings
 from whoknows.settings.digest import DigestSettings
 from whoknows.storage.asked import DRAWS
 
-DAYS = {"slicer-2026": 180, "physics-2018.7z": 30}
 SHARE, DELAY = 0.2, DigestSettings().holdout_days
 SEEDS = 1000
 LIFT = 0.2  # of the routed questions, the share that gets a planted answer
@@ -62,7 +62,7 @@ def trials(site: str, catalogue: Catalogue, due: pl.DataFrame) -> Iterator[Row]:
 def measure() -> list[Row]:
     """The questions, and the moment of each draw, are those of hourly digests with a holdout."""
     rows = []
-    for name, days in DAYS.items():
+    for name, (days, _) in PERIODS.items():
         replay, settings = Replay.of(name), Settings(digest={"holdout": SHARE})
         _, draws = replay.run(replay.cut, days, timedelta(hours=1), settings)
         known = replay.as_of(replay.cut + timedelta(days=days + DELAY))

@@ -38,7 +38,8 @@ class Forum:
         self.likelihood = 0.5 - 0.004 * np.argsort(self.ranked)
         self.knows = np.ones(len(lately), bool)
         self.excused = ~self.knows
-        self.regulars = self.ranked[: habits.regulars(catalogue, self.now).sum()]
+        sparing = DigestSettings(ask_first="others")
+        self.regulars = self.ranked[: habits.spared(catalogue, self.now, sparing).sum()]
         self.others = self.ranked[len(self.regulars) :]
 
     def chances(self, rows):
@@ -106,12 +107,21 @@ def test_a_tracker_goes_to_the_best_person_at_once(catalogue, kind, ask_first, b
 
 @pytest.mark.parametrize(
     ("chance", "knows", "asked"),
-    [(0.0004, True, False), (0.005, True, True), (0.005, False, False), (0.2, False, True)],
+    [(0.0004, True, False), (0.007, True, True), (0.007, False, False), (0.2, False, True)],
 )
 def test_nobody_is_asked_without_a_real_chance_or_real_evidence(catalogue, chance, knows, asked):
     forum = Forum(catalogue)
     forum.likelihood[:], forum.knows[:] = chance, knows
     assert bool(forum.digest()) == asked
+
+
+def test_a_question_that_nobody_would_answer_unasked_goes_to_one_who_knows_at_a_time(catalogue):
+    forum = Forum(catalogue)
+    first, second, unproven, faint = forum.others[:4]
+    forum.likelihood[:] = 0
+    forum.likelihood[[first, second, unproven, faint]] = 4e-4, 3e-4, 5e-4, 1e-5
+    forum.knows[unproven] = False
+    assert [forum.digest(days=days) for days in (0, 1, 2, 3)] == [[first], [], [second], []]
 
 
 def test_askers_earlier_answerers_and_people_who_have_left_are_skipped(catalogue):
@@ -161,8 +171,25 @@ def test_nobody_gets_a_message_every_five_minutes(catalogue):
 
 def test_weekly_caps_follow_how_much_a_person_answers(catalogue):
     forum = Forum(catalogue)
-    caps = habits.weekly_caps(catalogue, forum.now, DigestSettings(per_week=3))[forum.ranked]
-    assert (caps[0], caps[-1]) == (3, habits.FEWEST_PER_WEEK) and (np.diff(caps) <= 0).all()
+    for ask_first, for_regulars in (("others", 3), ("best", 10)):
+        settings = DigestSettings(per_week=10, ask_first=ask_first)
+        caps = habits.weekly_caps(catalogue, forum.now, settings)
+        others = caps[forum.others].tolist()
+        assert caps[forum.regulars].max() == for_regulars
+        assert (
+            others == sorted(others, reverse=True)
+            and others[0] > others[-1] == habits.FEWEST_PER_WEEK
+        )
+
+
+def test_someone_whose_week_is_filling_is_kept_for_better_questions(catalogue):
+    forum = Forum(catalogue, 5, {"ask_first": "best", "per_week": 4, "per_question": 1})
+    questions, asked = forum.open, []
+    for at, chance in enumerate((0.003, 0.003, 0.01, 0.01, 0.3)):
+        forum.open, forum.likelihood[:] = questions[at : at + 1], 0.001
+        forum.likelihood[forum.ranked[0]] = chance
+        asked.append(len(forum.digest(hours=2)))
+    assert asked == [1, 0, 1, 0, 1]
 
 
 def test_a_retagged_question_goes_to_someone_new_at_once(catalogue):

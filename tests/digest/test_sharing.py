@@ -117,7 +117,8 @@ def test_a_failed_send_is_reported_and_tried_again(digest, advisor, prefer, hook
     assert recorded(advisor) == planned
 
 
-def test_an_address_that_keeps_failing_gives_up_its_places(advisor, prefer, hooks):
+def test_an_address_that_keeps_failing_gives_up_its_places(advisor, prefer, hooks, monkeypatch):
+    monkeypatch.setattr("whoknows.digest.planning.LEAST_CHANCE", 0)  # so that others are fit
     person = most_asked(advisor)
     theirs = {id_ for user, id_ in pairs_of(preview(advisor, SETTINGS)) if user == person}
     prefer(f'[people.{person}]\nsend_to = "$HOOK/own"')

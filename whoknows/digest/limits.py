@@ -44,8 +44,8 @@ class Limits:
     def due(self) -> pl.DataFrame:
         """The questions that should go to more people now.
 
-        `places` says to how many, `asked` holds the ids of those who have had it, and `escalated`
-        tells whether the first of them has had their time.
+        `places` says to how many, `asked` holds the ids of those who have had it, `waiting` counts
+        those who still have it, and `escalated` tells whether the first has had their time.
         """
         rows = self.past_grace
         starts = self.catalogue.vectors.indptr
@@ -67,9 +67,9 @@ class Limits:
         )
 
     @cached_property
-    def weekly_caps(self) -> np.ndarray:
-        usual = habits.weekly_caps(self.catalogue, self.as_of, self.settings)
-        return self.volunteers.weekly_caps(usual)
+    def used(self) -> np.ndarray:
+        """Per person, the share of their weekly cap that they have been sent."""
+        return self._this_week / self._weekly_caps.clip(1)
 
     @cached_property
     def room(self) -> np.ndarray:
@@ -78,7 +78,7 @@ class Limits:
         period, gap = timedelta(days=settings.period_days), timedelta(hours=settings.gap_hours)
         room = np.minimum(
             self.volunteers.period_caps(settings.per_person) - self._count(self._within(period)),
-            self.weekly_caps - self._count(self._within(timedelta(weeks=1))),
+            self._weekly_caps - self._this_week,
         )
         is_busy = (pl.col("reply") == "not_now") & self._within(NOT_NOW, "replied")
         is_resting = self._count(self._within(gap) | is_busy) > 0
@@ -101,8 +101,18 @@ class Limits:
             width = pl.min_horizontal(width, 1 + steps).cast(pl.Int64)
         return {
             "places": pl.when(taken.any()).then(0).otherwise(width - waiting.sum().cast(pl.Int64)),
+            "waiting": waiting.sum(),
             "escalated": (counts & ~self._within(turn)).any(),
         }
+
+    @cached_property
+    def _weekly_caps(self) -> np.ndarray:
+        usual = habits.weekly_caps(self.catalogue, self.as_of, self.settings)
+        return self.volunteers.weekly_caps(usual)
+
+    @cached_property
+    def _this_week(self) -> np.ndarray:
+        return self._count(self._within(timedelta(weeks=1)))
 
     @cached_property
     def _absent(self) -> np.ndarray:

@@ -98,7 +98,7 @@ def why(like: str | None) -> str:
     """Why a person is asked, from the title of a like question that they answered, if any."""
     if like:
         return f"You answered “{_short(like, 100)}”."
-    return "You have been answering here lately, though not on this very subject."
+    return "You are asked only because you have been answering here lately."
 
 
 def _plain(part: str | Link) -> str:

@@ -13,6 +13,12 @@ from whoknows.storage.asked import DRAWS
 
 LEAST_CHANCE = 0.002  # for someone who has answered a like question
 LEAST_CHANCE_WITHOUT_EVIDENCE = 0.01
+# The least chance rises by this factor as a person's weekly cap fills, or else their week would go
+# on the first fair questions, and miss the best.
+FULL_CAP_FACTOR = 30
+# A question that nobody is likely to answer unasked may need a request most. It goes to one person
+# at a time who knows the subject, holds this share of everyone's chances, and has a light week.
+LEAST_SHARE, LIGHT_WEEK = 0.1, 0.5
 DECLINED_LIKENESS = 0.15  # the cosine from which a question is like one that a person declined
 PAIRS = pl.Schema({"question": pl.Int64(), "person": pl.Int64(), "chance": pl.Float64()})
 
@@ -52,33 +58,44 @@ def plan(
 
 
 def _candidates(limits: Limits, judge: Judge, rows: np.ndarray, among: np.ndarray) -> pl.DataFrame:
-    """`PAIRS` of these due questions and the people fit to be asked, in the order of asking."""
+    """`PAIRS` of these due questions and the people fit to be asked, in the order of asking.
+
+    One who has no real chance, but real evidence, is marked as a `last_resort`.
+    """
     people = np.flatnonzero(limits.room * among) if len(rows) else rows
     if not len(people):
-        return PAIRS.to_frame()
+        return PAIRS.to_frame().with_columns(last_resort=False)
+    used = limits.used[people]
+    is_unheld = np.isin(rows, limits.due.filter(waiting=0)["question"])
     found, done = [], 0
-    for chances in judge.chances(rows):
-        at, who = np.nonzero(chances[:, people] >= LEAST_CHANCE)
-        columns = [rows[done + at], people[who], chances[at, people[who]]]
-        found.append(_with_evidence(_willing(pl.DataFrame(columns, PAIRS), limits), judge))
-        done += len(chances)
-    pairs = pl.concat(found).filter(
-        pl.col("knows") | (pl.col("chance") >= LEAST_CHANCE_WITHOUT_EVIDENCE)
-    )
-    order = "spared", -pl.col("chance"), "question", "person"
-    return _with_spared(pairs, limits).sort(order).select(*PAIRS)
+    for block in judge.chances(rows):
+        chances, its_rows = block[:, people], slice(done, done + len(block))
+        is_likely = chances >= LEAST_CHANCE * FULL_CAP_FACTOR**used
+        stands_out = chances > LEAST_SHARE * block.sum(axis=1, keepdims=True)
+        at, who = np.nonzero(
+            is_likely | stands_out & is_unheld[its_rows, None] & (used < LIGHT_WEEK)
+        )
+        pairs = pl.DataFrame([rows[its_rows][at], people[who], chances[at, who]], PAIRS)
+        pairs = pairs.with_columns(last_resort=~is_likely[at, who])
+        found.append(_with_evidence(_willing(pairs, limits), judge))
+        done += len(block)
+    needs_none = ~pl.col("last_resort") & (pl.col("chance") >= LEAST_CHANCE_WITHOUT_EVIDENCE)
+    pairs = _with_spared(pl.concat(found).filter(pl.col("knows") | needs_none), limits)
+    return pairs.sort("last_resort", "spared", -pl.col("chance"), "question", "person")
 
 
 def _assign(pairs: pl.DataFrame, limits: Limits) -> pl.DataFrame:
     """Each pair in turn is taken if its question has a place left, and its person has room."""
     places, room = dict(limits.due.select("question", "places").rows()), limits.room.tolist()
-    taken = []
-    for at, (question, person) in enumerate(pairs.select("question", "person").iter_rows()):
-        if places[question] and room[person]:
+    taken, placed = [], set()
+    rows = pairs.select("question", "person", "last_resort").iter_rows()
+    for at, (question, person, last_resort) in enumerate(rows):
+        if places[question] and room[person] and not (last_resort and question in placed):
             places[question] -= 1
             room[person] -= 1
             taken.append(at)
-    return pairs[taken]
+            placed.add(question)
+    return pairs[taken].select(*PAIRS)
 
 
 def _willing(pairs: pl.DataFrame, limits: Limits) -> pl.DataFrame:
@@ -127,8 +144,7 @@ def _with_evidence(pairs: pl.DataFrame, judge: Judge) -> pl.DataFrame:
 
 def _with_spared(pairs: pl.DataFrame, limits: Limits) -> pl.DataFrame:
     """A regular comes after all others, unless none of them knows or they have had their time."""
-    spares = habits.spares_regulars(limits.catalogue, limits.settings)
-    regulars = habits.regulars(limits.catalogue, limits.as_of) & spares
+    regulars = habits.spared(limits.catalogue, limits.as_of, limits.settings)
     is_regular = pl.col("person").is_in(np.flatnonzero(regulars).tolist())
     another_knows = (pl.col("knows") & ~is_regular).any().over("question")
     escalated = pl.col("question").is_in(limits.due.filter("escalated")["question"].implode())

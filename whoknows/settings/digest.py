@@ -30,7 +30,7 @@ class DigestSettings(Section):
         "community answers, and is 0 where the best person is asked first.",
     )
     widen_hours: float = Field(
-        4,
+        0.5,
         ge=0,
         le=CENTURY,
         description="One person is asked first, and one more each time this many hours pass.",
@@ -55,14 +55,14 @@ class DigestSettings(Section):
         1, ge=0, le=CENTURY, description="The length of the period of `per_person`."
     )
     per_week: int = Field(
-        10,
+        20,
         ge=1,
         le=MOST_REQUESTS,
         description="The most questions that one person is sent in a week. Someone who seldom "
-        "answers is sent fewer.",
+        "answers is sent fewer, and so are the regulars where others are asked first.",
     )
     gap_hours: float = Field(
-        3, ge=0, le=CENTURY, description="The least time between two digests to one person."
+        1, ge=0, le=CENTURY, description="The least time between two digests to one person."
     )
     active_days: float = Field(
         90, gt=0, le=CENTURY, description="People with no answer in this many days are skipped."

@@ -1,6 +1,7 @@
 import shutil
 from datetime import UTC, datetime, timedelta
 from functools import partial
+from types import SimpleNamespace
 from urllib.parse import urlsplit
 
 import polars as pl
@@ -31,8 +32,13 @@ def live_workspace(live_source):
 
 
 @pytest.fixture
-def advisor(live_workspace, tmp_path):
-    """In a workspace of its own, whose digests take in the questions of four months."""
+def advisor(live_workspace, tmp_path, monkeypatch):
+    """In a workspace of its own, whose digests take in the questions of four months.
+
+    Their clock stands still, since chances move with every second of waiting.
+    """
+    now = datetime.now(UTC)
+    monkeypatch.setattr("whoknows.digest.sharing.datetime", SimpleNamespace(now=lambda _: now))
     folder = shutil.copytree(live_workspace, tmp_path / "workspace")
     (folder / "whoknows.toml").write_text("[digest]\nopen_days = 120\n")
     return whoknows.load(folder)

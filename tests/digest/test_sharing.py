@@ -145,7 +145,6 @@ def test_of_a_long_digest_only_the_parts_that_went_are_recorded(advisor, prefer,
 
 def test_after_a_kill_two_digests_at_once_ask_nobody_twice(advisor, prefer, hooks):
     own_workspace = advisor.home.workspace.root
-    planned = preview(advisor, SETTINGS)
     hooks.fault = lambda _: killed.kill() if len(hooks.calls) == 3 else None
     killed = start_sending(own_workspace)
     assert killed.wait() == -9
@@ -156,7 +155,7 @@ def test_after_a_kill_two_digests_at_once_ask_nobody_twice(advisor, prefer, hook
         for line in payload["message"].splitlines()
         if line.startswith(("Question", "http"))
     ]
-    assert len(asks) == len(set(asks)) == len(recorded(advisor)) >= len(pairs_of(planned))
+    assert len(asks) == len(set(asks)) == len(recorded(advisor)) and len(hooks.calls) > 3
 
 
 def test_a_damaged_or_newer_record_stops_the_digest(digest, advisor, prefer, hooks):

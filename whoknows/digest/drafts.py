@@ -55,7 +55,9 @@ class Drafter:
         held = holdout.held_back(pl.concat([earlier, draws]), self.as_of)
         held_out = int(limits.due["id"].is_in(held.implode()).sum())
         asked_before = set(limits.asks["user_id"].unique())
-        by_person = pairs.sort("person", -pl.col("chance")).partition_by("person", as_dict=True)
+        by_person = pairs.sort("person", -pl.col("chance"), "question").partition_by(
+            "person", as_dict=True
+        )
         digests = {row: self._digest(row, its, asked_before) for (row,), its in by_person.items()}
         return Drafts(digests, draws, held_out)
 

@@ -39,7 +39,10 @@ class SkillMatrix:
         values = self.codes[rows].astype(np.float32)
         values *= 1 / _UNIT
         if not self.roots:
-            values[..., : self.topics] **= 2
+            shares = values[..., : self.topics]
+            shares **= 2
+            # The topics that a question lacks all round the same way, which would skew its total.
+            shares /= shares.sum(axis=-1, keepdims=True)
         return values
 
     def take(self, rows: slice | np.ndarray) -> Self:

@@ -29,6 +29,7 @@ def test_the_papers_skills_are_plain_topic_shares(history, encoder):
     settings = Settings(skills={"parts": ["topics"], "roots": False})
     skills = Skills.fit(words, encoder.vocabulary, topics, None, settings).of(words, None)
     assert skills[:] == pytest.approx(topics.mixtures(words), abs=0.01)
+    assert skills[:].sum(axis=1) == pytest.approx(1, abs=1e-5)
 
 
 def test_a_question_without_words_gets_even_topics_and_nothing_else(history, encoder):

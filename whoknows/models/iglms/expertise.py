@@ -17,7 +17,7 @@ from whoknows.models.iglms.training_set import TrainingSet, answerers
 from whoknows.settings import Settings
 from whoknows.skill_matrix import SkillMatrix
 
-# These two keep a fit's time in proportion to the people, and cost no AUC on validation.
+# These two keep a fit's time in proportion to the people, and cost under .001 of AUC.
 GROUP_SIZE = 6000  # people in one graph
 EDGES_PER_PERSON = 150
 

@@ -21,7 +21,7 @@ from whoknows.models.model import Model
 from whoknows.settings import Settings
 
 PROTOCOL = "worker-auc"
-MOST_CASES = MOST_PEOPLE, 60_000  # people and test questions; past that, a sample is scored
+MOST_CASES = MOST_PEOPLE, 30_000  # people and test questions; past that, a sample is scored
 NO_CASES = "nobody has both a training answer and a test answer"
 
 

@@ -10,7 +10,7 @@ import polars as pl
 import pytest
 
 from whoknows.community import TIME
-from whoknows.models.retrieval import profiles
+from whoknows.models.retrieval import profiles, window
 from whoknows.models.retrieval.holdout import Holdout
 from whoknows.models.retrieval.language import (
     SMOOTHING,
@@ -159,6 +159,7 @@ def test_the_size_of_blocks_changes_nothing(history, small, kind, monkeypatch):
     questions = history.questions[60:70].known_at(pl.col("created"))
     expected = kind.fit(small, settings("all-qa")).score(questions)
     monkeypatch.setattr(profiles, "SUMS_AT_ONCE", 1)
+    monkeypatch.setattr(window, "COUNTS_AT_ONCE", 50)
     np.testing.assert_array_equal(kind.fit(small, settings("all-qa")).score(questions), expected)
 
 

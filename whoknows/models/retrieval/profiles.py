@@ -100,13 +100,13 @@ class Profiles:
 
     def window(self, words: np.ndarray, span: tuple[int, int], weigh: Weigh) -> Window:
         """The weights of some words, from one entry to a later one."""
-        late = self._index_from(span[0]).all(words, self.entries.height)
+        late = self._index_from(span[0])
         return Window.rewound(words, self.by_word[words], late, self._profile, span, weigh)
 
     @cached_property
     def by_word(self) -> sparse.csr_array:
         """Vocabulary × profiles, and a last row for `length_word`: the final counts."""
-        return _with_lengths(self._words_of(self._members_before(NEVER))).T.tocsr()
+        return self._rows_by_word(self._members_before(NEVER))
 
     def _index_from(self, entry: int) -> Index:
         """An index of the entries from this one on, or from an earlier one."""
@@ -116,8 +116,7 @@ class Profiles:
             if not indexes or min(indexes) > entry:
                 start = entry - entry % (1 + count // TAIL_STEPS)
                 late = sparse.eye_array(count - start, count, k=start, dtype="f4", format="csr")
-                segment = Segment.of_matrix(_with_lengths(self._words_of(late)))
-                np.add(segment.rows, start, out=segment.rows)
+                segment = Segment.of_matrix(self._rows_by_word(late).T, np.arange(start, count))
                 indexes.clear()
                 indexes[start] = Index(segment)
             return indexes[min(indexes)]
@@ -130,6 +129,12 @@ class Profiles:
         """Rows × vocabulary: the summed words of the entries in each row of `chosen`."""
         words = (chosen @ self._questions) @ self.question_words
         return words if self.answer_words is None else words + chosen @ self.answer_words
+
+    def _rows_by_word(self, chosen: sparse.csr_array) -> sparse.csr_array:
+        """`_words_of`, transposed, and a last row of lengths."""
+        words = self._words_of(chosen)
+        words = with_last_column(words, words.sum(axis=1))
+        return words.T.tocsr()
 
     def _members_before(self, moment: int) -> sparse.csr_array:
         """Profiles × entries."""
@@ -198,7 +203,3 @@ def with_last_column(matrix: sparse.csr_array, values: np.ndarray | float) -> sp
     starts = matrix.indptr + np.arange(rows + 1, dtype=matrix.indptr.dtype)
     cells = np.insert(matrix.data, ends, values), np.insert(matrix.indices, ends, columns), starts
     return sparse.csr_array(cells, shape=(rows, columns + 1))
-
-
-def _with_lengths(counts: sparse.csr_array) -> sparse.csr_array:
-    return with_last_column(counts, counts.sum(axis=1))

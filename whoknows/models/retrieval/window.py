@@ -6,8 +6,11 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import sparse
 
-from whoknows.asof.index import Postings
+from whoknows.asof.index import Index
 from whoknows.compiled import kernel
+from whoknows.matrices import batches
+
+COUNTS_AT_ONCE = 500_000
 
 # The weights of some counts, given the word and the profile of each.
 Weigh = Callable[[np.ndarray, np.ndarray, np.ndarray], np.ndarray]
@@ -36,24 +39,30 @@ class Window:
         cls,
         words: np.ndarray,
         counts: sparse.csr_array,
-        late: Postings,
+        late: Index,
         profile: np.ndarray,
         span: tuple[int, int],
         weigh: Weigh,
     ) -> "Window":
-        """From the final `counts` of some words, and their postings from the span's start on.
+        """From the final `counts` of some words, which it uses up, and an index of late entries.
 
         `profile` is that of each entry, and `span` holds the first and last moment as entries.
         """
-        final = counts.indptr, counts.indices, counts.data
-        postings = late.starts, late.rows, late.weights
-        counts.data, entries, places, after = _rewind(final, postings, profile, *span)
-        word = np.repeat(words, np.diff(counts.indptr))
+        sizes, found = np.diff(counts.indptr), []
+        for some in batches(sizes, COUNTS_AT_ONCE):
+            starts = counts.indptr[some.start : some.stop + 1]
+            cells = slice(starts[0], starts[-1])
+            profiles, word = counts.indices[cells], np.repeat(words[some], sizes[some])
+            final = starts - starts[0], profiles, counts.data[cells]
+            postings = late.all(words[some], len(profile))[:3]
+            first, entries, places, after = _rewind(final, postings, profile, *span)
+            counts.data[cells] = weigh(first, word, profiles)
+            found.append(
+                (entries, places + starts[0], weigh(after, word[places], profiles[places]))
+            )
+        entries, places, weights = map(np.concatenate, zip(*found, strict=True))
         order = np.argsort(entries, kind="stable")
-        places = places[order]
-        changes = entries[order], places, weigh(after[order], word[places], counts.indices[places])
-        counts.data = weigh(counts.data, word, counts.indices)
-        return cls(counts, changes)
+        return cls(counts, (entries[order], places[order], weights[order]))
 
     def sums(self, queries: sparse.csr_array, moments: np.ndarray | None = None) -> np.ndarray:
         """`queries @ weights`, dense. A query sees the changes of the entries below its moment."""

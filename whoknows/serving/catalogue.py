@@ -26,9 +26,9 @@ class Catalogue:
     """
 
     # id, title, excerpt, url, created, tags, category, asker_id, asker (a name), asker_handle,
-    # topic (a row of `topic_names`), announcement, reads_as_announcement, text_hash
+    # topic (a row of `topic_names`), telling, text_hash
     texts: pl.DataFrame
-    # closed, unanswered, and the times `accepted` and `settled`: solved in any way, or closed
+    # announcement, closed, unanswered, and the times `accepted` and `settled`: solved in any way, or closed
     states: pl.DataFrame
     # id, name, handle, url, answers, answers_lately, last_answer, last_active, topics
     people: pl.DataFrame

@@ -10,6 +10,7 @@ import xxhash
 from whoknows.community import Community, Kind, text_hash
 from whoknows.history import History
 from whoknows.serving import intent
+from whoknows.serving.announcements import announcements
 from whoknows.serving.catalogue import LATELY, Catalogue
 from whoknows.serving.subjects import subjects_of, topics_of_people, window_start
 from whoknows.serving.threads import judged, replies_of, states_of
@@ -19,14 +20,10 @@ from whoknows.storage.artifacts import Artifact
 from whoknows.storage.parts import Damaged
 from whoknows.storage.tables import Tables
 from whoknows.text.encoder import Encoder, Reader
-from whoknows.text.markup import plain_text
 from whoknows.text.tfidf import tfidf
 
 EXCERPT = 200  # characters: two lines of a message
 TITLE = 100  # of a question that has none, from its opening
-NOTICE_BOARDS = (
-    r"(?i)^\W*(announce(ments?)?|news|showcases?|show (and|&) tell|events|jobs?( board)?)\W*$"
-)
 
 
 def catalogue_of(
@@ -52,7 +49,7 @@ def build_catalogue(
     posts = community.questions, community.answers, community.comments
     newest = pl.concat([table["created"].tail(1) for table in posts]).sort()[-1]
     names = _names(community, history)
-    texts = _texts(community, history, encoder, kind, earlier, read, names)
+    texts = _texts(community, history, encoder, earlier, read, names)
     replies = replies_of(community, read, earlier.replies if earlier else None)
     answers = history.answers.select("person", "question", "created").unique(
         ["person", "question"], keep="first", maintain_order=True
@@ -63,7 +60,10 @@ def build_catalogue(
     else:
         topic_names = name_topics(texts[trained_on], history, encoder)
     since = window_start(texts["created"], newest)
-    states = states_of(community.questions, replies)
+    announces = announcements(community.questions, texts["telling"], history, trained_on)
+    states = states_of(community.questions, replies).with_columns(
+        announcement=announces & (kind == "forum")  # a bug report need not ask
+    )
     topics = topics_of_people(subjects_of(texts, topic_names), texts.hstack(states), answers, since)
     return Catalogue(
         texts=texts,
@@ -82,7 +82,6 @@ def _texts(
     community: Community,
     history: History,
     encoder: Encoder,
-    kind: Kind,
     earlier: Catalogue | None,
     read: Reader,
     names: pl.DataFrame,
@@ -92,21 +91,20 @@ def _texts(
     def judge(rows: np.ndarray) -> pl.DataFrame:
         posts = read("questions", rows)
         titles = posts["title"].fill_null("")
-        text = plain_text(posts["body"]).str.replace_all(r"\s+", " ").str.strip_chars()
+        text = intent.readable(posts["body"])
         return pl.DataFrame(
             {
                 "title": titles.zip_with(titles.str.strip_chars() != "", _opening(text, TITLE)),
                 "excerpt": _opening(text, EXCERPT),
                 "topic": marked_topics(history.questions[rows], encoder),
-                "reads_as_announcement": intent.is_announcement(titles, text),
+                "telling": intent.telling(titles, text),
             }
         )
 
     hashes = text_hash(table)
     known = earlier.texts.rename({"text_hash": "key"}) if earlier else None
-    on_notice_board = pl.col("category").str.contains(NOTICE_BOARDS) | pl.col("pinned")
     return (
-        table.select("id", _web_link(), "created", "category", "pinned", "asker_id")
+        table.select("id", _web_link(), "created", "category", "asker_id")
         .hstack(judged(hashes, known, judge))
         .with_columns(history.questions.table["tags"], hashes)
         .join(
@@ -115,11 +113,6 @@ def _texts(
             how="left",
             maintain_order="left",
         )
-        .with_columns(
-            announcement=pl.lit(kind == "forum")
-            & (pl.col("reads_as_announcement") | on_notice_board).fill_null(False)
-        )
-        .drop("pinned")
     )
 
 

@@ -8,7 +8,6 @@ import polars as pl
 from whoknows.community import Community, text_hash
 from whoknows.serving import intent
 from whoknows.text.encoder import Reader
-from whoknows.text.markup import plain_text
 from whoknows.work import blocks
 
 ROLE = pl.Enum(
@@ -56,7 +55,7 @@ def replies_of(community: Community, read: Reader, earlier: pl.DataFrame | None)
 
     def with_wording(table: str, keys: pl.Series, rule: Callable[..., pl.Series]) -> pl.DataFrame:
         def judge(rows: np.ndarray) -> pl.DataFrame:
-            return rule(plain_text(read(table, rows)["body"])).to_frame("says")
+            return rule(intent.readable(read(table, rows)["body"])).to_frame("says")
 
         posts = getattr(community, table).drop("body").with_columns(key=keys)
         posts = posts.hstack(judged(keys, earlier, judge))

@@ -39,8 +39,13 @@ def test_ask_names_experts_with_reasons_that_hold(command, workspace, planted, c
     best = experts[0]
     assert len(experts) == 5 and planted.subject_of(best["user_id"]) == "bread"
     assert (best["chance"] is None) == bool(more)
+    assert best["basis"] == "knowledge"
     answered = community.answers.filter(author_id=best["user_id"])["question_id"].to_list()
-    cited = [reason["question_id"] for reason in best["why"] if reason["kind"] == "answered"]
+    theirs = community.questions.filter(pl.col("id").is_in(answered))
+    title = theirs.filter(pl.col("title").str.contains("sourdough"))["title"][0]
+    again = command("ask", title, "--top", 100, "--workspace", workspace, "--json", *more).json()
+    [why] = (one["why"] for one in again["experts"] if one["user_id"] == best["user_id"])
+    cited = [reason["question_id"] for reason in why if reason["kind"] == "answered"]
     assert cited and set(cited) <= set(answered)
 
 

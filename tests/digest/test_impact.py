@@ -29,7 +29,7 @@ def test_a_week_has_the_figures_that_a_plain_count_gives(advisor):
     ):
         if question in asked and at - asked[question] <= WEEK:
             waits.setdefault(question, (at - asked[question]) / timedelta(hours=1))
-    people = [one for one, _, at in catalogue.answers.rows() if start <= at < start + WEEK]
+    people = [one for one, _, at, _ in catalogue.answers.rows() if start <= at < start + WEEK]
     loads = sorted(map(people.count, set(people)))
     assert (start.weekday(), week.questions, week.answerers) == (0, len(asked), len(loads))
     assert week.answered_share == len(waits) / len(asked)

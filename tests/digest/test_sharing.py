@@ -204,7 +204,7 @@ def test_state_holds_no_word_of_a_post(advisor, prefer):
 
 
 def test_held_out_questions_go_after_their_delay_and_a_preview_agrees(advisor, prefer):
-    settings = settings_with(holdout=0.4, holdout_days=0.5, grace_hours=0)
+    settings = settings_with(holdout=0.5, holdout_days=0.5, grace_hours=0)
     expected = pairs_of(preview(advisor, settings))
     report = deliver(advisor, settings)
     draws = Record(advisor.home).draws()

@@ -1,7 +1,7 @@
 import polars as pl
 import pytest
 
-from whoknows.serving.requests import questions_from
+from whoknows.serving.requests import checked
 from whoknows.sources.tags import split_tags, tag_list
 
 KNOWN = ["wine", "red-wine", "Good first issue", "good", "size: S, M"]
@@ -36,5 +36,5 @@ def test_a_known_tag_stays_whole(typed, tags):
 
 @pytest.mark.parametrize("asker", [12.0, "12.0", " 12 ", '="12"'])
 def test_a_request_is_read_as_a_file_is(asker):
-    question = questions_from([{"title": "Wine?", "tags": ["<a><b c>"], "asker_id": asker}])
-    assert question.select("tags", "asker_id").row(0) == (["a", "b c"], "12")
+    [question] = checked([{"title": "Wine?", "tags": ["<a><b c>"], "asker_id": asker}])
+    assert (question["tags"], question["asker_id"]) == (["a", "b c"], "12")

@@ -10,6 +10,7 @@ from scipy import sparse
 from whoknows.errors import TooLittleHistory
 from whoknows.settings.text import TextSettings, TfidfSettings
 from whoknows.text.counts import Counts
+from whoknows.text.markup import plain_text_of
 from whoknows.text.tfidf import fit_vocabulary, tfidf
 from whoknows.text.words import Tokeniser, tokenise
 
@@ -83,3 +84,35 @@ def test_tfidf_leaves_an_unsorted_matrix_as_it_was():
     words = sparse.csr_array(([1.0, 5.0], [1, 0], [0, 2]))
     weights = tfidf(words, np.ones(2)).toarray()
     assert words.toarray().tolist() == [[5, 1]] and weights[0, 0] > weights[0, 1]
+
+
+PIECES = (
+    *("<p>", "</P>", "<code>", "while", "</code>", "<!--", "-->", "&amp;", "&eacute;", "&lt;p&gt;"),
+    *(
+        '<span class="n">',
+        "</span>",
+        '<a class="mention">',
+        "@ann",
+        "</a>",
+        "https://a.b/c",
+        ".NET",
+    ),
+    *(" ", "\n", "\u00a0", "\x1c", "(", ".", "_", "c++", "#", "\\hbar", "`", "ΟΔΟΣ", "İß", "ＡＢ"),
+    *("如何安", "हिन्दी", "e\u0301", "42", "Running", "sourdough", "bread"),
+)
+
+
+@given(st.lists(st.sampled_from(PIECES), max_size=40).map("".join))
+def test_one_text_has_the_terms_that_a_column_has(text):
+    in_column = as_counter(ENGLISH.count(pl.Series([text]), markup=True))
+    assert Counter(ENGLISH.terms(plain_text_of(text))) == in_column
+
+
+def test_a_few_questions_are_encoded_as_many_are(community, encoder):
+    table = community.questions.head(40).with_columns(
+        body=pl.when(pl.col("id") != "1").then("Ask @ann. " + pl.col("body")),
+        tags=pl.concat_list("tags", pl.lit("Bread"), pl.lit("unheard")),
+    )
+    few, many = encoder.encode(table.head(5)), encoder.encode(table)[:5]
+    assert few.table.equals(many.table) and (few.skills.codes == many.skills.codes).all()
+    assert (few.words != many.words).nnz == (few.title_words != many.title_words).nnz == 0

@@ -138,10 +138,8 @@ def test_each_person(site):
             assert truth.last_active(person_in(other)) in text(other)
 
 
-def test_topics_and_their_gaps(site, request):
+def test_topics_and_their_gaps(site):
     truth, get = site
-    reason = "`subjects` leaves out resolved tickets as closed, so every tag is 100% unanswered"
-    request.applymarker(pytest.mark.xfail(truth.is_tracker, reason=reason))
     page, shares = get("/topics"), {}
     assert f"from {day(truth.since)} to {day(truth.newest)}" in text(within(page, "lede")[0])
     rows = page.xpath("//li[@class='pair']")
@@ -171,6 +169,9 @@ def test_topics_and_their_gaps(site, request):
         ("neglected", "fragile"), ("raku", "moulds"), choices, strict=True
     ):
         bars = page.get_element_by_id(gap).findall(".//li")
+        if truth.is_tracker and gap == "neglected":  # so many tickets wait that raku is no worse
+            assert len(bars) == count == 0
+            continue
         assert (text(bars[0].find(".//a")), len(bars)) == (planted, count)
         for bar in bars:
             part, whole = shares[text(bar.find(".//a"))][gap]

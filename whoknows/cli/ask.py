@@ -10,7 +10,7 @@ from whoknows.cli.output import print_json, say, say_routing, say_whose
 @click.argument("title", nargs=-1, required=True, metavar="TITLE")
 @click.option("--body", metavar="T", help="The question's text.")
 @click.option("--tag", "tags", multiple=True, metavar="T", help="May be repeated.")
-@click.option("--asker", metavar="PERSON", help="An id or a name. They are not proposed.")
+@click.option("--asker", metavar="PERSON", help="An id, handle or name. They are not proposed.")
 @click.option(
     "--expertise-only",
     is_flag=True,

@@ -51,17 +51,21 @@ def say_routing(routing: "Routing") -> None:
     for remark in filter(None, [*routing.remarks, routing.note]):
         say(remark)
     for place, expert in enumerate(routing.experts, 1):
-        active = f"last active {expert.last_active:%Y-%m-%d}"
-        say(
-            "", f"{place}. {expert.name}: {standing(expert)}, {active}  {expert.url or ''}".rstrip()
-        )
-        say_reasons(expert)
+        _say_person(f"{place}. {expert.name}: {standing(expert)}", expert)
+    if specialist := routing.quiet_specialist:
+        _say_person(f"{specialist.name} knows the subject, but has gone quiet", specialist)
 
 
 def standing(expert: "Expert") -> str:
+    basis = "knows the subject" if expert.basis == "knowledge" else "only active"
     if expert.chance is None:
-        return f"score {expert.score:.3g}"
-    return f"{chance(expert.chance)} chance of answering"
+        return f"score {expert.score:.3g}, {basis}"
+    return f"{chance(expert.chance)} chance of answering within 14 days, {basis}"
+
+
+def _say_person(heading: str, expert: "Expert") -> None:
+    say("", f"{heading}, last active {expert.last_active:%Y-%m-%d}  {expert.url or ''}".rstrip())
+    say_reasons(expert)
 
 
 def say_reasons(expert: "Expert") -> None:

@@ -32,7 +32,7 @@ def suggest(
     say_whose(advisor)
     if not suggestions:
         further = f"`--set digest.open_days={10 * days:g}` looks further back."
-        say(f"No question of the last {days:g} days is open to them. {further}")
+        say(f"They have no real chance at any open question of the last {days:g} days. {further}")
     for place, question in enumerate(suggestions, 1):
         say("", f"{place}. {question.title}  {question.url or ''}".rstrip())
         say(f"   Asked {question.created:%Y-%m-%d}; {standing(question.expert)}")

@@ -120,7 +120,7 @@ class _Events:
             .agg(first=pl.min("created"))
         )
         self._questions = (
-            catalogue.texts.select(
+            catalogue.questions.select(
                 "created", "announcement", question=pl.int_range(pl.len(), dtype=pl.Int32)
             )
             .filter(~pl.col("announcement"))

@@ -15,12 +15,13 @@ from whoknows.errors import WhoknowsError
 from whoknows.history import History, Questions, rows_of
 from whoknows.models.candidates import Candidates
 from whoknows.serving.catalogue import Catalogue
+from whoknows.serving.evidence import Evidence
 from whoknows.serving.names import folded
 from whoknows.serving.open_questions import open_rows
 from whoknows.serving.opt_outs import OptOuts
 from whoknows.serving.published import ROUTER, Published
-from whoknows.serving.reasons import Expert, Explainer
-from whoknows.serving.requests import MAX_TOP, BadRequest, Question, questions_from
+from whoknows.serving.reasons import LEAST_CHANCE, LEAST_CHANCE_WITHOUT_EVIDENCE, Expert, Explainer
+from whoknows.serving.requests import MAX_TOP, BadRequest, Question, as_table, checked
 from whoknows.serving.routing import Named, Routing, Suggestion
 from whoknows.settings import Settings
 from whoknows.settings.loading import load_settings
@@ -30,7 +31,6 @@ from whoknows.storage.latest_read import latest_read
 from whoknows.storage.releases import Release, read_releases
 from whoknows.storage.workspace import DEMO, Home
 from whoknows.text.encoder import Encoder
-from whoknows.text.tfidf import tfidf
 from whoknows.work import blocks, progress
 
 # IGLMS is made to rank questions for a person; across people it mostly follows who answers most.
@@ -108,49 +108,37 @@ class Advisor:
             from whoknows.sources.question_file import read_questions  # slow to import
 
             table = read_questions(Path(questions), self.settings.source)
+            asked = table.select(*Question.model_fields).to_dicts()
         else:
-            table = questions_from(questions)
-        if newer := self.successor():
-            return newer.route(table, top=top, model=model)
-        tags = [self._tags(typed or []) for typed in table["tags"].to_list()]
-        askers = [self._askers(typed) for typed in table["asker_id"]]
-        ids = self.catalogue.people["id"]
-        table = table.with_columns(
-            tags=pl.Series(tags, dtype=pl.List(pl.String)),
-            asker_id=pl.Series(
-                [ids[a[0]] if a else None for a in askers], dtype=pl.String
-            ).fill_null(table["asker_id"]),
-        )
-        routings = []
-        for rows in progress(blocks(table.height, 2000), "Routing"):
-            barred = [(found or [])[1:] for found in askers[rows]]
-            routings += self._rank(self.encoder.encode(table[rows]), top, model, barred)
-        allowed = self.allowed()
-        return [
-            replace(
-                routing,
-                left_out=None if found is None else [self._named(r) for r in found if allowed[r]],
-                unknown_tags=[tag for tag in its_tags if tag not in self.catalogue.tags],
-            )
-            for routing, found, its_tags in zip(routings, askers, tags, strict=True)
-        ]
+            asked = checked(questions)
+        _check_top(top)
+        advisor, routings = self.successor() or self, []
+        for rows in progress(blocks(len(asked), 2000), "Routing"):
+            routings += advisor._route(asked[rows], top, model)
+        return routings
 
     def rank(self, questions: Questions, *, top: int = 5, model: str = ROUTER) -> list[Routing]:
         """`route` for questions that are already encoded."""
+        _check_top(top)
         if newer := self.successor():
             return newer.rank(questions, top=top, model=model)
-        return self._rank(questions, top, model, [[]] * len(questions))
+        vectors = self.catalogue.lexicon.vectors(questions, np.zeros(len(questions)))
+        evidence = (self.explainer.index.about(vectors, at) for at in range(len(questions)))
+        return self._rank(questions, evidence, [[]] * len(questions), top, model, self.allowed())
 
     def rank_open(self, rows: np.ndarray, *, top: int = 5) -> list[Routing]:
         """Whom to ask about these rows of the catalogue. Not those who have replied already."""
-        barred = self.catalogue.answerers_of(rows)
-        return self._rank(self.history.questions[rows], top, ROUTER, barred)
+        _check_top(top)
+        questions, barred = self.history.questions[rows], self.catalogue.answerers_of(rows)
+        evidence = map(self.explainer.evidence_for, rows.tolist())
+        return self._rank(questions, evidence, barred, top, ROUTER, self.allowed())
 
     def explain(self, rows: np.ndarray, people: np.ndarray, chances: np.ndarray) -> list[Expert]:
         """For pairs of a question and a person, as rows of the catalogue: why that person."""
+        pairs = zip(rows.tolist(), people.tolist(), chances.tolist(), strict=True)
         return [
-            self.explainer.experts(vector.toarray(), people[[at]], chances[[at]], True)[0]
-            for at, vector in enumerate(self.catalogue.vectors[rows])
+            self.explainer.expert(self.explainer.evidence_for(row), person, chance, True)
+            for row, person, chance in pairs
         ]
 
     def knowing(self, rows: np.ndarray) -> np.ndarray:
@@ -165,7 +153,7 @@ class Advisor:
         days: float | None = None,
         settings: OpenSettings | None = None,
     ) -> list[Suggestion]:
-        """The open questions that this person is likeliest to answer."""
+        """The open questions that this person has a real chance of answering, likeliest first."""
         _check_top(top)
         if newer := self.successor():
             return newer.suggest(person, top=top, days=days, settings=settings)
@@ -178,8 +166,11 @@ class Advisor:
         chances = np.zeros(len(rows), np.float32)
         for block, scores in self.scores(ROUTER, questions):
             chances[block] = scores[:, row]
+        is_real = chances >= LEAST_CHANCE_WITHOUT_EVIDENCE
+        doubtful = np.flatnonzero(~is_real & (chances >= LEAST_CHANCE))
+        is_real[doubtful] = self.knowing(rows[doubtful])[:, row]
         best = np.argsort(-chances, kind="stable")
-        best = best[np.diff(questions.words.indptr)[best] > 0][:top]
+        best = best[(is_real & (np.diff(questions.words.indptr) > 0))[best]][:top]
         experts = self.explain(rows[best], np.full(len(best), row), chances[best])
         shown = catalogue.texts[rows[best]].select(
             "id", "title", "url", "created", "tags", "excerpt"
@@ -270,37 +261,69 @@ class Advisor:
     def explainer(self) -> Explainer:
         return self.published.explainer
 
-    def _tags(self, typed: list[str]) -> list[str]:
-        tags = [tag.lower() for tag in typed]
-        return tags and split_tags(tags, [tag for tag in self.catalogue.tags if " " in tag])
-
-    def _askers(self, typed: str | None) -> list[int] | None:
-        """Of several who bear the name, any may be the asker."""
-        return self.catalogue.finder.closest(typed) if typed else None
-
-    def _named(self, person: int) -> Named:
-        return Named(self.catalogue.people["id"][person], self.catalogue.people["name"][person])
+    def _route(self, asked: list[dict[str, Any]], top: int, model: str) -> list[Routing]:
+        catalogue, encoder, allowed = self.catalogue, self.encoder, self.allowed()
+        ids, names = catalogue.people["id"], catalogue.people["name"]
+        # Of several who bear the asker's name, any may be the asker.
+        given = (one["asker_id"] for one in asked)
+        askers = [catalogue.finder.closest(asker) if asker else None for asker in given]
+        for one, found in zip(asked, askers, strict=True):
+            one["asker_id"] = ids[found[0]] if found else one["asker_id"]
+            tags = [tag.lower() for tag in one["tags"] or ()]
+            one["tags"] = tags and split_tags(tags, catalogue.spaced_tags)
+        questions = encoder.encode(as_table(asked), skills=model not in (ROUTER, EXPERTISE))
+        titles = (set(encoder.tokeniser.terms(one["title"])) for one in asked)
+        unknown = np.array([len(terms - encoder.columns.keys()) for terms in titles])
+        vectors = catalogue.lexicon.vectors(questions, unknown)
+        evidence = (self.explainer.index.about(vectors, at) for at in range(len(asked)))
+        barred = [(found or [])[1:] for found in askers]
+        routings = self._rank(questions, evidence, barred, top, model, allowed)
+        return [
+            replace(
+                routing,
+                left_out=None
+                if found is None
+                else [Named(ids[row], names[row]) for row in found if allowed[row]],
+                unknown_tags=[tag for tag in one["tags"] if tag not in catalogue.tags],
+            )
+            for routing, found, one in zip(routings, askers, asked, strict=True)
+        ]
 
     def _rank(
-        self, questions: Questions, top: int, model: str, barred: list[list[int]]
+        self,
+        questions: Questions,
+        evidence: Iterable[Evidence],
+        barred: list[list[int]],
+        top: int,
+        model: str,
+        allowed: np.ndarray,
     ) -> list[Routing]:
         """`barred` has, for each question, those besides its asker who are not to be named."""
-        _check_top(top)
-        people, scores = self._top(model, questions, top + max(map(len, barred), default=0))
-        routings = []
-        for row, (id_, vector) in enumerate(
-            zip(questions.table["id"], self._vectors(questions), strict=True)
-        ):
-            named = np.flatnonzero(~np.isin(people[row], [-1, *barred[row]]))[:top]
-            if vector is None or not len(named):
-                routings.append(Routing(id_, [], UNKNOWN_WORDS if vector is None else NOBODY))
-                continue
-            best = people[row, named], scores[row, named]
-            routings.append(Routing(id_, self.explainer.experts(vector, *best, model == ROUTER)))
+        count = top + max(map(len, barred), default=0)
+        people, scores = (part.tolist() for part in self._top(model, questions, count, allowed))
+        ids, askers = (questions.table[name].to_list() for name in ("id", "asker_id"))
+        starts, routings = questions.words.indptr.tolist(), []
+        for row, shown in enumerate(evidence):
+            experts = [
+                self.explainer.expert(shown, person, score, model == ROUTER)
+                for person, score in zip(people[row], scores[row], strict=True)
+                if person >= 0 and person not in barred[row]
+            ][:top]
+            if starts[row] == starts[row + 1]:
+                routings.append(Routing(ids[row], [], UNKNOWN_WORDS))
+            elif not experts or any(expert.basis == "knowledge" for expert in experts):
+                routings.append(Routing(ids[row], experts, None if experts else NOBODY))
+            else:
+                others = allowed.copy()
+                others[barred[row] + self.catalogue.finder.with_id(askers[row])] = False
+                routings.append(
+                    Routing(ids[row], experts, *self.explainer.in_their_stead(shown, others))
+                )
         return routings
 
-    def _top(self, model: str, questions: Questions, count: int) -> tuple[np.ndarray, np.ndarray]:
-        allowed = self.allowed()
+    def _top(
+        self, model: str, questions: Questions, count: int, allowed: np.ndarray
+    ) -> tuple[np.ndarray, np.ndarray]:
         if model == ROUTER:
             return self.model(ROUTER).top(questions, count, allowed)
         askers = rows_of(questions.table["asker_id"], self.catalogue.people["id"])
@@ -310,14 +333,6 @@ class Advisor:
             people.append(leaders)
             best.append(their_scores)
         return np.concatenate(people), np.concatenate(best)
-
-    def _vectors(self, questions: Questions) -> Iterator[np.ndarray | None]:
-        """Each question's tf-idf as a dense vector, or None if it has no known word."""
-        vectors = tfidf(questions.words, self.encoder.vocabulary.idf)
-        for start, stop in zip(vectors.indptr, vectors.indptr[1:], strict=False):
-            vector = np.zeros(vectors.shape[1], np.float32)
-            vector[vectors.indices[start:stop]] = vectors.data[start:stop]
-            yield vector if stop > start else None
 
 
 def _stamp(path: Path) -> tuple[int, int] | None:

@@ -14,20 +14,19 @@ CLEAR = 3  # a post's `telling` above this leaves little doubt, and so does one 
 LEAST_ANNOUNCING = 0.02  # forums have 0.04 to 0.1, and sites that allow only questions 0.002
 LEAST_ASKING = 0.75  # forums have 0.8 or more, and tickets 0.6
 FEWEST_CLEAR = 30
-THREADS_LEARNT_FROM = 30_000
 SMOOTHING = 0.1
 LEAST_WEIGHT = -1.5  # of `telling` and the words together
 PLAINLY_ASKS = -6  # no words outweigh this
 
 
 def announcements(
-    questions: pl.DataFrame, telling: pl.Series, history: History, trained_on: slice
+    questions: pl.DataFrame, telling: pl.Series, history: History, sample: slice
 ) -> pl.Series:
-    """Those that are pinned, are in a category for notices, or read like one."""
+    """Those that are pinned, are in a category for notices, or read like those in `sample`."""
     is_notice = questions["category"].str.contains(NOTICE_BOARDS) | questions["pinned"]
     weights = telling.fill_null(PLAINLY_ASKS).to_numpy()
     reads_so = weights > CLEAR
-    known = np.arange(len(weights))[trained_on][-THREADS_LEARNT_FROM:]
+    known = np.arange(len(weights))[sample]
     is_common = reads_so[known].sum() >= max(FEWEST_CLEAR, LEAST_ANNOUNCING * len(known))
     if is_common and (weights[known] < 0).mean() >= LEAST_ASKING:
         doubtful = np.flatnonzero(~reads_so & (weights > PLAINLY_ASKS))

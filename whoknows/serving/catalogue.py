@@ -9,6 +9,7 @@ import polars as pl
 from scipy import sparse
 
 from whoknows.community import Kind
+from whoknows.serving.likeness import Lexicon
 from whoknows.serving.names import PersonFinder
 from whoknows.serving.subjects import subjects_of, summarise_subjects, window_start
 from whoknows.text.tfidf import unit_rows
@@ -26,16 +27,19 @@ class Catalogue:
     """
 
     # id, title, excerpt, url, created, tags, category, asker_id, asker (a name), asker_handle,
-    # topic (a row of `topic_names`), telling, text_hash
+    # unknown_words (of the title), telling, text_hash
     texts: pl.DataFrame
-    # announcement, closed, unanswered, and the times `accepted` and `settled`: solved in any way, or closed
+    # topic (a row of `topic_names`), announcement, closed, dismissed (closed, and on a tracker
+    # unanswered too), unanswered, and the times `accepted` and `settled` (solved, or closed)
     states: pl.DataFrame
     # id, name, handle, url, answers, answers_lately, last_answer, last_active, topics
     people: pl.DataFrame
-    answers: pl.DataFrame  # person, question, created: oldest first
+    answers: pl.DataFrame  # person, question, created, helped: oldest first
     replies: pl.DataFrame  # question, created, role, says, key: every later post of a thread
     topic_names: pl.Series  # null for a topic that means nothing
-    vectors: sparse.csr_array  # questions × vocabulary: tf-idf
+    lexicon: Lexicon
+    vectors: sparse.csr_array  # what the lexicon makes of each question
+    keywords: sparse.csr_array
     newest: datetime
     kind: Kind
 
@@ -63,10 +67,14 @@ class Catalogue:
         """In lower case."""
         return frozenset(self.texts["tags"].explode().drop_nulls().unique())
 
+    @cached_property
+    def spaced_tags(self) -> list[str]:
+        return [tag for tag in self.tags if " " in tag]
+
     def subjects_among(self, allowed: np.ndarray) -> pl.DataFrame:
         """See `summarise_subjects`. Only people whom the mask keeps can lead."""
         return summarise_subjects(
-            subjects_of(self.texts, self.topic_names),
+            subjects_of(self.questions, self.topic_names),
             self.questions,
             self.answers,
             self.people.select("last_active", allowed=pl.Series(allowed)),

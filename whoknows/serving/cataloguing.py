@@ -2,25 +2,29 @@
 
 from contextlib import suppress
 from datetime import datetime
+from typing import NamedTuple
 
 import numpy as np
 import polars as pl
 import xxhash
+from scipy import sparse
 
 from whoknows.community import Community, Kind, text_hash
 from whoknows.history import History
 from whoknows.serving import intent
 from whoknows.serving.announcements import announcements
 from whoknows.serving.catalogue import LATELY, Catalogue
+from whoknows.serving.likeness import QUESTIONS_LEARNT_FROM, Lexicon
 from whoknows.serving.subjects import subjects_of, topics_of_people, window_start
-from whoknows.serving.threads import judged, replies_of, states_of
-from whoknows.serving.topic_names import marked_topics, name_topics
+from whoknows.serving.threads import POSTS_AT_ONCE, judged, replies_of, states_of
+from whoknows.serving.topic_names import name_topics, topics_of
 from whoknows.sources.values import without_address
 from whoknows.storage.artifacts import Artifact
 from whoknows.storage.parts import Damaged
 from whoknows.storage.tables import Tables
 from whoknows.text.encoder import Encoder, Reader
-from whoknows.text.tfidf import tfidf
+from whoknows.text.reuse import gather, reuse
+from whoknows.work import blocks
 
 EXCERPT = 200  # characters: two lines of a message
 TITLE = 100  # of a question that has none, from its opening
@@ -51,30 +55,89 @@ def build_catalogue(
     names = _names(community, history)
     texts = _texts(community, history, encoder, earlier, read, names)
     replies = replies_of(community, read, earlier.replies if earlier else None)
-    answers = history.answers.select("person", "question", "created").unique(
-        ["person", "question"], keep="first", maintain_order=True
+    trained = min(encoder.vocabulary.questions, texts.height)
+    sample = slice(max(0, trained - QUESTIONS_LEARNT_FROM), trained)
+    themes = _themes(texts, history, encoder, sample, earlier)
+    announces = announcements(community.questions, texts["telling"], history, sample)
+    states = (
+        states_of(community.questions, replies)
+        .with_columns(
+            themes.topics,
+            # On a tracker, closing is how an answered question ends.
+            dismissed=pl.col("closed") & ~(pl.col("answered") & (kind == "tracker")),
+            announcement=announces & (kind == "forum"),  # a bug report need not ask
+        )
+        .drop("answered")
     )
-    trained_on = slice(encoder.vocabulary.questions)
-    if earlier and earlier.texts["text_hash"][trained_on].equals(texts["text_hash"][trained_on]):
-        topic_names = earlier.topic_names
-    else:
-        topic_names = name_topics(texts[trained_on], history, encoder)
-    since = window_start(texts["created"], newest)
-    announces = announcements(community.questions, texts["telling"], history, trained_on)
-    states = states_of(community.questions, replies).with_columns(
-        announcement=announces & (kind == "forum")  # a bug report need not ask
-    )
-    topics = topics_of_people(subjects_of(texts, topic_names), texts.hstack(states), answers, since)
+    answers = _answers(history, replies, states)
+    questions, since = texts.hstack(states), window_start(texts["created"], newest)
+    topics = topics_of_people(subjects_of(questions, themes.names), questions, answers, since)
     return Catalogue(
         texts=texts,
         states=states,
         people=_people(community, history, names, answers, topics, newest),
         answers=answers,
         replies=replies.drop("accepted", "approved"),
-        topic_names=topic_names,
-        vectors=tfidf(history.questions.words, history.idf),
+        topic_names=themes.names,
+        lexicon=themes.lexicon,
+        vectors=themes.vectors,
+        keywords=themes.keywords,
         newest=newest,
         kind=kind,
+    )
+
+
+class _Themes(NamedTuple):
+    lexicon: Lexicon
+    vectors: sparse.csr_array
+    keywords: sparse.csr_array
+    topics: pl.Series
+    names: pl.Series
+
+
+def _themes(
+    texts: pl.DataFrame,
+    history: History,
+    encoder: Encoder,
+    sample: slice,
+    earlier: Catalogue | None,
+) -> _Themes:
+    """What the questions are about. Words and names are learnt from a sample of the older ones.
+
+    If one of those has changed they are learnt again, so a withdrawn word is never shown.
+    """
+    hashes, unknown = texts["text_hash"], texts["unknown_words"].to_numpy()
+    if earlier and earlier.texts["text_hash"][sample].equals(hashes[sample]):
+        lexicon, names, title_terms = earlier.lexicon, earlier.topic_names, None
+        new, rows = reuse(hashes, earlier.texts["text_hash"])
+        parts = [(earlier.vectors, earlier.keywords, earlier.states.select("topic"))]
+    else:
+        title_terms = encoder.tokeniser.in_order(texts["title"][sample])
+        lexicon = Lexicon.fit(history.questions[sample], title_terms, encoder)
+        new, rows, parts = np.arange(texts.height), np.arange(texts.height), []
+    for block in blocks(len(new), POSTS_AT_ONCE):
+        questions = history.questions[new[block]]
+        vectors = lexicon.vectors(questions, unknown[new[block]])
+        parts.append((vectors, lexicon.keywords(questions), topics_of(vectors, encoder).to_frame()))
+    vectors, keywords, topics = (gather(list(some), rows) for some in zip(*parts, strict=True))
+    if title_terms is not None:
+        names = name_topics(topics["topic"][sample], title_terms, lexicon, encoder)
+    return _Themes(lexicon, vectors, keywords, topics["topic"], names)
+
+
+def _answers(history: History, replies: pl.DataFrame, states: pl.DataFrame) -> pl.DataFrame:
+    """One `helped` unless it was noise, was voted down, or replied to an announcement."""
+    noise = replies.filter(role="noise")["key"].implode()
+    posts = history.answers.select(
+        "person",
+        "question",
+        "created",
+        helped=~pl.col("text_hash").is_in(noise) & (pl.col("score").fill_null(0) >= 0),
+    )
+    pairs = posts.group_by("person", "question", maintain_order=True)
+    answers = pairs.agg(pl.col("created").first(), pl.col("helped").any())
+    return answers.with_columns(
+        pl.col("helped") & ~states["announcement"].gather(answers["question"])
     )
 
 
@@ -92,20 +155,21 @@ def _texts(
         posts = read("questions", rows)
         titles = posts["title"].fill_null("")
         text = intent.readable(posts["body"])
+        terms, known = encoder.tokeniser.count(titles).matrix, history.questions.title_words[rows]
+        unknown = np.diff(terms.indptr) - np.diff(known.indptr)
         return pl.DataFrame(
             {
                 "title": titles.zip_with(titles.str.strip_chars() != "", _opening(text, TITLE)),
                 "excerpt": _opening(text, EXCERPT),
-                "topic": marked_topics(history.questions[rows], encoder),
+                "unknown_words": pl.Series(unknown, dtype=pl.Int16),
                 "telling": intent.telling(titles, text),
             }
         )
 
     hashes = text_hash(table)
-    known = earlier.texts.rename({"text_hash": "key"}) if earlier else None
     return (
         table.select("id", _web_link(), "created", "category", "asker_id")
-        .hstack(judged(hashes, known, judge))
+        .hstack(judged(hashes, earlier.texts if earlier else None, judge))
         .with_columns(history.questions.table["tags"], hashes)
         .join(
             names.select(asker_id="id", asker="name", asker_handle="handle"),

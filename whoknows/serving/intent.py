@@ -21,6 +21,7 @@ def _any_of(*phrases: str) -> str:
 
 
 _I = "(?:i|we)(?:'?ve|'?m|'re|'d| have| am| are)?(?: just| recently| finally| now| also| been)*"
+_GLAD = "pleased|happy|proud|excited|glad|delighted"
 _WORK = (
     "(?:game|project|demo|tool|library|engine|app|plugin|add-?on|extension|module|example|sample"
     "|port|editor|component|class|shader|video|tutorial|work|implementation|version|package"
@@ -49,7 +50,8 @@ _TITLE_CUES: Cues = (
     (
         3,
         _any_of(
-            r"workshops?|\w*conferences?|positions? at|town hall|highlights|freelance|course|meeting|congress|school|jam|survey|maintenance|downtime",
+            r"workshops?|\w*conferences?|positions? at|town hall|highlights|freelance|course",
+            r"meeting|congress|school|jam|survey|maintenance|downtime",
             "release of|demo|tutorials?|free|open.?sourced?|opportunit(?:y|ies)|funding|prototype",
         )
         + r"|^(?:new|my|a|an|yet another|simple|improved) |:[a-z_]+:",
@@ -69,13 +71,14 @@ _OPENING_CUES: Cues = (
     (
         5,
         _any_of(
-            "(?:pleased|happy|proud|excited|glad|delighted|like|want(?:ed)?) to (?:announced?|share)",
-            "(?:pleased|happy|proud|excited|glad|delighted) to (?:present|introduce|show|invite)",
+            f"(?:{_GLAD}|like|want(?:ed)?) to (?:announced?|share)",
+            f"(?:{_GLAD}) to (?:present|introduce|show|invite)",
             "(?:like|want(?:ed)?) to (?:show|present|introduce) (?:you|off|my|some of my)",
             "thought (?:maybe )?(?:i'd|i would|i might|i should|i could|to) (?:share|post|show)",
             "(?:i'm|i am|just) (?:sharing|releasing)|decided to (?:share|release)|announcements?",
             "(?:anyone|everyone|all) (?:is|are) welcome|join us|you are invited|we invite",
-            "we(?:'re| are) (?:hiring|recruiting|organi[sz]ing|hosting|offering)|to hire|is recruiting",
+            "we(?:'re| are) (?:hiring|recruiting|organi[sz]ing|hosting|offering)|to hire",
+            "is recruiting",
             "will (?:take place|be held|be (?:down|offline|unavailable|hosting|having))",
             "register (?:now|today|here)|sign up (?:now|today|here)|limited time|buy now",
         ),
@@ -90,7 +93,8 @@ _OPENING_CUES: Cues = (
     (
         2,
         _any_of(
-            rf"(?:here(?:'?s| is| are)|this is) (?:an?|my|our|some|the|code for) (?:[\w-]+ ){{0,3}}{_WORK}",
+            "(?:here(?:'?s| is| are)|this is) (?:an?|my|our|some|the|code for) "
+            rf"(?:[\w-]+ ){{0,3}}{_WORK}",
             rf"{_I} (?:working on|building|making) (?:an?|my|this) (?:[\w-]+ ){{0,2}}game",
             rf"(?:my|our) (?:first|second|new|latest|little|small) (?:[\w-]+ ){{0,2}}{_WORK}",
             rf"(?:a|another|just) (?:new|little|small|quick|free) (?:[\w-]+ ){{0,2}}{_WORK}",
@@ -103,8 +107,10 @@ _OPENING_CUES: Cues = (
         _any_of(
             r"(?:i'?m|i am|i was|we are|we're|been) (?:\w+ )?(?:trying|having|getting|struggling)",
             "(?:i|we) (?:need|want|would like|tried|try|get|got|noticed|wonder|wish|suggest|see)",
-            "i'?d like|in order to|i(?:'?m| am) (?:new|stuck|unable|looking|seeing|using|confused)|wondering",
-            "i can(?:'?t|not| not)|newbie|noob|i think|help with|(?:expected|actual) behaviou?r|(?:when|if) i",
+            "i'?d like|in order to",
+            "i(?:'?m| am) (?:new|stuck|unable|looking|seeing|using|confused)|wondering",
+            "i can(?:'?t|not| not)|newbie|noob|i think|help with|(?:expected|actual) behaviou?r",
+            "(?:when|if) i",
             "(?:would|might) be (?:nice|great|good|better|useful|helpful)|operating system",
         ),
     ),
@@ -170,13 +176,17 @@ _ADVICE = _any_of(
     r"had (?:the|a|this) [\w ]+ (?:when|until)|addressed|raised",
     "helped|worked|works|turn(?:s|ed) out|(?:solution|fix) (?:is|was)|https?|here is|here's",
 )
-_SOLVED = _any_of(
-    "never ?mind|(?:i|we)(?:'ve| have)? (?:just |finally )?(?:solved|fixed|resolved|figured)",
-    "(?:problem|issue)(?: is| was)?(?: now)? (?:solved|fixed|resolved|gone)",
-    "(?:that|it|this) (?:worked|solved|fixed|did the trick|did it)|got it (?:working|to work)",
-    "work(?:s|ed|ing) (?:now|perfectly|great|like a charm)|found (?:the|a) (?:solution|answer|fix)",
-    "(?:exactly|just) what i (?:needed|wanted|was looking for)|answers my question",
-) + r"|^\W*solved"
+_SOLVED = (
+    _any_of(
+        "never ?mind|(?:i|we)(?:'ve| have)? (?:just |finally )?(?:solved|fixed|resolved|figured)",
+        "(?:problem|issue)(?: is| was)?(?: now)? (?:solved|fixed|resolved|gone)",
+        "(?:that|it|this) (?:worked|solved|fixed|did the trick|did it)|got it (?:working|to work)",
+        "work(?:s|ed|ing) (?:now|perfectly|great|like a charm)",
+        "found (?:the|a) (?:solution|answer|fix)",
+        "(?:exactly|just) what i (?:needed|wanted|was looking for)|answers my question",
+    )
+    + r"|^\W*solved"
+)
 _NOT_SOLVED = r"\?|" + _any_of("but|still|however|except|unfortunately|not|\\w+n't")
 
 

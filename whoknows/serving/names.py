@@ -37,13 +37,16 @@ class PersonFinder:
         """All who could be meant. An opt-out holds for each of them."""
         return sorted({row for rows in self._matches(typed) for row in rows})
 
+    def with_id(self, id_: str | None) -> list[int]:
+        return self._index("id", fold=False).get(id_, []) if id_ else []
+
     def _matches(self, typed: str) -> Iterator[list[int]]:
         """The rows that match, surest first."""
         texts = [typed.strip()]
         if both := _NAME_AND_ADDRESS.fullmatch(typed):
             texts += [both[2].strip(), both[1].strip(" \"'")]
         for text in texts:
-            yield self._index("id", fold=False).get(text, [])
+            yield self.with_id(text)
             # A mention holds a handle, which may happen to be someone else's id.
             is_mention = text.startswith("@")
             for column in ("handle", "id", "name") if is_mention else ("id", "handle", "name"):

@@ -49,12 +49,13 @@ def open_rows(
 
 
 def in_subject(catalogue: Catalogue, rows: np.ndarray, name: str) -> np.ndarray:
-    """Those of the rows that have this tag or topic."""
-    questions, wanted = catalogue.texts[rows], folded(name)
-    tags = _spelt_like(questions["tags"].explode(), [name])
-    topics = [at for at, topic in enumerate(catalogue.topic_names) if folded(topic or "") == wanted]
-    has_it = _has_any_tag(tags) | pl.col("topic").is_in(topics).fill_null(False)
-    return rows[questions.select(has_it).to_series().to_numpy()]
+    """Those of the rows that have this tag, or else this topic."""
+    if tags := _spelt_like(pl.Series(list(catalogue.tags), dtype=pl.String), [name]):
+        has_it = _has_any_tag(tags)
+    else:
+        names = _spelt_like(catalogue.topic_names, [name])
+        has_it = pl.col("topic").is_in(catalogue.topic_names.is_in(names).arg_true().to_list())
+    return rows[catalogue.questions[rows].select(has_it.fill_null(False)).to_series().to_numpy()]
 
 
 def matching(catalogue: Catalogue, rows: np.ndarray, search: str) -> np.ndarray:

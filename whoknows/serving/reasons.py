@@ -1,25 +1,31 @@
 """Why a person is proposed, in facts that anyone can check."""
 
 from dataclasses import dataclass
-from datetime import datetime
-from functools import lru_cache
+from datetime import datetime, timedelta
+from functools import cached_property, lru_cache
+from itertools import islice
 from typing import Any, Literal
 
 import numpy as np
-from scipy import sparse
 
 from whoknows.serving.catalogue import LATELY, Catalogue
+from whoknows.serving.evidence import Evidence, EvidenceIndex
 
 EXAMPLES = 3
 TOPICS_SHOWN = 3
-LATEST_ANSWERS = 3000  # examples come from these, which bounds the work for prolific people
-LEAST_LIKENESS = 0.05  # of two people
-CLEAR_LIKENESS = 0.2
+LEAST_LIKENESS = 0.05  # of two people who are shown as similar
+# Below these, a question is neither suggested nor sent to someone.
+LEAST_CHANCE = 0.002
+LEAST_CHANCE_WITHOUT_EVIDENCE = 0.01
+QUIET = timedelta(days=90)  # someone with no post for so long has gone quiet
+_ONLY_ACTIVE = "These people are named only for being active."
 
 
 @dataclass(frozen=True)
 class Reason:
-    kind: Literal["answered", "topics", "activity"]
+    """`answered` cites a like question, and `subject` counts their answers on its subject."""
+
+    kind: Literal["answered", "subject", "topics", "activity"]
     text: str
     question_id: str | None = None
     title: str | None = None
@@ -28,91 +34,101 @@ class Reason:
 
 @dataclass(frozen=True)
 class Expert:
+    """`chance` is that of answering within 14 days, given the wait so far; only the router has one.
+
+    `basis` is `knowledge` if a reason of the kind `answered` or `subject` shows that they know
+    the subject. Otherwise it is `activity`.
+    """
+
     user_id: str
     name: str
     url: str | None
     score: float
-    chance: float | None  # of answering; only the router's scores are chances
-    basis: Literal["knowledge", "activity"]  # knowledge: they have answered a like question
+    chance: float | None
+    basis: Literal["knowledge", "activity"]
     last_active: datetime
     topics: list[str]
     why: list[Reason]
 
 
-@dataclass(frozen=True)
-class _Record:
-    """What is the same about a person for every question."""
-
-    facts: dict[str, Any]
-    standing: list[Reason]
-    questions: np.ndarray  # newest first
-    vectors: sparse.csr_array
-
-
 class Explainer:
     def __init__(self, catalogue: Catalogue) -> None:
         self._catalogue = catalogue
-        self._record = lru_cache(2048)(self._read_record)
+        self.index = EvidenceIndex(catalogue)
+        self._standing = lru_cache(8192)(self._read_standing)
         self._example = lru_cache(65_536)(self._read_example)
 
-    def experts(
-        self, vector: np.ndarray, people: np.ndarray, scores: np.ndarray, are_chances: bool
-    ) -> list[Expert]:
-        """The ranked people with their reasons, for a question's dense tf-idf vector."""
-        experts = []
-        for person, score in zip(people.tolist(), scores.tolist(), strict=True):
-            record = self._record(person)
-            examples = self._examples(record, vector)
-            experts.append(
-                Expert(
-                    user_id=record.facts["id"],
-                    name=record.facts["name"],
-                    url=record.facts["url"],
-                    score=score,
-                    chance=score if are_chances else None,
-                    basis="knowledge" if examples else "activity",
-                    last_active=record.facts["last_active"],
-                    topics=[topic["name"] for topic in record.facts["topics"]],
-                    why=[*examples, *record.standing],
-                )
-            )
-        return experts
+    def evidence_for(self, row: int) -> Evidence:
+        """For a question of the catalogue."""
+        return self.index.about(self._catalogue.vectors, row, itself=row)
 
     def knowing(self, rows: np.ndarray) -> np.ndarray:
-        catalogue = self._catalogue
-        people, questions = (catalogue.answers[name].to_numpy() for name in ("person", "question"))
-        knows = np.zeros((len(rows), catalogue.people.height), bool)
-        for at, vector in enumerate(catalogue.vectors[rows]):
-            is_like = catalogue.vectors @ vector.toarray() >= CLEAR_LIKENESS
-            knows[at, people[is_like[questions]]] = True
+        """Those questions × people: whether the basis would be `knowledge`."""
+        knows = np.zeros((len(rows), self._catalogue.people.height), bool)
+        for at, row in enumerate(rows.tolist()):
+            knows[at] = self.evidence_for(row).strengths(knows.shape[1]) > 0
         return knows
 
-    def _examples(self, record: _Record, vector: np.ndarray) -> list[Reason]:
-        likeness = record.vectors @ vector
-        examples: list[Reason] = []
-        for _ in range(EXAMPLES):
-            best = likeness.argmax()
-            if likeness[best] < CLEAR_LIKENESS:
-                break
-            examples.append(self._example(int(record.questions[best])))
-            likeness[best] = 0
-        return examples
+    def expert(self, evidence: Evidence, person: int, score: float, is_chance: bool) -> Expert:
+        facts, standing = self._standing(person)
+        like = evidence.questions[evidence.people == person][:EXAMPLES].tolist()
+        records = (
+            self._record(word, int(answers[person]))
+            for word, answers in evidence.records
+            if answers[person]
+        )
+        shown = [*map(self._example, like), *islice(records, 1)]
+        return Expert(
+            user_id=facts["id"],
+            name=facts["name"],
+            url=facts["url"],
+            score=score,
+            chance=score if is_chance else None,
+            basis="knowledge" if shown else "activity",
+            last_active=facts["last_active"],
+            topics=[topic["name"] for topic in facts["topics"]],
+            why=shown + standing,
+        )
+
+    def in_their_stead(self, evidence: Evidence, others: np.ndarray) -> tuple[str, Expert | None]:
+        """Where none of those named knows the subject: a note, and any quiet specialist.
+
+        `others` is the mask of people who may be named.
+        """
+        strengths = evidence.strengths(len(others)) * others
+        if not strengths.any():
+            return f"There is no sign that anyone here knows this subject. {_ONLY_ACTIVE}", None
+        if (of_active := strengths * self._is_active).any():
+            other = self.expert(evidence, int(of_active.argmax()), 0, is_chance=False)
+            knows = f"{other.name} is less likely to answer, but knows the subject"
+            return f"{_ONLY_ACTIVE} {knows}: {other.why[0].text.replace('A', 'a', 1)}.", None
+        best = int(strengths.argmax())
+        note = f"Nobody who is still active has shown that they know this subject. {_ONLY_ACTIVE}"
+        return note, self.expert(evidence, best, float(strengths[best]), is_chance=False)
+
+    @cached_property
+    def _is_active(self) -> np.ndarray:
+        catalogue = self._catalogue
+        return (catalogue.people["last_active"] > catalogue.newest - QUIET).to_numpy()
+
+    def _record(self, word: int, answers: int) -> Reason:
+        lexicon = self._catalogue.lexicon
+        name, where = lexicon.spellings[word], "title or tags" if lexicon.is_tag[word] else "title"
+        return Reason("subject", f"Answered {answers:,} questions with “{name}” in the {where}")
 
     def _read_example(self, row: int) -> Reason:
-        table = self._catalogue.questions
+        table = self._catalogue.texts
         title = table["title"][row]
         return Reason("answered", f"Answered “{title}”", table["id"][row], title, table["url"][row])
 
-    def _read_record(self, person: int) -> _Record:
+    def _read_standing(self, person: int) -> tuple[dict[str, Any], list[Reason]]:
+        """What is the same about a person for every question."""
         catalogue = self._catalogue
         facts = catalogue.people.row(person, named=True)
-        answered = catalogue.answers["question"][catalogue.answers_of(person)].to_numpy()
-        questions = answered[::-1][:LATEST_ANSWERS]
         topics = [f"{one['name']} ({one['answers']})" for one in facts["topics"][:TOPICS_SHOWN]]
         standing = [Reason("topics", f"Answers most about {'; '.join(topics)}")] if topics else []
         activity = (
             f"Answered {facts['answers']:,} question{'s' * (facts['answers'] != 1)} in all, "
             f"{facts['answers_lately']:,} in the {LATELY.days} days to {catalogue.newest:%Y-%m-%d}"
         )
-        standing.append(Reason("activity", activity))
-        return _Record(facts, standing, questions, catalogue.vectors[questions])
+        return facts, [*standing, Reason("activity", activity)]

@@ -1,5 +1,6 @@
 """The questions that users hand in, checked and shaped like the community's own."""
 
+import re
 from collections.abc import Iterable, Mapping
 from datetime import UTC, datetime
 from typing import Any
@@ -7,7 +8,7 @@ from typing import Any
 import polars as pl
 from pydantic import Field, ValidationError, field_validator
 
-from whoknows.community import QUESTIONS, conform
+from whoknows.community import QUESTIONS
 from whoknows.errors import WhoknowsError
 from whoknows.settings.section import Section
 from whoknows.sources.tags import listed_tags
@@ -33,7 +34,9 @@ class Question(Section):
     title: str = Field(max_length=MAX_TITLE)
     body: str | None = Field(None, max_length=MAX_BODY, description="HTML, Markdown or plain text.")
     tags: list[str] = Field([], max_length=MAX_TAGS, description="As the community spells them.")
-    asker_id: str | None = Field(None, description="This person is never proposed.")
+    asker_id: str | None = Field(
+        None, description="An id, a handle or a name. They are never proposed."
+    )
     created: datetime | None = Field(
         None,
         gt=datetime(1000, 1, 1),
@@ -61,15 +64,27 @@ class Question(Section):
         return time and time.replace(tzinfo=time.tzinfo or UTC).astimezone(UTC)
 
 
-def questions_from(given: pl.DataFrame | Iterable[Mapping[str, Any] | Question]) -> pl.DataFrame:
+_SCHEMA = {name: QUESTIONS[name] for name in Question.model_fields}
+_DIGIT = re.compile(r"\d")
+
+
+def checked(given: pl.DataFrame | Iterable[Mapping[str, Any] | Question]) -> list[dict[str, Any]]:
+    """Each question's fields. An asker's id is read as it is in a file, where 12.0 is 12."""
     rows = given.to_dicts() if isinstance(given, pl.DataFrame) else list(given)
     questions = [
-        _checked(row, f"question {number}" if len(rows) > 1 else "the question").model_dump()
+        dict(vars(_checked(row, f"question {number}" if len(rows) > 1 else "the question")))
         for number, row in enumerate(rows, 1)
     ]
-    schema = {name: QUESTIONS[name] for name in Question.model_fields}
-    frame = pl.DataFrame(questions, schema=schema)
-    return conform(frame.with_columns(identifier(pl.col("asker_id").str.strip_chars())), QUESTIONS)
+    askers = [(question["asker_id"] or "").strip() for question in questions]
+    if any(_DIGIT.search(asker) and not asker.isalnum() for asker in askers):
+        askers = pl.select(identifier(pl.lit(pl.Series(askers)))).to_series().to_list()
+    return [one | {"asker_id": asker or None} for one, asker in zip(questions, askers, strict=True)]
+
+
+def as_table(questions: list[dict[str, Any]]) -> pl.DataFrame:
+    return pl.DataFrame(
+        [pl.Series(name, [one[name] for one in questions], kind) for name, kind in _SCHEMA.items()]
+    )
 
 
 def _checked(row: Mapping[str, Any] | Question, which: str) -> Question:

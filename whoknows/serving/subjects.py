@@ -8,6 +8,7 @@ WINDOW = timedelta(days=365)  # gaps and leaders are about the community as it i
 FEWEST_QUESTIONS = 1000  # a quiet community's window reaches back over this many
 LEADERS = 10
 TOPICS_PER_PERSON = 8
+EVERYONES_SHARE = 0.8  # a tag on more of the questions, such as a channel's name, is nobody's topic
 ENOUGH = 5  # fewer questions or answers than this show no pattern
 FEWEST_UNANSWERED = 3
 ONE_PERSON_SHARE = 0.5
@@ -22,7 +23,9 @@ def subjects_of(questions: pl.DataFrame, topic_names: pl.Series) -> pl.LazyFrame
     numbered = questions.lazy().with_columns(question=_ROW)
     tags = numbered.select("question", kind=pl.lit("tag"), name="tags").explode("name")
     name = pl.lit(topic_names).gather(pl.col("topic"))
-    topics = numbered.select("question", kind=pl.lit("topic"), name=name)
+    topics = numbered.filter(~pl.col("announcement")).select(
+        "question", kind=pl.lit("topic"), name=name
+    )
     return pl.concat([tags, topics]).drop_nulls()
 
 
@@ -34,9 +37,11 @@ def topics_of_people(
     subjects: pl.LazyFrame, questions: pl.DataFrame, answers: pl.DataFrame, since: datetime
 ) -> pl.DataFrame:
     """The current tags that each person answers most; topics for one who has no such tag."""
-    current = subjects.join(_counted(questions, since), on="question", how="semi")
+    counted = _counted(questions, since)
+    most = EVERYONES_SHARE * counted.select(pl.len()).collect().item()
+    current = subjects.join(counted, on="question", how="semi").group_by(_SUBJECT).len()
     return (
-        subjects.join(current.select(_SUBJECT).unique(), on=_SUBJECT, how="semi")
+        subjects.join(current.filter(pl.col("len") <= max(most, ENOUGH)), on=_SUBJECT, how="semi")
         .join(answers.lazy(), on="question")
         .group_by("person", *_SUBJECT)
         .len("answers")
@@ -57,7 +62,7 @@ def summarise_subjects(
 ) -> pl.DataFrame:
     """One row per tag or topic asked about since then, busiest first.
 
-    `questions` leaves out closed ones and announcements, and `unanswered` is the share of them
+    `questions` leaves out dismissed ones and announcements, and `unanswered` is the share of them
     that have no answer. `leaders` holds the `person`, `answers` and `last_active` of people who
     are `allowed`, and `top_share` is the first one's share of all the subject's `answers`.
     `neglected` marks an unanswered share clearly above the community's, and `fragile` one person
@@ -114,6 +119,6 @@ def _counted(questions: pl.DataFrame, since: datetime) -> pl.LazyFrame:
     return (
         questions.lazy()
         .with_columns(question=_ROW)
-        .filter(pl.col("created") >= since, ~pl.col("closed"), ~pl.col("announcement"))
+        .filter(pl.col("created") >= since, ~pl.col("dismissed"), ~pl.col("announcement"))
         .select("question", "unanswered")
     )

@@ -8,6 +8,7 @@ import polars as pl
 from whoknows.community import Community, text_hash
 from whoknows.serving import intent
 from whoknows.text.encoder import Reader
+from whoknows.text.reuse import gather, reuse
 from whoknows.work import blocks
 
 ROLE = pl.Enum(
@@ -27,20 +28,11 @@ def judged(
     known: pl.DataFrame | None,
     judge: Callable[[np.ndarray], pl.DataFrame],
 ) -> pl.DataFrame:
-    """What `judge` makes of each row's text. It is only given rows whose `key` is not `known`."""
-    nothing = judge(np.zeros(0, int))
-    if known is None:
-        new = np.arange(len(keys))
-    else:
-        new = (~keys.is_in(known["key"].implode())).arg_true().to_numpy()
-    fresh = pl.concat([nothing, *(judge(new[rows]) for rows in blocks(len(new), POSTS_AT_ONCE))])
-    if known is None:
-        return fresh
-    both = pl.concat(
-        [known.select(*fresh.columns, "key"), fresh.with_columns(key=keys.gather(new))]
-    )
-    wanted = keys.to_frame("key")
-    return wanted.join(both.unique("key"), "key", "left", maintain_order="left").drop("key")
+    """What `judge` makes of each row's text. It is only given rows whose key is not `known`."""
+    older = keys.clear() if known is None else known[keys.name]
+    new, rows = reuse(keys, older)
+    fresh = [judge(new[block]) for block in blocks(len(new), POSTS_AT_ONCE) or [slice(0)]]
+    return gather(fresh if known is None else [known.select(fresh[0].columns), *fresh], rows)
 
 
 def replies_of(community: Community, read: Reader, earlier: pl.DataFrame | None) -> pl.DataFrame:
@@ -58,7 +50,7 @@ def replies_of(community: Community, read: Reader, earlier: pl.DataFrame | None)
             return rule(intent.readable(read(table, rows)["body"])).to_frame("says")
 
         posts = getattr(community, table).drop("body").with_columns(key=keys)
-        posts = posts.hstack(judged(keys, earlier, judge))
+        posts = posts.hstack(judged(posts["key"], earlier, judge))
         return posts.join(threads, on="question_id", maintain_order="left")
 
     by_asker = pl.col("author_id").eq(pl.col("asker_id")).fill_null(False)
@@ -107,6 +99,7 @@ def states_of(questions: pl.DataFrame, replies: pl.DataFrame) -> pl.DataFrame:
         .join(threads, on="question", how="left", maintain_order="left")
         .select(
             closed,
+            answered=pl.col("answered").fill_null(False),
             unanswered=settled.is_null() & ~pl.col("answered").fill_null(False),
             accepted=accepted,
             settled=settled,

@@ -1,37 +1,81 @@
-"""Each question's main topic, and names for the topics."""
+"""Each question's topic, and names for the topics that mean something."""
+
+from collections import Counter
 
 import numpy as np
 import polars as pl
+from scipy import sparse
 
-from whoknows.history import History, Questions
-from whoknows.measures.ranks import take_best
+from whoknows.serving.likeness import SUBJECT, Lexicon
 from whoknows.text.encoder import Encoder
-from whoknows.text.words import TAG_MARK
+from whoknows.work import blocks
 
-NAME_WORDS = 4
-TITLES_READ = 30_000
+LEAST_SHARE = 0.3  # a question belongs to a topic if this much of its weight does
+FEWEST_TITLES = 3  # that hold a phrase
+FIRST_SHARE = 0.3  # of a topic's titles must hold its first phrase, or it means nothing
+OTHER_SHARE = 0.12
+LEAST_LIFT = 4  # how much commoner a phrase is in its topic than elsewhere
+PAIR_SHARE = 0.6  # two words are one phrase if the word so often has that neighbour
+PHRASES = 3
+_TROUBLE = (
+    "^(error|warning|message|problem|issue|question|using|file)s?$"  # repeated, but no subject
+)
 
 
-def marked_topics(questions: Questions, encoder: Encoder) -> pl.Series:
-    """Null for a question with no known word."""
-    topics = questions.skills.codes[:, : questions.skills.topics].argmax(axis=1)
-    wordless = np.flatnonzero(np.diff(questions.words.indptr) == 0)
-    return pl.Series(topics, dtype=pl.Int16).scatter(wordless, None)
+def topics_of(vectors: sparse.csr_array, encoder: Encoder) -> pl.Series:
+    """The topic to which most of each question's weight goes, or null if that is little."""
+    shares = encoder.skills.topics.weights
+    shares = shares / np.maximum(shares.sum(axis=1, keepdims=True), 1e-30)
+    topics = np.full(vectors.shape[0], -1, np.int16)
+    for rows in blocks(len(topics), 10_000):
+        weights = vectors[rows].power(2) @ shares
+        topics[rows] = np.where(weights.max(axis=1) >= LEAST_SHARE, weights.argmax(axis=1), -1)
+    return pl.Series("topic", topics).replace(-1, None)
 
 
-def name_topics(questions: pl.DataFrame, history: History, encoder: Encoder) -> pl.Series:
-    """Each topic's top words, spelt as people write them rather than as stems."""
-    titles = questions["title"].tail(TITLES_READ)
-    spelling = encoder.tokeniser.spellings(titles, questions["excerpt"].tail(2000))
+def name_topics(
+    topics: pl.Series, title_terms: pl.DataFrame, lexicon: Lexicon, encoder: Encoder
+) -> pl.Series:
+    """The phrases that set each topic's titles apart, or null. `title_terms` is of those titles."""
+    aboutness = dict(zip(encoder.vocabulary.terms, lexicon.aboutness.tolist(), strict=True))
+    follows = (pl.col("row").diff(-1) == 0) & (pl.col("place").diff(-1) == -1)
+    words = title_terms.with_columns(
+        topic=topics.gather(title_terms["row"]),
+        aboutness=pl.col("term").replace_strict(aboutness, default=0, return_dtype=pl.Float32),
+        next=pl.when(follows).then(pl.col("token").shift(-1)),
+    ).with_columns(
+        after=pl.col("token") + " " + pl.col("next"),
+        before=(pl.col("token") + " " + pl.col("next")).shift(),
+    )
+    words = words.filter(
+        pl.col("aboutness") >= SUBJECT, ~pl.col("token").str.contains(_TROUBLE)
+    ).unique(["row", "term"], keep="first")
+    sizes = topics.to_frame().group_by("topic").len("size")
+    share = pl.col("titles") / pl.col("size")
+    elsewhere = (pl.col("everywhere") - pl.col("titles")) / (len(topics) - pl.col("size") + 1)
+    marked = (
+        words.with_columns(everywhere=pl.len().over("term"))
+        .drop_nulls("topic")
+        .group_by("topic", "term", "everywhere")
+        .agg("token", pairs=pl.col("after").append(pl.col("before")).drop_nulls(), titles=pl.len())
+        .join(sizes, on="topic")
+        .filter(
+            pl.col("titles") >= FEWEST_TITLES, share >= OTHER_SHARE, share >= LEAST_LIFT * elsewhere
+        )
+        .filter(share.max().over("topic") >= FIRST_SHARE)
+        .sort("titles", "term", descending=[True, False])
+    )
+    phrases: list[list[str]] = [[] for _ in range(encoder.skills.topics.weights.shape[1])]
+    for topic, tokens, pairs in marked.select("topic", "token", "pairs").rows():
+        pair, count = _commonest(pairs)
+        phrase = pair if count >= PAIR_SHARE * len(tokens) else _commonest(tokens)[0]
+        if not any(word in earlier for word in phrase.split() for earlier in phrases[topic]):
+            phrases[topic].append(phrase)
+    names = pl.Series([", ".join(its[:PHRASES]) or None for its in phrases], dtype=pl.String)
+    tags = lexicon.spellings.filter(lexicon.is_tag).drop_nulls().str.replace_all("-", " ")
+    is_just_a_tag = names.str.replace_all("-", " ").is_in(tags.implode())
+    return names.scatter(is_just_a_tag.arg_true(), None)
 
-    def label(columns: np.ndarray) -> str:
-        terms = encoder.vocabulary.terms.gather(columns[columns >= 0])
-        words = dict.fromkeys(spelling.get(term, term.removeprefix(TAG_MARK)) for term in terms)
-        return ", ".join(list(words)[:NAME_WORDS])
 
-    # The topics may have been learnt from posts that have since been withdrawn.
-    words = history.questions.words[: questions.height]
-    in_use = np.bincount(words.indices, minlength=len(history.idf)) > 0
-    relevance = np.where(in_use, encoder.skills.topics.relevance(), -np.inf)
-    top_words, _ = take_best(relevance, 2 * NAME_WORDS)
-    return pl.Series([label(row) for row in top_words])
+def _commonest(texts: list[str]) -> tuple[str, int]:
+    return next(iter(Counter(sorted(texts)).most_common(1)), ("", 0))

@@ -1,21 +1,29 @@
 """Everything fitted to a community's text, so that later posts are read the same way."""
 
+from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from typing import Any
+from functools import cached_property
+from itertools import accumulate
 
 import numpy as np
 import polars as pl
 from scipy import sparse
 
-from whoknows.community import Community, text_hash
+from whoknows.community import TIME, Community, mentions, text_hash
 from whoknows.history import History, Questions, build_history, question_table
 from whoknows.skill_matrix import SkillMatrix
+from whoknows.text.markup import plain_text_of
+from whoknows.text.reuse import gather, reuse
 from whoknows.text.skills import Skills
 from whoknows.text.tfidf import Vocabulary, question_words
-from whoknows.text.words import Tokeniser, Tokens, tokenise
+from whoknows.text.words import TAG_MARK, Tokeniser, Tokens, tokenise
 
 Reader = Callable[[str, np.ndarray], pl.DataFrame]  # some rows of a table, with their bodies
+# Up to these sizes, plain Python is quicker than polars, and its regular expressions are safe.
+FEW_QUESTIONS = 32
+SHORT_TEXT = 10_000  # characters
+_TEXTS = pl.List(pl.String)
 
 
 def index_history(community: Community, tokens: Tokens, vocabulary: Vocabulary) -> History:
@@ -31,11 +39,21 @@ class Encoder:
     vocabulary: Vocabulary
     skills: Skills
 
-    def encode(self, table: pl.DataFrame) -> Questions:
-        """New questions, given in the shape of the community's table."""
-        tokens = tokenise(Community(questions=table), self.tokeniser)
-        questions = _in_words(table, tokens, self.vocabulary)
+    def encode(self, table: pl.DataFrame, skills: bool = True) -> Questions:
+        """New questions, in the shape of the community's table. Only IGLMS needs `skills`."""
+        if _is_short(table):
+            questions = self._in_words_one_by_one(table)
+        else:
+            tokens = tokenise(Community(questions=table), self.tokeniser)
+            questions = _in_words(table, tokens, self.vocabulary)
+        if not skills:
+            return questions
         return replace(questions, skills=self._new_skills(table, questions.words))
+
+    @cached_property
+    def columns(self) -> dict[str, int]:
+        """Each term's place in the vocabulary."""
+        return {term: column for column, term in enumerate(self.vocabulary.terms.to_list())}
 
     def add_skills(self, history: History, embeddings: np.ndarray | None) -> History:
         skills = self.skills.of(history.questions.words, embeddings)
@@ -50,22 +68,51 @@ class Encoder:
         """
         read = read or (lambda name, rows: getattr(community, name)[rows])
         old, answers = older.questions, community.answers
-        asked, rows = _reuse(text_hash(community.questions), old.table["text_hash"])
+        asked, rows = reuse(text_hash(community.questions), old.table["text_hash"])
         new = self.encode(read("questions", asked))
         questions = Questions(
             question_table(community.questions),
-            _gather(old.words, new.words, rows),
-            _gather(old.title_words, new.title_words, rows),
-            replace(old.skills, codes=_gather(old.skills.codes, new.skills.codes, rows)),
+            gather([old.words, new.words], rows),
+            gather([old.title_words, new.title_words], rows),
+            replace(old.skills, codes=gather([old.skills.codes, new.skills.codes], rows)),
         )
         owned = answers["author_id"].is_not_null()
         community = replace(community, answers=answers.filter(owned))
-        written, rows = _reuse(text_hash(community.answers), older.answers["text_hash"])
+        written, rows = reuse(text_hash(community.answers), older.answers["text_hash"])
         bodies = read("answers", owned.arg_true().to_numpy()[written])["body"]
         words = self.tokeniser.count(bodies, markup=True).over(self.vocabulary.terms)
         return build_history(
-            community, questions, _gather(older.answer_words, words, rows), older.idf
+            community, questions, gather([older.answer_words, words], rows), older.idf
         )
+
+    def _in_words_one_by_one(self, table: pl.DataFrame) -> Questions:
+        """What `_in_words` gives, without a query: each would cost more than a question does."""
+        terms = self.tokeniser.terms
+        titles = [terms(title or "") for title in table["title"].to_list()]
+        bodies = [body or "" for body in table["body"].to_list()]
+        tags = [sorted({tag.lower() for tag in its or ()}) for its in table["tags"].to_list()]
+        words = [
+            [*title, *terms(plain_text_of(body)), *(TAG_MARK + tag for tag in its)]
+            for title, body, its in zip(titles, bodies, tags, strict=True)
+        ]
+        unknown = [None] * table.height
+        no_mentions = pl.Series("mentions", unknown, _TEXTS)
+        columns = [
+            *map(table.get_column, ("id", "asker_id", "created")),
+            pl.Series("tags", tags, _TEXTS),
+            mentions(table) if any("@" in body for body in bodies) else no_mentions,
+            pl.Series("known_at", unknown, TIME),
+        ]
+        counts = self._counts(words), self._counts(titles)
+        return Questions(pl.DataFrame(columns), *counts, SkillMatrix.none(table.height))
+
+    def _counts(self, texts: list[list[str]]) -> sparse.csr_array:
+        known = self.columns
+        rows = [sorted(Counter([known[t] for t in terms if t in known]).items()) for terms in texts]
+        counts = np.array([count for row in rows for _, count in row], np.float32)
+        columns = np.array([column for row in rows for column, _ in row], np.int32)
+        starts = np.array([0, *accumulate(map(len, rows))], np.int32)
+        return sparse.csr_array((counts, columns, starts), shape=(len(rows), len(known)))
 
     def _new_skills(self, table: pl.DataFrame, words: sparse.csr_array) -> SkillMatrix:
         if not self.skills.embedding_model:
@@ -75,27 +122,11 @@ class Encoder:
         return self.skills.of(words, embed(table, self.skills.embedding_model).vectors)
 
 
-def _reuse(hashes: pl.Series, older: pl.Series) -> tuple[np.ndarray, np.ndarray]:
-    """The posts whose text is new, and each post's row among the older ones and then those."""
-    rows = np.arange(len(hashes))
-    shared = min(len(hashes), len(older))
-    moved = np.append((hashes[:shared] != older[:shared]).arg_true(), rows[shared:])
-    if len(moved):
-        known = older.to_frame().with_row_index("row").unique("text_hash", keep="first")
-        found = (
-            hashes.gather(moved).to_frame().join(known, "text_hash", "left", maintain_order="left")
-        )
-        rows[moved] = found["row"].cast(pl.Int64).fill_null(-1)
-    new = np.flatnonzero(rows < 0)
-    rows[new] = len(older) + np.arange(len(new))
-    return new, rows
-
-
-def _gather(old: Any, new: Any, rows: np.ndarray) -> Any:
-    both = (
-        sparse.vstack([old, new], format="csr") if sparse.issparse(old) else np.vstack([old, new])
-    )
-    return both if np.array_equal(rows, np.arange(both.shape[0])) else both[rows]
+def _is_short(table: pl.DataFrame) -> bool:
+    if not 0 < table.height <= FEW_QUESTIONS:
+        return False
+    texts = table["title"].to_list() + table["body"].to_list()
+    return max(len(text or "") for text in texts) <= SHORT_TEXT
 
 
 def _in_words(table: pl.DataFrame, tokens: Tokens, vocabulary: Vocabulary) -> Questions:

@@ -1,8 +1,12 @@
 """From posts to terms: stop words out, stemmed, and with code, LaTeX and tags left whole."""
 
 import re
+import threading
+import unicodedata
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
+from functools import cached_property, lru_cache
+from itertools import chain
 
 import numpy as np
 import polars as pl
@@ -13,11 +17,13 @@ from whoknows.community import Community
 from whoknows.settings.text import TextSettings
 from whoknows.text.counts import Counts
 from whoknows.text.markup import plain_text
+from whoknows.text.patterns import compiled, replace_in_column, replace_in_text
 from whoknows.work import blocks, in_threads
 
 TAG_MARK = "#"  # the tag `python` is another term than the word
 LONGEST_TERM = 40  # longer ones are hashes and encoded data
 TEXTS_AT_ONCE = 10_000
+TOKENS_REMEMBERED = 100_000
 
 # Scripts that put no space between words. Pairs of characters stand in for their words.
 _UNSPACED = "\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff"
@@ -30,8 +36,7 @@ _TOKEN = "|".join(
         rf"{_PART}(?:[._-]{_PART})*(?:\+\+|#)?",  # word, node.js, max_size, c++, c#
     ]
 )
-_DOTNET = r"(^|[\s(])\.net\b"
-_URL = r"https?://[!-~]+"
+_REPLACEMENTS = (r"https?://[!-~]+", " "), (r"(^|[\s(])\.net\b", " dotnet")
 _LATEX_LAYOUT = frozenset(
     "\\" + command
     for command in (
@@ -70,13 +75,32 @@ class Tokeniser:
         terms = Counts.of(pl.Series(lists, dtype=pl.List(pl.String)))
         return Counts(terms.terms, tokens.matrix @ terms.matrix)
 
-    def spellings(self, titles: pl.Series, bodies: pl.Series) -> dict[str, str]:
-        """For each term in these texts, the commonest way in which it is written."""
-        tokens = _tokens(pl.concat([titles, plain_text(bodies)])).explode().drop_nulls()
-        counts = tokens.rename("token").value_counts().sort("count", "token")
+    def terms(self, text: str) -> list[str]:
+        """The terms that `count` finds in one plain text."""
+        text = text if text.isascii() else unicodedata.normalize("NFKC", text)
+        tokens = compiled(_TOKEN).findall(replace_in_text(text.lower(), _REPLACEMENTS))
+        return list(chain.from_iterable(map(self._remembered_terms, tokens)))
+
+    def in_order(self, texts: pl.Series) -> pl.DataFrame:
+        """For each word that has a term: its text's `row`, its `place`, its `token` and `term`."""
+        tokens = _tokens(texts).to_frame("token").with_row_index("row").explode("token")
         terms_of = self._term_rule()
-        written = ((terms_of(token), token.strip("`")) for token in counts["token"].to_list())
-        return {terms[0]: token for terms, token in written if len(terms) == 1}
+        lists = {token: terms_of(token) for token in tokens["token"].drop_nulls().unique()}
+        terms = {token: terms[0] for token, terms in lists.items() if terms}
+        term = pl.col("token").replace_strict(terms, default=None, return_dtype=pl.String)
+        return tokens.with_columns(
+            pl.col("token").str.strip_chars("`"), term=term, place=pl.int_range(pl.len())
+        ).drop_nulls()
+
+    @cached_property
+    def _remembered_terms(self) -> Callable[[str], list[str]]:
+        terms_of, lock = self._term_rule(), threading.Lock()
+
+        def locked(token: str) -> list[str]:
+            with lock:  # a stemmer serves one thread at a time
+                return terms_of(token)
+
+        return lru_cache(TOKENS_REMEMBERED)(locked)
 
     def _term_rule(self) -> Callable[[str], list[str]]:
         stop_words = _LATEX_LAYOUT.union(self.stop_words)
@@ -101,13 +125,8 @@ def _tokens(texts: pl.Series) -> pl.Series:
     texts = texts.fill_null("")
     # Normalising costs as much as all the rest, and changes nothing in ASCII.
     beyond_ascii = (texts.str.len_bytes() > texts.str.len_chars()).arg_true()
-    return (
-        texts.scatter(beyond_ascii, texts.gather(beyond_ascii).str.normalize("NFKC"))
-        .str.to_lowercase()
-        .str.replace_all(_URL, " ")
-        .str.replace_all(_DOTNET, " dotnet")
-        .str.extract_all(_TOKEN)
-    )
+    texts = texts.scatter(beyond_ascii, texts.gather(beyond_ascii).str.normalize("NFKC"))
+    return replace_in_column(texts.str.to_lowercase(), _REPLACEMENTS).str.extract_all(_TOKEN)
 
 
 _TABLES = dict.fromkeys(("titles", "bodies", "tags"), "questions") | {"answers": "answers"}

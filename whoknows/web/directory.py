@@ -66,7 +66,7 @@ class Directory:
         return self.advisor.route(questions, top=top, model=model)
 
     def latest_titles(self, count: int) -> list[str]:
-        latest = self.catalogue.texts.tail(50).filter(announcement=False)["title"].reverse()
+        latest = self.catalogue.questions.tail(50).filter(announcement=False)["title"].reverse()
         return [title for title in latest if title][:count]
 
     def people(self, search: str, window: slice) -> Listing[Person]:

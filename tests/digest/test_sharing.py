@@ -46,6 +46,7 @@ def test_what_was_printed_is_sent_once(digest, advisor, prefer, hooks):
 def test_a_dry_run_shows_what_would_go_and_sends_and_records_nothing(
     digest, advisor, prefer, hooks
 ):
+    assert "by a shared address" in digest("--dry-run").out
     tried = digest("--dry-run", "--send", "--json").json()
     assert (tried["sent"], hooks.calls, recorded(advisor)) == (False, [], set())
     assert tried["assignments"] == digest("--send", "--json").json()["assignments"] != []

@@ -76,7 +76,8 @@ def _present(report: "Report", advisor: "Advisor", as_json: bool) -> None:
         return
     say_whose(advisor)
     for message in report.digests:
-        say("", message.title(), *(f"   {line}".rstrip() for line in message.text().splitlines()))
+        heading = message.title() + (f", by {message.via}" if message.via else "")
+        say("", heading, *(f"   {line}".rstrip() for line in message.text().splitlines()))
     say("", report.summary())
     if report.digests and not report.sent:
         say("Nothing was sent. --send sends them.")

@@ -24,6 +24,11 @@ class Channel(ABC):
 
     @property
     @abstractmethod
+    def name(self) -> str:
+        """For the operator. It never holds an address."""
+
+    @property
+    @abstractmethod
     def destination(self) -> object:
         """What several people's channels share, and what may be down for all of them."""
 
@@ -44,6 +49,10 @@ class Channel(ABC):
 class AppriseChannel(Channel):
     address: Address
     is_private: bool
+
+    @property
+    def name(self) -> str:
+        return "a private address" if self.is_private else "a shared address"
 
     @property
     def destination(self) -> object:
@@ -72,6 +81,10 @@ class SiteChannel(Channel):
 
     def __post_init__(self) -> None:
         self.is_private = self.sender.is_private
+
+    @property
+    def name(self) -> str:
+        return "a private message" if self.is_private else "a mention in the thread"
 
     @property
     def destination(self) -> object:

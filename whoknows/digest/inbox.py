@@ -11,8 +11,9 @@ from whoknows.history import rows_of
 from whoknows.serving.advisor import Advisor
 from whoknows.storage.asked import Record, Reply
 
-SHOWN_FOR = timedelta(days=30)
+SHOWN_FOR = timedelta(days=14)
 MOST_SHOWN = 50
+SETTLED_SHOWN = 5  # of those that need no more help
 
 
 @dataclass(frozen=True)
@@ -54,4 +55,5 @@ def requests_to(advisor: Advisor, user_id: str, now: datetime) -> list[Request]:
             texts.to_dicts(), experts, own["reply"], is_open, strict=True
         )
     ]
-    return sorted(requests, key=lambda request: not request.is_open)
+    settled = [request for request in requests if not request.is_open]
+    return [request for request in requests if request.is_open] + settled[:SETTLED_SHOWN]

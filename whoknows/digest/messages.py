@@ -34,6 +34,7 @@ class Digest:
     is_first: bool  # that this person has been sent
     contact: str  # whom to tell, for lack of a link
     link: str | None = None  # to their own page
+    via: str | None = None  # the name of its channel, once it has one
 
     def title(self) -> str:
         count = f"{len(self.items)} open question{'s' * (len(self.items) != 1)}"

@@ -100,7 +100,8 @@ class _Delivery:
         if not self._advisor.allowed()[person] or self._advisor.successor():
             return True
         channel = self._channels[person]
-        for part in channel.parts(replace(digest, link=self._link(digest, channel))):
+        link = self._link(digest, channel)
+        for part in channel.parts(replace(digest, link=link, via=channel.name)):
             if reason := self._send_part(part, channel):
                 failure = {"user_id": digest.user_id, "name": digest.name, "reason": reason}
                 self._report.failed.append(failure)

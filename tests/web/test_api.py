@@ -124,6 +124,14 @@ def test_each_tag_and_topic_leads_to_its_open_questions(client):
     assert client.get("/api/open?tag=nothing").json()["total"] == 0
 
 
+def test_a_chance_is_the_same_on_open_and_among_a_persons_suggestions(client):
+    question = client.get("/api/open").json()["items"][-1]
+    expert = question["experts"][0]
+    suggested = client.get(f"/api/suggestions?id={expert['user_id']}&top=100").json()["questions"]
+    chances = {one["id"]: one["expert"]["chance"] for one in suggested}
+    assert chances[question["id"]] == pytest.approx(expert["chance"], rel=1e-4)
+
+
 def test_open_questions_tell_who_has_been_asked(own_client, own_workspace):
     question = own_client.get("/api/open").json()["items"][0]
     staying, leaving, *_ = question["experts"]

@@ -114,6 +114,9 @@ def test_people(site):
         person: [*map(str, truth.counts_of(person)), truth.last_active(person)]
         for person in truth.people
     }
+    by_total = get("/people?sort=answers").findall(".//tbody/tr")
+    totals = sorted((truth.counts_of(person)[0] for person in truth.people), reverse=True)
+    assert [truth.counts_of(person_in(row))[0] for row in by_total] == totals[:20]
     found = numbers(within(get("/people?q=potter1"), "lede")[0])[0]
     assert found == sum(str(person).startswith("1") for person in truth.people)
 

@@ -7,7 +7,18 @@ from fastapi.security import HTTPBearer
 
 from whoknows.report.formats import as_json
 from whoknows.web.directory import Directory
-from whoknows.web.inputs import Current, Days, Limit, Offset, Search, Tag, Top, UserId, directory_of
+from whoknows.web.inputs import (
+    Current,
+    Days,
+    Limit,
+    Offset,
+    Search,
+    Sort,
+    Tag,
+    Top,
+    UserId,
+    directory_of,
+)
 from whoknows.web.listings import Gap, Kind, Listing, OpenQuestion, Person, Profile, Topic
 from whoknows.web.messages import (
     MOST_EXPERTS,
@@ -78,9 +89,15 @@ def open_questions(
 
 
 @router.get("/people", response_model=Listing[Person])
-def people(directory: Current, q: Search = "", offset: Offset = 0, limit: Limit = 50) -> Response:
+def people(
+    directory: Current,
+    q: Search = "",
+    sort: Sort = "answers_lately",
+    offset: Offset = 0,
+    limit: Limit = 50,
+) -> Response:
     """People who have answered, the most active first."""
-    return _reply(directory, directory.people(q, slice(offset, offset + limit)))
+    return _reply(directory, directory.people(q, sort, slice(offset, offset + limit)))
 
 
 @router.get("/person", response_model=Profile)

@@ -4,8 +4,7 @@ import hashlib
 from typing import Annotated
 
 from cachetools import LRUCache
-from fastapi import APIRouter, Query, Request, Response
-from fastapi.concurrency import run_in_threadpool
+from fastapi import APIRouter, Depends, Query, Request, Response
 from fastapi.responses import RedirectResponse
 from pydantic import BaseModel
 
@@ -75,17 +74,21 @@ async def link_to_question(request: Request) -> Response:
     return RedirectResponse(address, 303)
 
 
+async def _linked(request: Request, form: Annotated[AskForm, Query()]) -> AskForm:
+    """It is async, so that only the event loop's thread touches the long questions."""
+    return request.app.state.long_questions.restored(form)
+
+
 @router.get("/")
-async def ask_page(
-    request: Request, directory: Current, linked: Annotated[AskForm, Query()]
+def ask_page(
+    request: Request, directory: Current, form: Annotated[AskForm, Depends(_linked)]
 ) -> Response:
-    form = request.app.state.long_questions.restored(linked)
     routing, mistake, status = None, None, 200
     if "empty" in request.query_params:
         mistake = "Write a question first. A few words will do."
     elif _is_written(form):
         try:
-            routing = await run_in_threadpool(_ask, directory, form)
+            routing = _ask(directory, form)
         except WhoknowsError as error:
             mistake, status = str(error), 200 if isinstance(error, BadRequest) else 503
     examples = directory.latest_titles(EXAMPLES)

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Sequence
 from datetime import date, timedelta
 from functools import cached_property
-from typing import Any
+from typing import Any, get_args
 
 import numpy as np
 import polars as pl
@@ -28,13 +28,14 @@ from whoknows.web.listings import (
     Listing,
     Month,
     OpenQuestion,
+    Order,
     Person,
     Profile,
     Topic,
 )
 
 SIMILAR_PEOPLE = 6
-SHARE_OF_GAP = {"neglected": "unanswered", "fragile": "top_share"}
+WORST_BY = {"neglected": ["unanswered", "questions"], "fragile": ["top_share", "answers"]}
 
 
 class NobodyFound(WhoknowsError):
@@ -69,13 +70,13 @@ class Directory:
         latest = self.catalogue.questions.tail(50).filter(announcement=False)["title"].reverse()
         return [title for title in latest if title][:count]
 
-    def people(self, search: str, window: slice) -> Listing[Person]:
-        """Those who are meant, then those whose name holds every word. The active come first."""
+    def people(self, search: str, order: Order, window: slice) -> Listing[Person]:
+        """Those who are meant, then those whose name holds every word."""
         is_meant = pl.col("row").is_in(self.catalogue.finder.everyone(search))
-        found = self._by_activity.filter(
+        found = self._searchable.filter(
             pl.lit(pl.Series(self.advisor.allowed())).gather("row"),
             _holds_words(pl.col("folded"), search) | is_meant,
-        ).sort(~is_meant, maintain_order=True)
+        ).sort(is_meant, pl.col(order), "answers", descending=True, maintain_order=True)
         return Listing(found.height, [self._person(row) for row in found["row"][window]])
 
     def profile(self, person: str) -> Profile:
@@ -108,7 +109,7 @@ class Directory:
         subjects = subjects.filter(kind=kind) if kind else subjects
         if not gap:
             return subjects
-        return subjects.filter(gap).sort(SHARE_OF_GAP[gap], descending=True, maintain_order=True)
+        return subjects.filter(gap).sort(WORST_BY[gap], descending=True, maintain_order=True)
 
     def topics(
         self, kind: Kind | None, search: str, gap: Gap | None, window: slice
@@ -168,15 +169,11 @@ class Directory:
         return Listing(len(waiting), items)
 
     @cached_property
-    def _by_activity(self) -> pl.DataFrame:
+    def _searchable(self) -> pl.DataFrame:
         people = self.catalogue.people
         names = people.select(pl.concat_str("name", "handle", separator=" ", ignore_nulls=True))
-        return (
-            people.with_row_index("row")
-            .with_columns(folded=_all_folded(names.to_series()))
-            .sort("answers_lately", "answers", descending=True, maintain_order=True)
-            .select("row", "folded")
-        )
+        counts = people.select(get_args(Order)).with_row_index("row")
+        return counts.with_columns(folded=_all_folded(names.to_series()))
 
     def _row_of(self, person: str) -> int:
         try:

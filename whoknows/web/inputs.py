@@ -8,6 +8,7 @@ from fastapi.concurrency import run_in_threadpool
 from whoknows.serving.requests import MAX_TOP
 from whoknows.settings.digest import CENTURY
 from whoknows.web.directory import Directory
+from whoknows.web.listings import Order
 
 Community = Annotated[
     str | None,
@@ -28,6 +29,9 @@ UserId = Annotated[
 ]
 Search = Annotated[str, Query(max_length=200, description="Words to search for.")]
 Tag = Annotated[str, Query(max_length=1000, description="Only those with this tag or topic.")]
+Sort = Annotated[
+    Order, Query(description="Highest first, by `answers_lately`, `answers` or `last_active`.")
+]
 Top = Annotated[int, Query(ge=1, le=MAX_TOP, description="How many to name.")]
 Days = Annotated[
     float | None,

@@ -9,6 +9,7 @@ from whoknows.storage.asked import Reply
 
 Item = TypeVar("Item")
 Kind = Literal["tag", "topic"]
+Order = Literal["answers_lately", "answers", "last_active"]
 Gap = Literal["neglected", "fragile"]
 
 

@@ -8,7 +8,7 @@ from typing import get_args
 from fastapi import APIRouter, Request, Response
 
 from whoknows.settings.digest import CENTURY
-from whoknows.web.inputs import Community, Current, Days, Offset, Search, Tag, UserId
+from whoknows.web.inputs import Community, Current, Days, Offset, Search, Sort, Tag, UserId
 from whoknows.web.listings import Gap, Kind
 from whoknows.web.rendering import page
 from whoknows.web.watcher import NoModel
@@ -48,10 +48,14 @@ def open_page(
 
 @router.get("/people")
 def people_page(
-    request: Request, directory: Current, q: Search = "", offset: Offset = 0
+    request: Request,
+    directory: Current,
+    q: Search = "",
+    sort: Sort = "answers_lately",
+    offset: Offset = 0,
 ) -> Response:
-    listing = directory.people(q, _window(offset))
-    return page(request, "people", listing=listing, window=_window(offset), q=q)
+    listing = directory.people(q, sort, _window(offset))
+    return page(request, "people", listing=listing, window=_window(offset), q=q, sort=sort)
 
 
 @router.get("/person")

@@ -1,5 +1,6 @@
 """Templates, and how they write numbers, dates and links."""
 
+import json
 import re
 import shlex
 from collections.abc import Mapping
@@ -11,9 +12,12 @@ from fastapi import Request, Response
 from fastapi.responses import HTMLResponse, JSONResponse
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
+from whoknows.errors import WhoknowsError
 from whoknows.models.model import HORIZON
 from whoknows.report.formats import chance, counted, day, minute, span
 from whoknows.serving.catalogue import LATELY
+from whoknows.storage.status import notices
+from whoknows.storage.workspace import Home
 
 
 def page(request: Request, name: str, status: int = 200, **context: Any) -> Response:
@@ -32,11 +36,19 @@ def page(request: Request, name: str, status: int = 200, **context: Any) -> Resp
         "community": community if follower else None,
         "named_community": named,
         "link": partial(link, community=named),
+        "failing": bool(follower and status == 200 and _is_failing(follower.home)),
         "has_token": state.access.token is not None,
         "path": request.scope["path"],
         "address": address_of(request),
     }
     return HTMLResponse(_TEMPLATES.get_template(f"{name}.html").render(shared | context), status)
+
+
+def _is_failing(home: Home) -> bool:
+    try:
+        return any(notice.failing for notice in notices(home))
+    except WhoknowsError:  # a damaged record, which Quality names
+        return True
 
 
 def refusal(
@@ -91,5 +103,6 @@ _TEMPLATES.filters |= {
     "percent": "{:.0%}".format,
     "shell": shlex.quote,
     "span": span,
+    "toml": partial(json.dumps, ensure_ascii=False),
 }
 _TEMPLATES.tests["web_link"] = lambda url: (url or "").startswith(("http://", "https://"))

@@ -1,6 +1,8 @@
 import gc
+import os
 import shutil
 import threading
+import time
 import weakref
 from concurrent.futures import ThreadPoolExecutor
 
@@ -9,7 +11,7 @@ from tests.web.serving import BREAD, health_once, home_of, republish, serving
 from whoknows.serving.advisor import Advisor
 from whoknows.storage.releases import read_releases, roll_back
 from whoknows.web.directory import Directory
-from whoknows.web.follower import Follower
+from whoknows.web.follower import PUBLISHING_SECONDS, Follower
 
 
 def model_id(client):
@@ -83,6 +85,17 @@ def test_a_swap_loads_only_the_models_in_use_and_frees_the_old_ones(own_workspac
     finally:
         gc.enable()
     assert old() is None and loaded == {"router", "ql"}
+
+
+def test_new_posts_wait_a_little_for_their_model(own_workspace):
+    follower = Follower(home := home_of(own_workspace))
+    old = follower.current()
+    home.latest_read_file.touch()
+    follower.look()
+    assert follower.current() is old
+    os.utime(home.latest_read_file, (time.time() - PUBLISHING_SECONDS,) * 2)
+    follower.look()
+    assert follower.current() is not old
 
 
 def test_health_answers_while_requests_wait_out_a_withdrawal(own_client, monkeypatch):

@@ -1,5 +1,6 @@
 """`whoknows serve`."""
 
+import gc
 import os
 
 import click
@@ -36,4 +37,6 @@ def serve(
             f"Volunteers reach this server at {page_url}, so its other pages need a token. Set "
             "WHOKNOWS_TOKEN to a long random secret."
         )
-    Server(watcher, host, port, token).run()
+    server = Server(watcher, host, port, token)
+    gc.freeze()  # the collection after each swap then passes over the libraries' objects
+    server.run()

@@ -12,6 +12,7 @@ from whoknows.storage.workspace import Home
 from whoknows.web.directory import Directory
 
 RETRY_SECONDS = 10.0  # a model that failed to load is costly to try again
+PUBLISHING_SECONDS = 60.0  # from a read to its model, in a refresh
 
 log = logging.getLogger(__name__)
 
@@ -24,6 +25,7 @@ class Follower:
         self.assignments = assignments
         self._turn = threading.Lock()
         self._retry_at = 0.0
+        self._published = 0  # the time of the list of releases that `directory` is from
         self._has_swapped = False
 
     def ready(self) -> Directory | None:
@@ -52,12 +54,19 @@ class Follower:
 
     def _catch_up(self) -> None:
         old = self.directory
-        if old and old.advisor.is_current():
+        published = self.home.releases_file.stat().st_mtime_ns
+        if old and (old.advisor.is_current() or self._can_wait(published)):
             return
         new = Directory(Advisor(self.home), self.assignments)
         new.warm(old.models_asked_for if old else ())
-        self.directory, self._has_swapped = new, True
+        self.directory, self._published, self._has_swapped = new, published, True
         log.info("Answering for %s with model %s.", self.home.name, new.advisor.release.id)
+
+    def _can_wait(self, published: int) -> bool:
+        """A read that only adds posts is soon followed by its model, so one swap does for both."""
+        if published != self._published or not self.ready():
+            return False
+        return 0 <= time.time() - self.home.latest_read_file.stat().st_mtime < PUBLISHING_SECONDS
 
     def _note(self, error: Exception) -> None:
         foreseen = isinstance(error, WhoknowsError)

@@ -66,7 +66,7 @@ def _freshness(home: Home, release: Release, assignments: Sequence[str]) -> _Ans
     """Fresh means fresh enough for digests to be sent."""
     settings, now = load_settings(home.workspace.root, assignments).digest, datetime.now(UTC)
     newest = datetime.fromisoformat((latest_read(home) or release).data["last"])
-    details = [f"The newest post is from {day(newest)}, {span(now - newest)} ago."]
+    details = [f"The newest question or answer is from {day(newest)}, {span(now - newest)} ago."]
     reading, stale = latest_reading(home), why_stale(home, settings, now)
     if reading and not reading.read:
         return "bad", "No, the source could not be read.", details

@@ -1,7 +1,9 @@
 import html
 import re
+from dataclasses import replace
 
 from tests.web.serving import BREAD, ask, home_of
+from whoknows.serving.advisor import Advisor
 from whoknows.serving.requests import MAX_BODY
 from whoknows.web.ask import LONGEST_LINK
 
@@ -20,6 +22,20 @@ def test_each_person_is_marked_as_knowing_or_only_active(client):
     experts = client.post("/api/route", json=BREAD).json()["experts"]
     marks = re.findall("Knows the subject<|Only active<", ask(client, **BREAD).text)
     assert [mark[0] == "K" for mark in marks[:5]] == [e["basis"] == "knowledge" for e in experts]
+
+
+def test_a_quiet_specialist_stands_apart(client, monkeypatch):
+    route = Advisor.route
+
+    def with_one_gone_quiet(*arguments, **options):
+        [routing] = route(*arguments, **options)
+        quiet, *others = routing.experts
+        return [replace(routing, experts=others, note="A note.", quiet_specialist=quiet)]
+
+    name = client.post("/api/route", json=BREAD).json()["experts"][0]["name"]
+    monkeypatch.setattr(Advisor, "route", with_one_gone_quiet)
+    active, apart = ask(client, **BREAD).text.split("but has gone quiet")
+    assert "A note." in active and name not in active and name in apart
 
 
 def test_a_mistake_or_a_fault_keeps_the_question(own_client, own_workspace):

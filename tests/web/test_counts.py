@@ -24,10 +24,13 @@ class Truth:
         self.newest = max(at for _, at in self.posts)
         self.since = self.threads[-1000].created
 
+    def answer_posts(self, thread):
+        replies = thread.replies[: thread.solved] if self.is_tracker else thread.replies
+        return [(person, at) for person, at in replies if person != thread.asker]
+
     def answers_to(self, thread):
         """When each person first answered it."""
-        replies = thread.replies[: thread.solved] if self.is_tracker else thread.replies
-        return {person: at for person, at in reversed(replies) if person != thread.asker}
+        return dict(reversed(self.answer_posts(thread)))
 
     @cached_property
     def answers(self):
@@ -172,9 +175,6 @@ def test_topics_and_their_gaps(site):
         ("neglected", "fragile"), ("raku", "moulds"), choices, strict=True
     ):
         bars = page.get_element_by_id(gap).findall(".//li")
-        if truth.is_tracker and gap == "neglected":  # so many tickets wait that raku is no worse
-            assert len(bars) == count == 0
-            continue
         assert (text(bars[0].find(".//a")), len(bars)) == (planted, count)
         for bar in bars:
             part, whole = shares[text(bar.find(".//a"))][gap]
@@ -213,6 +213,8 @@ def test_quality(site):
         )
 
     said = text(get("/quality"))
-    assert f"The newest post is from {day(truth.newest)}" in said
+    answered = (at for t in truth.threads for _, at in truth.answer_posts(t))
+    newest = max(truth.threads[-1].created, *answered)
+    assert f"The newest question or answer is from {day(newest)}" in said
     assert f"the {scored(0 * DAY)} questions ({scored(0 * DAY) / 240:.0%} of those" in said
     assert f"on {scored(DAY)} past questions" in said

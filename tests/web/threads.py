@@ -45,7 +45,7 @@ def make_threads(count=1200):
         helpers = [p for p in PEOPLE if p % 4 == group and p <= joined]
         helpers = [p for p in ([3] if "moulds" in tags else helpers) if p != asker]
         authors = rng.choices(helpers, k=rng.choice([1, 1, 2, 3])) if helpers else []
-        if rng.random() < (0.7 if "raku" in tags else 0.15):
+        if rng.random() < (0.85 if "raku" in tags else 0.15):
             authors = []
         solved, dismissed = bool(authors) and rng.random() < 0.7, not authors and rng.random() < 0.3
         authors += [asker] * (not dismissed and rng.random() < 0.3)

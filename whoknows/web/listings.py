@@ -62,8 +62,8 @@ class Leader:
 class Topic:
     """A tag or a learnt topic, over the community's recent questions.
 
-    `questions`, and the share of them that is `unanswered`, leave out closed ones and
-    announcements. `open` is how many `/api/open?tag=` lists.
+    `questions`, and the share of them that is `unanswered`, leave out announcements and closed
+    ones, though not resolved tickets. `open` is how many `/api/open?tag=` lists.
     """
 
     kind: Kind

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
-from datetime import datetime, timedelta
+from datetime import date, datetime, timedelta
 
 import numpy as np
 import polars as pl
@@ -36,6 +36,8 @@ class Replay:
     router: Router
     cut: datetime
     _now: datetime = field(init=False)
+    _explained: date | None = None
+    _explainer: Explainer = field(init=False)
     _scored: dict[int, tuple[datetime, np.ndarray]] = field(default_factory=dict)
     _knowing: dict[int, np.ndarray] = field(default_factory=dict)
 
@@ -89,10 +91,12 @@ class Replay:
         yield np.stack([scored[row][1] for row in rows])
 
     def knowing(self, rows: np.ndarray) -> np.ndarray:
-        """From the answers up to when a question was first due."""
+        """From the answers up to the day on which a question was first due."""
         if new := [row for row in rows if row not in self._knowing]:
-            known = replace(self.as_of(self._now), texts=self.catalogue.texts)
-            self._knowing |= zip(new, Explainer(known).knowing(np.array(new)), strict=True)
+            if self._explained != self._now.date():
+                known = replace(self.catalogue, answers=self.as_of(self._now).answers)
+                self._explained, self._explainer = self._now.date(), Explainer(known)
+            self._knowing |= zip(new, self._explainer.knowing(np.array(new)), strict=True)
         return np.stack([self._knowing[row] for row in rows])
 
     def _as_asks(self, pairs: pl.DataFrame) -> pl.DataFrame:

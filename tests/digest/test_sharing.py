@@ -7,11 +7,13 @@ from contextlib import closing
 from datetime import UTC, datetime, timedelta
 from functools import partial
 
+import numpy as np
 import pytest
 
 from tests.digest.records import SETTINGS, most_asked, pairs_of, recorded, settings_with
 from tests.digest.services import DISCORD
 from tests.servers.base import Answer
+from whoknows.digest.messages import why
 from whoknows.digest.sharing import PATIENCE, deliver, preview
 from whoknows.errors import WhoknowsError
 from whoknows.storage.asked import VERSION, Record
@@ -221,3 +223,13 @@ def test_with_nothing_due_no_model_is_loaded(advisor, prefer, monkeypatch):
     monkeypatch.setattr("whoknows.serving.published.Published.model", lambda *_: 1 / 0)
     report = deliver(advisor, settings_with(grace_hours=24 * 365))
     assert report.in_grace == report.open_questions > 0
+
+
+def test_the_reason_given_is_the_evidence_that_there_is(advisor):
+    catalogue = advisor.catalogue
+    people = np.arange(catalogue.people.height)
+    rows = np.repeat(advisor.open_rows(120)[:10], len(people))
+    experts = advisor.explain(rows, np.tile(people, 10), np.zeros(len(rows)))
+    assert {expert.why[0].kind for expert in experts} >= {"answered", "subject", "topics"}
+    for expert in experts:
+        assert why(expert).startswith("You answered ") == (expert.basis == "knowledge")

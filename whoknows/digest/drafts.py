@@ -80,7 +80,7 @@ class Drafter:
         shown = self._catalogue.texts.select("id", "title", "url", "created", "tags", "excerpt")
         experts = self.advisor.explain(rows, people, chances)
         items = [
-            Item(**facts, chance=expert.score, why=why(expert.why[0].title))
+            Item(**facts, chance=expert.score, why=why(expert))
             for facts, expert in zip(shown[rows].to_dicts(), experts, strict=True)
         ]
         id_, name = self._catalogue.people.select("id", "name").row(person)

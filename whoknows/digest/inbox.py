@@ -46,7 +46,7 @@ def requests_to(advisor: Advisor, user_id: str, now: datetime) -> list[Request]:
     requests = [
         Request(
             **facts,
-            why=why(expert.why[0].title),
+            why=why(expert),
             reply=reply,
             is_open=bool(still_open),
             taken_by_another=facts["id"] in taken,

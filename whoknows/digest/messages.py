@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime
 
+from whoknows.serving.reasons import Expert
 from whoknows.sources.services.messages import Link
 
 LONGEST_TITLE = 200
@@ -95,10 +96,13 @@ class Digest:
         return [[f"To get fewer of these messages or none, tell {_short(self.contact, 200)}."]]
 
 
-def why(like: str | None) -> str:
-    """Why a person is asked, from the title of a like question that they answered, if any."""
-    if like:
-        return f"You answered “{_short(like, 100)}”."
+def why(expert: Expert) -> str:
+    """Why a person is asked, in words to them."""
+    reason = expert.why[0]
+    if reason.title:
+        return f"You answered “{_short(reason.title, 100)}”."
+    if expert.basis == "knowledge":
+        return f"You {reason.text[0].lower()}{reason.text[1:]}."
     return "You are asked only because you have been answering here lately."
 
 

@@ -9,17 +9,18 @@ import polars as pl
 from whoknows.digest import habits, holdout
 from whoknows.digest.limits import Limits
 from whoknows.history import rows_of
+from whoknows.serving.reasons import LEAST_CHANCE, LEAST_CHANCE_WITHOUT_EVIDENCE
 from whoknows.storage.asked import DRAWS
 
-LEAST_CHANCE = 0.002  # for someone who has answered a like question
-LEAST_CHANCE_WITHOUT_EVIDENCE = 0.01
 # The least chance rises by this factor as a person's weekly cap fills, or else their week would go
 # on the first fair questions, and miss the best.
 FULL_CAP_FACTOR = 30
 # A question that nobody is likely to answer unasked may need a request most. It goes to one person
 # at a time who knows the subject, holds this share of everyone's chances, and has a light week.
 LEAST_SHARE, LIGHT_WEEK = 0.1, 0.5
-DECLINED_LIKENESS = 0.15  # the cosine from which a question is like one that a person declined
+# The cosine from which a question is like one that a person declined. It is far below what counts
+# as evidence, since a second unwanted request does more harm than a missed one.
+DECLINED_LIKENESS = 0.2
 PAIRS = pl.Schema({"question": pl.Int64(), "person": pl.Int64(), "chance": pl.Float64()})
 
 
@@ -30,7 +31,7 @@ class Judge(Protocol):
         """Blocks of questions × people: the chance of an answer, given the wait so far."""
 
     def knowing(self, rows: np.ndarray) -> np.ndarray:
-        """Questions × people: whether they have answered a like question."""
+        """Questions × people: whether they have shown that they know the subject."""
 
 
 def plan(

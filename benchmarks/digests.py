@@ -29,6 +29,7 @@ class Outcome:
     to_busiest: int  # the three who had answered most in the 90 days before
     reached: np.ndarray  # per question: it was sent to someone who answered it afterwards
     reached_others: np.ndarray  # the same, counting only people outside the ten busiest
+    is_announcement: np.ndarray  # per question; the released version sends these too
 
     @classmethod
     def of(cls, asks: pl.DataFrame, replay: Replay, start: datetime, days: int) -> "Outcome":
@@ -45,7 +46,8 @@ class Outcome:
         in_time = catalogue.texts["created"].is_between(start, start + timedelta(days=days))
         rows, others = in_time.arg_true().to_numpy(), hits.filter(is_regular=False)
         reach = np.isin(rows, hits["question"]), np.isin(rows, others["question"])
-        return cls(asks.height, int(among[:, :3].sum()), *reach)
+        announcements = catalogue.questions["announcement"].gather(rows).to_numpy()
+        return cls(asks.height, int(among[:, :3].sum()), *reach, announcements)
 
 
 def released_requests(name: str, start: datetime, days: int) -> pl.DataFrame:
@@ -87,7 +89,9 @@ def compare(site: str, ours: Outcome, theirs: Outcome) -> Iterator[Row]:
     busiest, requests = (ours.to_busiest, theirs.to_busiest), (ours.requests, theirs.requests)
     yield row("requests to the three busiest", *busiest, "⅓ or less", 3 * busiest[0] <= busiest[1])
     yield row("requests in all", *requests, "1× or less", requests[0] <= requests[1])
-    yield reach("someone outside the ten busiest", ours.reached_others, theirs.reached_others, True)
+    others, real = (ours.reached_others, theirs.reached_others), ~ours.is_announcement
+    yield reach("someone outside the ten busiest", *others, True)
+    yield reach("such a person, announcements aside,", others[0] & real, others[1] & real, False)
     yield reach("anyone", ours.reached, theirs.reached, False)
 
 

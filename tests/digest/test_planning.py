@@ -92,6 +92,8 @@ def test_a_regular_is_asked_at_once_when_nobody_else_knows_the_subject(catalogue
     forum = Forum(catalogue)
     forum.knows[forum.others] = False
     assert forum.digest() == forum.regulars[:1]
+    forum.likelihood[:] = 0.05
+    assert forum.digest(hours=WIDEN)[0] in forum.others
 
 
 @pytest.mark.parametrize(

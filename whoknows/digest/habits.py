@@ -17,7 +17,7 @@ GRACE_QUESTIONS = 500  # the latest so many
 SHORTEST_GRACE, LONGEST_GRACE = timedelta(minutes=10), timedelta(days=1)
 # A person's weekly cap, for each answer that they give in a usual week. Most requests are passed
 # over, so a lower figure leaves those who seldom answer without the questions that they would take.
-REQUESTS_PER_ANSWER = 20
+REQUESTS_PER_ANSWER = 30
 FEWEST_PER_WEEK = 2
 REGULARS_CAP = 0.3  # of `per_week`, where they are spared
 

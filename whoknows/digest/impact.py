@@ -132,8 +132,10 @@ class _Events:
 
     @property
     def last(self) -> datetime:
+        """The weeks go on past the newest post only where digests do."""
         times = self.asks.select(pl.max("at", "replied")).row(0)
-        return max(filter(None, [self._newest, *times, *self._opt_outs * bool(times[0])]))
+        opt_outs = self._opt_outs if self.asks.height else []
+        return max(filter(None, [self._newest, *times, *opt_outs]))
 
     def period(self, start: datetime, length: timedelta) -> Period:
         def during(frame: pl.DataFrame, column: str) -> pl.DataFrame:
@@ -152,9 +154,7 @@ class _Events:
             answered_share=len(hours) / questions.height if questions.height else None,
             hours_to_answer=hours.to_frame().median().item(),
             answerers=people.height,
-            busiest_share=float(busiest["len"].sum()) / int(people["len"].sum())
-            if people.height
-            else None,
+            busiest_share=sum(busiest["len"]) / sum(people["len"]) if people.height else None,
             requests=requests.height,
             requests_to_busiest=requests.join(busiest, on="user_id", how="semi").height,
             taken=int((replies == "taken").sum()),

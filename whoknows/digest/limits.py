@@ -67,6 +67,11 @@ class Limits:
         )
 
     @cached_property
+    def regulars(self) -> np.ndarray:
+        """A mask of the people who are asked last."""
+        return habits.spared(self.catalogue, self.as_of, self.settings)
+
+    @cached_property
     def used(self) -> np.ndarray:
         """Per person, the share of their weekly cap that they have been sent."""
         return self._this_week / self._weekly_caps.clip(1)

@@ -6,14 +6,14 @@ from typing import Protocol
 import numpy as np
 import polars as pl
 
-from whoknows.digest import habits, holdout
+from whoknows.digest import holdout
 from whoknows.digest.limits import Limits
 from whoknows.history import rows_of
 from whoknows.serving.reasons import LEAST_CHANCE, LEAST_CHANCE_WITHOUT_EVIDENCE
 from whoknows.storage.asked import DRAWS
 
 # The least chance rises by this factor as a person's weekly cap fills, or else their week would go
-# on the first fair questions, and miss the best.
+# on the first fair questions, and miss the best. A regular who is spared always needs the highest.
 FULL_CAP_FACTOR = 30
 # A question that nobody is likely to answer unasked may need a request most. It goes to one person
 # at a time who knows the subject, holds this share of everyone's chances, and has a light week.
@@ -67,11 +67,12 @@ def _candidates(limits: Limits, judge: Judge, rows: np.ndarray, among: np.ndarra
     if not len(people):
         return PAIRS.to_frame().with_columns(last_resort=False)
     used = limits.used[people]
+    least = LEAST_CHANCE * FULL_CAP_FACTOR ** np.maximum(used, limits.regulars[people])
     is_unheld = np.isin(rows, limits.due.filter(waiting=0)["question"])
     found, done = [], 0
     for block in judge.chances(rows):
         chances, its_rows = block[:, people], slice(done, done + len(block))
-        is_likely = chances >= LEAST_CHANCE * FULL_CAP_FACTOR**used
+        is_likely = chances >= least
         stands_out = chances > LEAST_SHARE * block.sum(axis=1, keepdims=True)
         at, who = np.nonzero(
             is_likely | stands_out & is_unheld[its_rows, None] & (used < LIGHT_WEEK)
@@ -145,8 +146,7 @@ def _with_evidence(pairs: pl.DataFrame, judge: Judge) -> pl.DataFrame:
 
 def _with_spared(pairs: pl.DataFrame, limits: Limits) -> pl.DataFrame:
     """A regular comes after all others, unless none of them knows or they have had their time."""
-    regulars = habits.spared(limits.catalogue, limits.as_of, limits.settings)
-    is_regular = pl.col("person").is_in(np.flatnonzero(regulars).tolist())
+    is_regular = pl.col("person").is_in(np.flatnonzero(limits.regulars).tolist())
     another_knows = (pl.col("knows") & ~is_regular).any().over("question")
     escalated = pl.col("question").is_in(limits.due.filter("escalated")["question"].implode())
     return pairs.with_columns(spared=is_regular & another_knows & ~escalated)

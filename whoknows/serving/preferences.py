@@ -13,8 +13,7 @@ import polars as pl
 from pydantic import Field, StringConstraints, ValidationError, model_validator
 
 from whoknows.errors import WhoknowsError, did_you_mean
-from whoknows.serving.names import PersonFinder
-from whoknows.serving.names import folded as fold
+from whoknows.serving.names import PersonFinder, folded
 from whoknows.settings.digest import MOST_REQUESTS
 from whoknows.settings.section import Section
 from whoknows.storage.latest_read import latest_read
@@ -78,10 +77,6 @@ class Rows(NamedTuple):
 _NONE = Preferences.model_construct()
 
 
-def folded(names: pl.Series) -> pl.Series:
-    return pl.Series([name and fold(name) for name in names], dtype=pl.String)
-
-
 def rows_named(home: Home, people: pl.DataFrame) -> Rows:
     """`people` has `id`, `name` and perhaps `handle`."""
     preferences, named = read_preferences(home.preferences_file), Named.read(home)
@@ -89,7 +84,7 @@ def rows_named(home: Home, people: pl.DataFrame) -> Rows:
     row_of = {id_: row for row, id_ in enumerate(people["id"].to_list())}
 
     def rows(name: str, found: list[int]) -> list[int]:
-        return sorted({*found, *(row_of[id_] for id_ in named[fold(name)] if id_ in row_of)})
+        return sorted({*found, *(row_of[id_] for id_ in named[folded(name)] if id_ in row_of)})
 
     opt_outs = {name: rows(name, finder.everyone(name)) for name in preferences.opt_outs}
     others = (name for name in preferences.people if name not in opt_outs)
@@ -104,7 +99,7 @@ def remember_names(home: Home) -> None:
             people = known_people(home)
             matches: dict[str, list[str]] = defaultdict(list)
             for name, rows in chain(*(part.items() for part in rows_named(home, people))):
-                matches[fold(name)] += people["id"].gather(rows).to_list()
+                matches[folded(name)] += people["id"].gather(rows).to_list()
             remember(home, matches)
 
 

@@ -26,18 +26,16 @@ SITES = {
     "slicer": "slicer-2026",
 }
 LABELS = Path(__file__).with_name("labels")
-QUESTIONS, PAIRS = 300, 50  # a site
+SAMPLE = slice(300, 900)  # of a site's shuffled odd rows; the rules were tuned on the others
+PAIRS = 200
 
 
-def named(advisor: Advisor, site: str, parity: int = 1) -> Iterator[dict[str, object]]:
-    """A row for each person named for a sampled question, every other one by its title alone.
-
-    The rules were tuned on the even rows of each site, so the odd ones are sampled.
-    """
+def named(advisor: Advisor, site: str) -> Iterator[dict[str, object]]:
+    """A row for each person named for a sampled question, every other one by its title alone."""
     tables = advisor.home.workspace.artifacts.named(advisor.published.read.tables).load(Tables)
     posts, rng = tables.table("questions"), np.random.default_rng(0)
     rows = (~advisor.catalogue.states["announcement"] & (posts["title"] != "")).arg_true()
-    rows = rng.permutation(rows.filter(rows % 2 == parity))[:QUESTIONS]
+    rows = rng.permutation(rows.filter(rows % 2 == 1))[SAMPLE]
     for number, post in enumerate(posts[rows].to_dicts()):
         asked = post | {"created": None} if number % 2 else {"title": post["title"]}
         for expert in advisor.route([asked])[0].experts:
@@ -59,7 +57,8 @@ def pairs_of(people: pl.DataFrame) -> pl.DataFrame:
     citing = people.drop_nulls("cited").filter(
         pl.col("lot") == pl.col("lot").min().over("question", "site")
     )
-    return citing.group_by("site", maintain_order=True).head(PAIRS)
+    in_turns = citing.sort(pl.int_range(pl.len()).over("site"), maintain_order=True)
+    return in_turns.head(PAIRS)
 
 
 def labels(name: str) -> pl.DataFrame:

@@ -40,6 +40,7 @@ UNKNOWN_WORDS = (
     "who knows about it. Add detail or tags."
 )
 NOBODY = "Nobody is left to ask: everyone who has answered here is the asker or has opted out."
+_QUESTIONS_AT_ONCE = 10_000
 _SCORES_AT_ONCE = 4_000_000
 
 
@@ -113,7 +114,7 @@ class Advisor:
             asked = checked(questions)
         _check_top(top)
         advisor, routings = self.successor() or self, []
-        for rows in progress(blocks(len(asked), 2000), "Routing"):
+        for rows in progress(blocks(len(asked), _QUESTIONS_AT_ONCE), "Routing"):
             routings += advisor._route(asked[rows], top, model)
         return routings
 
@@ -273,7 +274,7 @@ class Advisor:
             one["tags"] = tags and split_tags(tags, catalogue.spaced_tags)
         questions = encoder.encode(as_table(asked), skills=model not in (ROUTER, EXPERTISE))
         titles = (set(encoder.tokeniser.terms(one["title"])) for one in asked)
-        unknown = np.array([len(terms - encoder.columns.keys()) for terms in titles])
+        unknown = np.array([len(terms.difference(encoder.columns)) for terms in titles])
         vectors = catalogue.lexicon.vectors(questions, unknown)
         evidence = (self.explainer.index.about(vectors, at) for at in range(len(asked)))
         barred = [(found or [])[1:] for found in askers]

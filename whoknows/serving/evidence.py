@@ -9,7 +9,7 @@ from scipy import sparse
 from whoknows.serving.catalogue import Catalogue
 from whoknows.serving.subjects import EVERYONES_SHARE
 
-LIKE = 0.5  # the least likeness of a like question: a cosine, in which broad words count less
+LIKE = 0.55  # the least likeness of a like question: a cosine, in which broad words count less
 # Two questions on docker, or on wine, are not alike for that. It takes a second word.
 BROAD_WORD = 0.2  # of what one adds beyond this, only a third counts
 BROAD_SHARE, BROAD_COUNT = 0.01, 10  # it is prominent in this share of the questions, and so many

@@ -10,6 +10,7 @@ from whoknows.tasks.stage import stage
 from whoknows.text import embeddings, words
 from whoknows.text.embeddings import Embeddings
 from whoknows.text.encoder import Encoder, index_history
+from whoknows.text.lexicon import Lexicon
 from whoknows.text.skills import Skills
 from whoknows.text.tfidf import Vocabulary, fit_vocabulary
 from whoknows.text.topics import Topics
@@ -82,11 +83,14 @@ def skills(
     *,
     settings: Settings,
 ) -> Encoder:
-    """Fits what describes a question to IGLMS."""
+    """Fits what describes a question to IGLMS, and to the reasons that people are shown."""
     known = slice(vocabulary.questions)
     vectors = embedded.vectors[known] if embedded else None
     fitted = Skills.fit(indexed.questions.words[known], vocabulary, topics, vectors, settings)
-    return Encoder(Tokeniser.of(settings.text), vocabulary, fitted)
+    tokeniser = Tokeniser.of(settings.text)
+    return Encoder(
+        tokeniser, vocabulary, fitted, Lexicon.fit(indexed.questions, vocabulary, tokeniser)
+    )
 
 
 @stage(_posts)

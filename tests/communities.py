@@ -7,6 +7,7 @@ from whoknows.community import SCHEMAS, Community
 from whoknows.settings import Settings
 from whoknows.text.encoder import Encoder, index_history
 from whoknows.text.lda import fit_topics
+from whoknows.text.lexicon import Lexicon
 from whoknows.text.skills import Skills
 from whoknows.text.tfidf import fit_vocabulary, question_words
 from whoknows.text.words import Tokeniser, tokenise
@@ -31,8 +32,10 @@ def encode(community, settings=None, cut=None, embeddings=None):
     topics = fit_topics(words, settings.lda, settings.seed)
     seen = None if embeddings is None else embeddings[:known]
     skills = Skills.fit(words, vocabulary, topics, seen, settings)
-    encoder = Encoder(tokens.tokeniser, vocabulary, skills)
-    return encoder.add_skills(index_history(community, tokens, vocabulary), embeddings), encoder
+    indexed = index_history(community, tokens, vocabulary)
+    lexicon = Lexicon.fit(indexed.questions, vocabulary, tokens.tokeniser)
+    encoder = Encoder(tokens.tokeniser, vocabulary, skills, lexicon)
+    return encoder.add_skills(indexed, embeddings), encoder
 
 
 def before(community, moment):

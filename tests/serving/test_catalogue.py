@@ -81,7 +81,7 @@ def test_every_gap_is_plotted_and_the_worst_first():
     assert plotted[:2] == [6, 7] and set(plotted[2:25]) == set(range(8, 31))
 
 
-def test_topics_are_named_by_their_own_phrases(community, history, encoder, planted):
+def test_topics_are_named_by_their_own_phrases(community, history, encoder):
     catalogue = build_catalogue(community, history, encoder)
     tags = catalogue.questions.drop_nulls("topic").select("topic", "title", "tags").explode("tags")
     named = tags.with_columns(name=catalogue.topic_names.gather(tags["topic"])).drop_nulls("name")
@@ -110,7 +110,7 @@ def test_a_refresh_reads_only_what_changed_and_gives_the_same(withdraw):
     community = forum.community()
     history, encoder = encode(community, SETTINGS)
     earlier = build_catalogue(community, history, encoder)
-    assert "merger" in earlier.lexicon.spellings
+    assert "merger" in str(earlier.topic_names.to_list())
     if withdraw:
         del forum.rows["questions"][30:]
     forum.answer(forum.ask("new", 5, body="It is cold."), 6, "novice")
@@ -125,5 +125,4 @@ def test_a_refresh_reads_only_what_changed_and_gives_the_same(withdraw):
     refreshed = build_catalogue(community, history, encoder, "forum", earlier, reader)
     assert sorted(read) == ["answers0", "new"]
     assert_same(refreshed, build_catalogue(community, history, encoder))
-    shown = [*refreshed.lexicon.spellings, *refreshed.topic_names]
-    assert ("merger" in str(shown)) != withdraw
+    assert ("merger" in str(refreshed.topic_names.to_list())) != withdraw

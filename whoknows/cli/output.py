@@ -57,10 +57,12 @@ def say_routing(routing: "Routing") -> None:
 
 
 def standing(expert: "Expert") -> str:
+    from whoknows.models.model import HORIZON  # slow to import
+
     basis = "knows the subject" if expert.basis == "knowledge" else "only active"
     if expert.chance is None:
         return f"score {expert.score:.3g}, {basis}"
-    return f"{chance(expert.chance)} chance of answering within 14 days, {basis}"
+    return f"{chance(expert.chance)} chance of answering within {HORIZON.days} days, {basis}"
 
 
 def _say_person(heading: str, expert: "Expert") -> None:

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
-from dataclasses import replace
 from datetime import datetime
 from functools import cached_property
 from pathlib import Path
@@ -12,36 +11,26 @@ import numpy as np
 import polars as pl
 
 from whoknows.errors import WhoknowsError
-from whoknows.history import History, Questions, rows_of
-from whoknows.models.candidates import Candidates
+from whoknows.history import History, Questions
 from whoknows.serving.catalogue import Catalogue
-from whoknows.serving.evidence import Evidence
 from whoknows.serving.names import folded
 from whoknows.serving.open_questions import open_rows
 from whoknows.serving.opt_outs import OptOuts
 from whoknows.serving.published import ROUTER, Published
+from whoknows.serving.ranking import EXPERTISE, Ranking, scores_in_blocks
 from whoknows.serving.reasons import LEAST_CHANCE, LEAST_CHANCE_WITHOUT_EVIDENCE, Expert, Explainer
-from whoknows.serving.requests import MAX_TOP, BadRequest, Question, as_table, checked
-from whoknows.serving.routing import Named, Routing, Suggestion
+from whoknows.serving.requests import MAX_TOP, BadRequest, Question, checked
+from whoknows.serving.routing import Routing, Suggestion
 from whoknows.settings import Settings
 from whoknows.settings.loading import load_settings
 from whoknows.settings.open import OpenSettings
-from whoknows.sources.tags import split_tags
 from whoknows.storage.latest_read import latest_read
 from whoknows.storage.releases import Release, read_releases
 from whoknows.storage.workspace import DEMO, Home
 from whoknows.text.encoder import Encoder
 from whoknows.work import blocks, progress
 
-# IGLMS is made to rank questions for a person; across people it mostly follows who answers most.
-EXPERTISE = "ql"
-UNKNOWN_WORDS = (
-    "No word or tag of this question has been seen in the community, so there is no telling "
-    "who knows about it. Add detail or tags."
-)
-NOBODY = "Nobody is left to ask: everyone who has answered here is the asker or has opted out."
 _QUESTIONS_AT_ONCE = 10_000
-_SCORES_AT_ONCE = 4_000_000
 
 
 class Advisor:
@@ -115,24 +104,14 @@ class Advisor:
         _check_top(top)
         advisor, routings = self.successor() or self, []
         for rows in progress(blocks(len(asked), _QUESTIONS_AT_ONCE), "Routing"):
-            routings += advisor._route(asked[rows], top, model)
+            ranking = Ranking(advisor.published, model, top, advisor.allowed())
+            routings += ranking.of_new(asked[rows])
         return routings
-
-    def rank(self, questions: Questions, *, top: int = 5, model: str = ROUTER) -> list[Routing]:
-        """`route` for questions that are already encoded."""
-        _check_top(top)
-        if newer := self.successor():
-            return newer.rank(questions, top=top, model=model)
-        vectors = self.catalogue.lexicon.vectors(questions, np.zeros(len(questions)))
-        evidence = (self.explainer.index.about(vectors, at) for at in range(len(questions)))
-        return self._rank(questions, evidence, [[]] * len(questions), top, model, self.allowed())
 
     def rank_open(self, rows: np.ndarray, *, top: int = 5) -> list[Routing]:
         """Whom to ask about these rows of the catalogue. Not those who have replied already."""
         _check_top(top)
-        questions, barred = self.history.questions[rows], self.catalogue.answerers_of(rows)
-        evidence = map(self.explainer.evidence_for, rows.tolist())
-        return self._rank(questions, evidence, barred, top, ROUTER, self.allowed())
+        return Ranking(self.published, ROUTER, top, self.allowed()).of_rows(rows)
 
     def explain(self, rows: np.ndarray, people: np.ndarray, chances: np.ndarray) -> list[Expert]:
         """For pairs of a question and a person, as rows of the catalogue: why that person."""
@@ -236,8 +215,7 @@ class Advisor:
 
     def scores(self, model: str, questions: Questions) -> Iterator[tuple[slice, np.ndarray]]:
         """Blocks of questions, each with its scores for all people."""
-        for block in blocks(len(questions), max(1, _SCORES_AT_ONCE // len(self.catalogue.people))):
-            yield block, self.model(model).score(questions[block])
+        return scores_in_blocks(self.published, model, questions)
 
     def model(self, name: str) -> Any:
         return self.published.model(name)
@@ -261,79 +239,6 @@ class Advisor:
     @property
     def explainer(self) -> Explainer:
         return self.published.explainer
-
-    def _route(self, asked: list[dict[str, Any]], top: int, model: str) -> list[Routing]:
-        catalogue, encoder, allowed = self.catalogue, self.encoder, self.allowed()
-        ids, names = catalogue.people["id"], catalogue.people["name"]
-        # Of several who bear the asker's name, any may be the asker.
-        given = (one["asker_id"] for one in asked)
-        askers = [catalogue.finder.closest(asker) if asker else None for asker in given]
-        for one, found in zip(asked, askers, strict=True):
-            one["asker_id"] = ids[found[0]] if found else one["asker_id"]
-            tags = [tag.lower() for tag in one["tags"] or ()]
-            one["tags"] = tags and split_tags(tags, catalogue.spaced_tags)
-        questions = encoder.encode(as_table(asked), skills=model not in (ROUTER, EXPERTISE))
-        titles = (set(encoder.tokeniser.terms(one["title"])) for one in asked)
-        unknown = np.array([len(terms.difference(encoder.columns)) for terms in titles])
-        vectors = catalogue.lexicon.vectors(questions, unknown)
-        evidence = (self.explainer.index.about(vectors, at) for at in range(len(asked)))
-        barred = [(found or [])[1:] for found in askers]
-        routings = self._rank(questions, evidence, barred, top, model, allowed)
-        return [
-            replace(
-                routing,
-                left_out=None
-                if found is None
-                else [Named(ids[row], names[row]) for row in found if allowed[row]],
-                unknown_tags=[tag for tag in one["tags"] if tag not in catalogue.tags],
-            )
-            for routing, found, one in zip(routings, askers, asked, strict=True)
-        ]
-
-    def _rank(
-        self,
-        questions: Questions,
-        evidence: Iterable[Evidence],
-        barred: list[list[int]],
-        top: int,
-        model: str,
-        allowed: np.ndarray,
-    ) -> list[Routing]:
-        """`barred` has, for each question, those besides its asker who are not to be named."""
-        count = top + max(map(len, barred), default=0)
-        people, scores = (part.tolist() for part in self._top(model, questions, count, allowed))
-        ids, askers = (questions.table[name].to_list() for name in ("id", "asker_id"))
-        starts, routings = questions.words.indptr.tolist(), []
-        for row, shown in enumerate(evidence):
-            experts = [
-                self.explainer.expert(shown, person, score, model == ROUTER)
-                for person, score in zip(people[row], scores[row], strict=True)
-                if person >= 0 and person not in barred[row]
-            ][:top]
-            if starts[row] == starts[row + 1]:
-                routings.append(Routing(ids[row], [], UNKNOWN_WORDS))
-            elif not experts or any(expert.basis == "knowledge" for expert in experts):
-                routings.append(Routing(ids[row], experts, None if experts else NOBODY))
-            else:
-                others = allowed.copy()
-                others[barred[row] + self.catalogue.finder.with_id(askers[row])] = False
-                routings.append(
-                    Routing(ids[row], experts, *self.explainer.in_their_stead(shown, others))
-                )
-        return routings
-
-    def _top(
-        self, model: str, questions: Questions, count: int, allowed: np.ndarray
-    ) -> tuple[np.ndarray, np.ndarray]:
-        if model == ROUTER:
-            return self.model(ROUTER).top(questions, count, allowed)
-        askers = rows_of(questions.table["asker_id"], self.catalogue.people["id"])
-        people, best = [], []
-        for block, scores in self.scores(model, questions):
-            leaders, their_scores = Candidates(askers[block], allowed=allowed).best(scores, count)
-            people.append(leaders)
-            best.append(their_scores)
-        return np.concatenate(people), np.concatenate(best)
 
 
 def _stamp(path: Path) -> tuple[int, int] | None:

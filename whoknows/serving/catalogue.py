@@ -9,7 +9,6 @@ import polars as pl
 from scipy import sparse
 
 from whoknows.community import Kind
-from whoknows.serving.likeness import Lexicon
 from whoknows.serving.names import PersonFinder
 from whoknows.serving.subjects import subjects_of, summarise_subjects, window_start
 from whoknows.text.tfidf import unit_rows
@@ -37,8 +36,8 @@ class Catalogue:
     answers: pl.DataFrame  # person, question, created, helped: oldest first
     replies: pl.DataFrame  # question, created, role, says, key: every later post of a thread
     topic_names: pl.Series  # null for a topic that means nothing
-    lexicon: Lexicon
-    vectors: sparse.csr_array  # what the lexicon makes of each question
+    words: pl.DataFrame  # spelling, is_tag: one row for each word of the vocabulary
+    vectors: sparse.csr_array  # this and the next are what the encoder's lexicon gives
     keywords: sparse.csr_array
     newest: datetime
     kind: Kind

@@ -2,27 +2,26 @@
 
 from contextlib import suppress
 from datetime import datetime
-from typing import NamedTuple
+from typing import Any
 
 import numpy as np
 import polars as pl
 import xxhash
-from scipy import sparse
 
 from whoknows.community import Community, Kind, text_hash
 from whoknows.history import History
 from whoknows.serving import intent
 from whoknows.serving.announcements import announcements
 from whoknows.serving.catalogue import LATELY, Catalogue
-from whoknows.serving.likeness import QUESTIONS_LEARNT_FROM, Lexicon
 from whoknows.serving.subjects import subjects_of, topics_of_people, window_start
 from whoknows.serving.threads import POSTS_AT_ONCE, judged, replies_of, states_of
-from whoknows.serving.topic_names import name_topics, topics_of
+from whoknows.serving.topic_names import name_topics, spell_words, topics_of
 from whoknows.sources.values import without_address
 from whoknows.storage.artifacts import Artifact
 from whoknows.storage.parts import Damaged
 from whoknows.storage.tables import Tables
 from whoknows.text.encoder import Encoder, Reader
+from whoknows.text.lexicon import SAMPLED_QUESTIONS
 from whoknows.text.reuse import gather, reuse
 from whoknows.work import blocks
 
@@ -56,13 +55,13 @@ def build_catalogue(
     texts = _texts(community, history, encoder, earlier, read, names)
     replies = replies_of(community, read, earlier.replies if earlier else None)
     trained = min(encoder.vocabulary.questions, texts.height)
-    sample = slice(max(0, trained - QUESTIONS_LEARNT_FROM), trained)
-    themes = _themes(texts, history, encoder, sample, earlier)
+    sample = slice(max(0, trained - SAMPLED_QUESTIONS), trained)
+    vectors, keywords, marked = _vectors(texts, history, encoder, earlier)
     announces = announcements(community.questions, texts["telling"], history, sample)
     states = (
         states_of(community.questions, replies)
         .with_columns(
-            themes.topics,
+            marked["topic"],
             # On a tracker, closing is how an answered question ends.
             dismissed=pl.col("closed") & ~(pl.col("answered") & (kind == "tracker")),
             announcement=announces & (kind == "forum"),  # a bug report need not ask
@@ -71,58 +70,48 @@ def build_catalogue(
     )
     answers = _answers(history, replies, states)
     questions, since = texts.hstack(states), window_start(texts["created"], newest)
-    topics = topics_of_people(subjects_of(questions, themes.names), questions, answers, since)
+    topic_names, words = _wording(questions, sample, encoder, earlier)
+    topics = topics_of_people(subjects_of(questions, topic_names), questions, answers, since)
     return Catalogue(
         texts=texts,
         states=states,
         people=_people(community, history, names, answers, topics, newest),
         answers=answers,
         replies=replies.drop("accepted", "approved"),
-        topic_names=themes.names,
-        lexicon=themes.lexicon,
-        vectors=themes.vectors,
-        keywords=themes.keywords,
+        topic_names=topic_names,
+        words=words,
+        vectors=vectors,
+        keywords=keywords,
         newest=newest,
         kind=kind,
     )
 
 
-class _Themes(NamedTuple):
-    lexicon: Lexicon
-    vectors: sparse.csr_array
-    keywords: sparse.csr_array
-    topics: pl.Series
-    names: pl.Series
-
-
-def _themes(
-    texts: pl.DataFrame,
-    history: History,
-    encoder: Encoder,
-    sample: slice,
-    earlier: Catalogue | None,
-) -> _Themes:
-    """What the questions are about. Words and names are learnt from a sample of the older ones.
-
-    If one of those has changed they are learnt again, so a withdrawn word is never shown.
-    """
+def _vectors(
+    texts: pl.DataFrame, history: History, encoder: Encoder, earlier: Catalogue | None
+) -> list[Any]:
+    """Each question's vector, keywords and topic."""
     hashes, unknown = texts["text_hash"], texts["unknown_words"].to_numpy()
-    if earlier and earlier.texts["text_hash"][sample].equals(hashes[sample]):
-        lexicon, names, title_terms = earlier.lexicon, earlier.topic_names, None
-        new, rows = reuse(hashes, earlier.texts["text_hash"])
-        parts = [(earlier.vectors, earlier.keywords, earlier.states.select("topic"))]
-    else:
-        title_terms = encoder.tokeniser.in_order(texts["title"][sample])
-        lexicon = Lexicon.fit(history.questions[sample], title_terms, encoder)
-        new, rows, parts = np.arange(texts.height), np.arange(texts.height), []
+    new, rows = reuse(hashes, earlier.texts["text_hash"] if earlier else hashes.clear())
+    parts = [(earlier.vectors, earlier.keywords, earlier.states.select("topic"))] if earlier else []
     for block in blocks(len(new), POSTS_AT_ONCE):
-        questions = history.questions[new[block]]
+        questions, lexicon = history.questions[new[block]], encoder.lexicon
         vectors = lexicon.vectors(questions, unknown[new[block]])
         parts.append((vectors, lexicon.keywords(questions), topics_of(vectors, encoder).to_frame()))
-    vectors, keywords, topics = (gather(list(some), rows) for some in zip(*parts, strict=True))
-    if title_terms is not None:
-        names = name_topics(topics["topic"][sample], title_terms, lexicon, encoder)
-    return _Themes(lexicon, vectors, keywords, topics["topic"], names)
+    return [gather(list(some), rows) for some in zip(*parts, strict=True)]
+
+
+def _wording(
+    questions: pl.DataFrame, sample: slice, encoder: Encoder, earlier: Catalogue | None
+) -> tuple[pl.Series, pl.DataFrame]:
+    """The topics' names and the words' spellings, from the titles of a sample of older questions.
+
+    If one of those has changed they are made again, so a withdrawn word is never shown.
+    """
+    if earlier and earlier.texts["text_hash"][sample].equals(questions["text_hash"][sample]):
+        return earlier.topic_names, earlier.words
+    terms = encoder.tokeniser.in_order(questions["title"][sample])
+    return name_topics(questions["topic"][sample], terms, encoder), spell_words(terms, encoder)
 
 
 def _answers(history: History, replies: pl.DataFrame, states: pl.DataFrame) -> pl.DataFrame:

@@ -57,7 +57,7 @@ class EvidenceIndex:
         is_broad = uses > max(BROAD_COUNT, BROAD_SHARE * shape[0])
         self._limits = np.where(is_broad, BROAD_WORD, 1).astype(np.float32)
         self._is_tag, self._answers = (
-            catalogue.lexicon.is_tag,
+            catalogue.words["is_tag"].to_numpy(),
             np.bincount(cells[1], minlength=shape[1]),
         )
         self._record = lru_cache(max(16, RECORDS_KEPT // shape[1]))(self._count_record)
@@ -78,10 +78,9 @@ class EvidenceIndex:
         like = like[self._show_any(like, words)]
         places, sizes = _places(self._answered, like)
         questions = like.repeat(sizes)
-        subjects = sorted(zip(weights.tolist(), words.tolist(), strict=True), reverse=True)
         records = [
             (word, self._record(word, weight >= MAIN_SUBJECT))
-            for weight, word in subjects
+            for weight, word in zip(weights.tolist(), words.tolist(), strict=True)
             if weight >= (LESSER_TAG if self._is_tag[word] else MAIN_SUBJECT)
         ]
         return Evidence(self._answered.indices[places], questions, likeness[questions], records)

@@ -3,7 +3,6 @@
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 from functools import cached_property, lru_cache
-from itertools import islice
 from typing import Any, Literal
 
 import numpy as np
@@ -72,12 +71,10 @@ class Explainer:
     def expert(self, evidence: Evidence, person: int, score: float, is_chance: bool) -> Expert:
         facts, standing = self._standing(person)
         like = evidence.questions[evidence.people == person][:EXAMPLES].tolist()
-        records = (
-            self._record(word, int(answers[person]))
-            for word, answers in evidence.records
-            if answers[person]
-        )
-        shown = [*map(self._example, like), *islice(records, 1)]
+        shown = [*map(self._example, like)]
+        records = [(int(answers[person]), word) for word, answers in evidence.records]
+        answers, word = max(records, default=(0, 0))
+        shown += [self._record(word, answers)] if answers else []
         return Expert(
             user_id=facts["id"],
             name=facts["name"],
@@ -103,7 +100,7 @@ class Explainer:
             knows = f"{other.name} is less likely to answer, but knows the subject"
             return f"{_ONLY_ACTIVE} {knows}: {other.why[0].text.replace('A', 'a', 1)}.", None
         best = int(strengths.argmax())
-        note = f"Nobody who is still active has shown that they know this subject. {_ONLY_ACTIVE}"
+        note = f"There is no sign that anyone still active knows this subject. {_ONLY_ACTIVE}"
         return note, self.expert(evidence, best, float(strengths[best]), is_chance=False)
 
     @cached_property
@@ -112,8 +109,8 @@ class Explainer:
         return (catalogue.people["last_active"] > catalogue.newest - QUIET).to_numpy()
 
     def _record(self, word: int, answers: int) -> Reason:
-        lexicon = self._catalogue.lexicon
-        name, where = lexicon.spellings[word], "title or tags" if lexicon.is_tag[word] else "title"
+        name, is_tag = self._catalogue.words.row(word)
+        where = "title or tags" if is_tag else "title"
         return Reason("subject", f"Answered {answers:,} questions with “{name}” in the {where}")
 
     def _read_example(self, row: int) -> Reason:

@@ -6,8 +6,9 @@ import numpy as np
 import polars as pl
 from scipy import sparse
 
-from whoknows.serving.likeness import SUBJECT, Lexicon
 from whoknows.text.encoder import Encoder
+from whoknows.text.lexicon import SUBJECT
+from whoknows.text.words import TAG_MARK
 from whoknows.work import blocks
 
 LEAST_SHARE = 0.3  # a question belongs to a topic if this much of its weight does
@@ -33,11 +34,9 @@ def topics_of(vectors: sparse.csr_array, encoder: Encoder) -> pl.Series:
     return pl.Series("topic", topics).replace(-1, None)
 
 
-def name_topics(
-    topics: pl.Series, title_terms: pl.DataFrame, lexicon: Lexicon, encoder: Encoder
-) -> pl.Series:
+def name_topics(topics: pl.Series, title_terms: pl.DataFrame, encoder: Encoder) -> pl.Series:
     """The phrases that set each topic's titles apart, or null. `title_terms` is of those titles."""
-    aboutness = dict(zip(encoder.vocabulary.terms, lexicon.aboutness.tolist(), strict=True))
+    aboutness = dict(zip(encoder.vocabulary.terms, encoder.lexicon.aboutness.tolist(), strict=True))
     follows = (pl.col("row").diff(-1) == 0) & (pl.col("place").diff(-1) == -1)
     words = title_terms.with_columns(
         topic=topics.gather(title_terms["row"]),
@@ -72,9 +71,22 @@ def name_topics(
         if not any(word in earlier for word in phrase.split() for earlier in phrases[topic]):
             phrases[topic].append(phrase)
     names = pl.Series([", ".join(its[:PHRASES]) or None for its in phrases], dtype=pl.String)
-    tags = lexicon.spellings.filter(lexicon.is_tag).drop_nulls().str.replace_all("-", " ")
+    tags = (
+        encoder.vocabulary.terms.filter(encoder.lexicon.is_tag)
+        .str.strip_prefix(TAG_MARK)
+        .str.replace_all("-", " ")
+    )
     is_just_a_tag = names.str.replace_all("-", " ").is_in(tags.implode())
     return names.scatter(is_just_a_tag.arg_true(), None)
+
+
+def spell_words(title_terms: pl.DataFrame, encoder: Encoder) -> pl.DataFrame:
+    """Each word of the vocabulary as titles most often spell it, or else as its stem."""
+    written = title_terms.group_by("term", "token").len().sort("len", "token")
+    spellings = encoder.vocabulary.terms.replace(dict(written.select("term", "token").rows()))
+    return pl.DataFrame(
+        {"spelling": spellings.str.strip_prefix(TAG_MARK), "is_tag": encoder.lexicon.is_tag}
+    )
 
 
 def _commonest(texts: list[str]) -> tuple[str, int]:

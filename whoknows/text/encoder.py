@@ -13,6 +13,7 @@ from scipy import sparse
 from whoknows.community import TIME, Community, mentions, text_hash
 from whoknows.history import History, Questions, build_history, question_table
 from whoknows.skill_matrix import SkillMatrix
+from whoknows.text.lexicon import Lexicon
 from whoknows.text.markup import plain_text_of
 from whoknows.text.reuse import gather, reuse
 from whoknows.text.skills import Skills
@@ -38,6 +39,7 @@ class Encoder:
     tokeniser: Tokeniser
     vocabulary: Vocabulary
     skills: Skills
+    lexicon: Lexicon
 
     def encode(self, table: pl.DataFrame, skills: bool = True) -> Questions:
         """New questions, in the shape of the community's table. Only IGLMS needs `skills`."""

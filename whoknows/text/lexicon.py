@@ -9,14 +9,13 @@ from functools import cached_property
 from typing import Self
 
 import numpy as np
-import polars as pl
 from scipy import sparse
 
 from whoknows.history import Questions
-from whoknows.text.encoder import Encoder
-from whoknows.text.words import TAG_MARK
+from whoknows.text.tfidf import Vocabulary
+from whoknows.text.words import TAG_MARK, Tokeniser
 
-QUESTIONS_LEARNT_FROM = 30_000
+SAMPLED_QUESTIONS = 30_000
 REPEATS_PRIOR, TITLES_PRIOR = 3, 6  # a word is taken to be usual until seen in so many questions
 IN_TITLE = 3  # what a place in the title adds to a word's log count
 AS_TAG = 3
@@ -35,30 +34,24 @@ class Lexicon:
     weights: np.ndarray
     columns: np.ndarray  # where it counts: a word that is also a tag counts as that tag
     is_tag: np.ndarray
-    spellings: pl.Series  # as titles and tags write it; null if none does
 
     @classmethod
-    def fit(cls, questions: Questions, title_terms: pl.DataFrame, encoder: Encoder) -> Self:
-        """`title_terms` is what `Tokeniser.in_order` gives for these questions' titles."""
-        terms, idf = encoder.vocabulary.terms, encoder.vocabulary.idf
-        is_tag = terms.str.starts_with(TAG_MARK).to_numpy()
-        aboutness = _aboutness(questions)
-        in_use = np.bincount(questions.words.indices, minlength=len(idf)) > 0
-        aboutness[is_tag] = SUBJECT
-        columns = np.arange(len(idf), dtype=np.int32)
-        for tag in np.flatnonzero(is_tag & in_use).tolist():
-            words = encoder.tokeniser.terms(terms[tag].removeprefix(TAG_MARK))
+    def fit(cls, questions: Questions, vocabulary: Vocabulary, tokeniser: Tokeniser) -> Self:
+        """From the latest of the questions that the vocabulary was learnt from."""
+        learnt = questions[max(0, vocabulary.questions - SAMPLED_QUESTIONS) : vocabulary.questions]
+        terms = vocabulary.terms.to_list()
+        column_of = {term: column for column, term in enumerate(terms)}
+        is_tag = vocabulary.terms.str.starts_with(TAG_MARK).to_numpy()
+        aboutness = np.where(is_tag, SUBJECT, _aboutness(learnt))
+        columns = np.arange(len(terms), dtype=np.int32)
+        for tag in np.flatnonzero(is_tag).tolist():
+            words = tokeniser.terms(terms[tag].removeprefix(TAG_MARK))
+            word = column_of.get(words[0]) if words else None
             # A tag such as "style" is an everyday word too, and then means less in a sentence.
-            word = encoder.columns.get(words[0]) if words else None
             if word is not None and aboutness[word] >= USUAL and columns[word] == word:
                 columns[word], aboutness[tag] = tag, max(SUBJECT, aboutness[word])
-        written = title_terms.group_by("term", "token").len().sort("len", "token")
-        spellings = terms.replace_strict(
-            dict(written.select("term", "token").rows()), default=None, return_dtype=pl.String
-        )
-        spellings = terms.str.strip_prefix(TAG_MARK).zip_with(pl.Series(is_tag & in_use), spellings)
         aboutness = aboutness.clip(None, MOST_ABOUTNESS).astype(np.float32)
-        return cls(aboutness, idf * aboutness, columns, is_tag, spellings)
+        return cls(aboutness, vocabulary.idf * aboutness, columns, is_tag)
 
     def vectors(self, questions: Questions, unknown: np.ndarray) -> sparse.csr_array:
         """Questions × vocabulary. A row is of length 1 if all the words of its title are known.

@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from datetime import timedelta
+from datetime import datetime, timedelta
 from functools import cached_property
 
 import pytest
@@ -97,12 +97,15 @@ def test_ask(site):
     assert numbers(within(start, "welcome")[0].find("p")) == [1200, len(truth.people) + 1]
     assert f"Posts up to {day(truth.newest)}" in text(start.find(".//footer"))
     experts = within(get("/?title=Why does my kiln shelf fail?"), "expert")
-    assert len(experts) >= 5
+    assert len(experts) >= 5 and any("questions with “" in text(one) for one in experts)
     for expert in experts:
         person, said = person_in(expert), text(expert)
         total, lately = truth.counts_of(person)
         assert re.search(rf"Answered {total} questions? in all, {lately} in the 30 days", said)
         assert f"Last active {truth.last_active(person)}" in said
+        theirs = [thread for who, _, thread in truth.answers if who == person]
+        for count, word in re.findall(r"Answered (\d+) questions with “(\w+)”", said):
+            assert int(count) == sum(word in t.title or word in t.tags for t in theirs)
         tags = re.findall(r"(\w+) \((\d+)\)", said)
         assert tags and all(truth.tags_of(person)[tag] == int(count) for tag, count in tags)
 
@@ -196,6 +199,19 @@ def test_open(site):
         assert re.match(facts, text(row.find(".//p")))
     found = numbers(within(get("/open?q=PEDAL"), "lede")[0])[0]
     assert found == sum("pedal" in t.title for t in truth.open_since(truth.threads[0].created))
+
+
+def test_impact(site):
+    truth, get = site
+    rows = get("/impact").findall(".//tbody/tr")
+    assert len(rows) == 12
+    for row in rows:
+        start = datetime.fromisoformat(f"{text(row[0])[:10]}T00:00Z")
+        asked = [t for t in truth.threads if start <= t.created < start + 7 * DAY]
+        answered = sum(bool(truth.answers_to(thread)) for thread in asked)  # none takes a week
+        people = {person for person, at, _ in truth.answers if start <= at < start + 7 * DAY}
+        share = f"{answered / len(asked):.0%}" if asked else "–"
+        assert [text(row[at]) for at in (1, 2, 4)] == [str(len(asked)), share, str(len(people))]
 
 
 def test_quality(site):

@@ -2,7 +2,7 @@
 
 import logging
 import math
-from contextlib import nullcontext
+from contextlib import nullcontext, suppress
 from dataclasses import asdict, dataclass, replace
 from datetime import UTC, datetime
 from typing import Any
@@ -11,7 +11,6 @@ from whoknows.errors import WhoknowsError
 from whoknows.flows.run import Run, Submitted
 from whoknows.serving.preferences import remember_names
 from whoknows.sources.locate import top_up_service
-from whoknows.sources.services.service import Service
 from whoknows.storage.artifacts import Artifact
 from whoknows.storage.attempts import latest_attempts
 from whoknows.storage.files import locked, now
@@ -137,10 +136,15 @@ def served_models(run: Run, tables: Submitted, whole: Encoded) -> dict[str, Subm
 def _download_and_parse(run: Run, origin: Origin, dump: Submitted | None, suffix: str) -> Submitted:
     content = run(sources.download, label=f"download{suffix}", origin=origin)
     site_url = origin.source and origin.source.site_url
-    read = latest_read(run.home) if isinstance(origin.source, Service) else None
-    earlier = run.home.workspace.artifacts.named(read.tables) if read else None
-    label = f"parse{suffix}"
+    label, earlier = f"parse{suffix}", _last_tables(run)
     return run(sources.parse, content, site_url, dump, label=label, origin=origin, earlier=earlier)
+
+
+def _last_tables(run: Run) -> Artifact | None:
+    with suppress(WhoknowsError):  # they only spare work, so a damaged record stops nothing here
+        if read := latest_read(run.home):
+            return run.home.workspace.artifacts.named(read.tables)
+    return None
 
 
 def _last_embeddings(run: Run) -> Artifact | None:

@@ -91,10 +91,10 @@ class Origin:
     def tables(
         self, fetched: dict[str, Any], dump: Tables | None, earlier: Tables | None
     ) -> Tables:
-        """Of a live service, only the threads that changed since the `earlier` tables are read."""
+        """Parts of the `earlier` tables are reused. Of a live service, only changes are read."""
         parts = self.home.workspace.artifacts.parts
         if not isinstance(self.source, Service):
-            return write_tables(self.batches(fetched), parts)
+            return write_tables(self.batches(fetched), parts, earlier)
         from whoknows.storage.fetched import changes_since
 
         topped_up = digest_of(dump and codec.write(dump, parts))
@@ -107,7 +107,7 @@ class Origin:
             )
         else:
             base = [Batch(**vars(dump.community()))] if dump else []
-            tables = write_tables(self.batches(fetched, base), parts)
+            tables = write_tables(self.batches(fetched, base), parts, earlier)
         return replace(tables, fetched=f"{topped_up} {fetched['threads']}")
 
     def batches(self, fetched: dict[str, Any], base: Iterable[Batch] = ()) -> Iterable[Batch]:

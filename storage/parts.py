@@ -44,6 +44,13 @@ class Part:
         )
         return cls.of_bytes(content.getvalue(), folder, ".parquet")
 
+    def moved_to(self, folder: Path) -> "Part":
+        """The same part in that folder, where it may be already."""
+        moved = Part(folder / self.path.name)
+        if not moved.is_whole():
+            self.checked().replace(moved.path)
+        return moved
+
     def is_whole(self) -> bool:
         try:
             status = self.path.stat()

@@ -7,16 +7,15 @@ from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from pathlib import Path
 
-import numpy as np
 import polars as pl
 
 from whoknows.community import SCHEMAS, Kind, conform
 from whoknows.errors import WhoknowsError
 from whoknows.sources.batch import Batch
+from whoknows.sources.frames import is_last
 from whoknows.sources.posts import REPLACED
-from whoknows.sources.spill import Spill
-from whoknows.storage.parts import Part
-from whoknows.storage.tables import LEEWAY, Summary, Tables, as_stored, scan_table
+from whoknows.storage.cutting import Cut, Cutter
+from whoknows.storage.tables import LEEWAY, Summary, Tables, scan_table
 
 # The short columns that decide which rows stay. Only these are ever whole in memory.
 KEYS = {
@@ -26,8 +25,7 @@ KEYS = {
     "people": ["id"],
     "votes": ["post_id", "at"],
 }
-# A part ends at a row whose id hashes to a multiple of this, so it has this many rows on average.
-# A new, edited or deleted post then changes its own part and no other.
+# On average. Smaller parts are rewritten sooner, and larger ones are read sooner.
 ROWS_PER_PART = {
     "questions": 1024,
     "answers": 2048,
@@ -37,7 +35,6 @@ ROWS_PER_PART = {
 }
 EXAMPLES_SHOWN = 3
 FUTURE = "dated in the future"
-IS_LATEST = pl.col("id").is_last_distinct()
 
 
 @dataclass
@@ -59,10 +56,11 @@ class _Remarks:
 
     def sift(self, posts: pl.DataFrame, stays: pl.Expr, reason: str) -> pl.DataFrame:
         """The posts that stay. The others are counted, and the first few are named."""
-        left_out = posts.filter(~stays.fill_null(False))
+        mask = posts.select(stays.fill_null(False)).to_series()
+        left_out = posts.filter(~mask)
         self.skipped[reason] += left_out.height
         self._name(reason, [f"id {id_}" for id_ in left_out["id"].head(EXAMPLES_SHOWN)])
-        return posts.filter(stays) if left_out.height else posts
+        return posts.filter(mask) if left_out.height else posts
 
     def _name(self, reason: str, places: list[str]) -> None:
         if places:
@@ -70,56 +68,71 @@ class _Remarks:
 
 
 def write_tables(
-    batches: Iterable[Batch], folder: Path, base: Tables | None = None, replaced: Sequence[str] = ()
+    batches: Iterable[Batch],
+    folder: Path,
+    earlier: Tables | None = None,
+    replaced: Sequence[str] | None = None,
 ) -> Tables:
-    """Store the rows that stay as parts in the folder.
+    """Store the rows that stay as parts in the folder. Those of `earlier` are not stored again.
 
-    They follow those of `base`, less the `replaced` threads. Its other parts are not rewritten.
+    With `replaced`, the batches are only what changed: they follow the earlier rows, less those
+    of the replaced threads.
     """
-    remarks = _Remarks()
+    remarks, known = _Remarks(), {name: _cuts(earlier, name) for name in SCHEMAS}
+    base = known if replaced is not None else {name: [] for name in SCHEMAS}
     folder.mkdir(parents=True, exist_ok=True)
-    with tempfile.TemporaryDirectory(prefix=".spill-", dir=folder) as scratch:
-        spills = {name: Spill(Path(scratch, name), schema) for name, schema in SCHEMAS.items()}
+    # Which rows stay is known only at the end. Nearly all do, so most drafts become parts.
+    with tempfile.TemporaryDirectory(prefix=".drafts-", dir=folder) as scratch:
+        cutters = {
+            name: Cutter(name, KEYS[name], ROWS_PER_PART[name], Path(scratch), known[name])
+            for name in SCHEMAS
+        }
         for batch in batches:
             remarks.add(batch)
-            for name, spill in spills.items():
-                spill.append(conform(getattr(batch, name), SCHEMAS[name]))
-        kept = _kept_rows(_keys(spills, base, replaced), remarks)
-        summary, written = _summary(kept, remarks), {}
-        for name, spill in spills.items():
-            stored = zip(base.parts[name], base.sizes[name], strict=True) if base else ()
-            writer = _PartWriter(name, folder, kept.pop(name)["row"].to_numpy())
-            written[name] = writer.write(list(stored), spill)
-    parts = {name: [part for part, _ in pairs] for name, pairs in written.items()}
-    sizes = {name: [size for _, size in pairs] for name, pairs in written.items()}
-    return Tables(summary, parts, sizes, min(remarks.future, default=None))
+            for name, cutter in cutters.items():
+                if len(rows := getattr(batch, name)):
+                    cutter.add(conform(rows, SCHEMAS[name]))
+        drafts = {name: cutter.finish() for name, cutter in cutters.items()}
+        kept = _kept_rows(_keys(base, replaced, drafts), remarks)
+        summary = _summary(kept, remarks)
+        cuts = {
+            name: cutter.recut([base[name], drafts[name]], kept.pop(name)["row"].to_numpy())
+            for name, cutter in cutters.items()
+        }
+        return Tables(
+            summary,
+            {name: [cut.part.moved_to(folder) for cut in cuts[name]] for name in SCHEMAS},
+            {name: [cut.size for cut in cuts[name]] for name in SCHEMAS},
+            next_due=min(remarks.future, default=None),
+            fingerprints={name: [cut.fingerprint for cut in cuts[name]] for name in SCHEMAS},
+        )
+
+
+def _cuts(tables: Tables | None, name: str) -> list[Cut]:
+    if not tables:
+        return []
+    return list(map(Cut, tables.parts[name], tables.sizes[name], tables.fingerprints[name]))
 
 
 def _keys(
-    spills: dict[str, Spill], base: Tables | None, replaced: Sequence[str]
+    base: dict[str, list[Cut]], replaced: Sequence[str] | None, drafts: dict[str, list[Cut]]
 ) -> dict[str, pl.LazyFrame]:
-    """The keys of each table, with a `row` that counts through the base and then the new rows."""
-    if not base:
-        return {
-            name: spill.scan().select(KEYS[name]).with_row_index("row")
-            for name, spill in spills.items()
-        }
+    """The keys of each table, with a `row` that counts through the base and then the drafts."""
+    keys = {}
+    for name in SCHEMAS:
+        parts = [cut.part for cut in (*base[name], *drafts[name])]
+        keys[name] = scan_table(name, parts).select(KEYS[name]).with_row_index("row")
+    if not replaced:
+        return keys
+    is_old = {name: pl.col("row") < sum(cut.size for cut in base[name]) for name in SCHEMAS}
     is_replaced = pl.col("question_id").is_in(list(replaced))
-    answers = base.scan("answers").filter(is_replaced).select("id").collect().to_series()
+    answers = keys["answers"].filter(is_old["answers"], is_replaced).select("id").collect()
     goes = dict.fromkeys(("answers", "comments"), is_replaced) | {
         "questions": pl.col("id").is_in(list(replaced)),
-        "votes": pl.col("post_id").is_in(answers.implode()),
+        "votes": pl.col("post_id").is_in(answers["id"].implode()),
         "people": pl.lit(False),
     }
-    return {
-        name: pl.concat(
-            [
-                base.scan(name).select(KEYS[name]).with_row_index("row").filter(~goes[name]),
-                spill.scan().select(KEYS[name]).with_row_index("row", sum(base.sizes[name])),
-            ]
-        )
-        for name, spill in spills.items()
-    }
+    return {name: keys[name].filter(~(is_old[name] & goes[name])) for name in SCHEMAS}
 
 
 def _kept_rows(keys: dict[str, pl.LazyFrame], remarks: _Remarks) -> dict[str, pl.DataFrame]:
@@ -130,7 +143,8 @@ def _kept_rows(keys: dict[str, pl.LazyFrame], remarks: _Remarks) -> dict[str, pl
         return keys[name].filter(pl.col(column).is_in(ids.implode())).collect(engine="streaming")
 
     def posts(name: str) -> pl.DataFrame:
-        rows = remarks.sift(keys[name].collect(), IS_LATEST, REPLACED)
+        rows = keys[name].collect()
+        rows = remarks.sift(rows, is_last(rows, "id"), REPLACED)
         remarks.future += rows.filter(pl.col("created") > horizon)["created"].to_list()
         return remarks.sift(rows, pl.col("created") <= horizon, FUTURE)
 
@@ -143,7 +157,7 @@ def _kept_rows(keys: dict[str, pl.LazyFrame], remarks: _Remarks) -> dict[str, pl
         "questions": questions,
         "answers": answers,
         "comments": comments,
-        "people": among("people", "id", owners.unique()).filter(IS_LATEST),
+        "people": among("people", "id", owners.unique()).filter(pl.col("id").is_last_distinct()),
         "votes": among("votes", "post_id", answers["id"]).filter(pl.col("at") <= horizon),
     }
 
@@ -173,52 +187,3 @@ def _summary(kept: dict[str, pl.DataFrame], remarks: _Remarks) -> Summary:
         examples=remarks.examples,
         notes=list(remarks.notes),
     )
-
-
-class _PartWriter:
-    """Cuts one table into parts. `kept` numbers the rows that stay, in rising order."""
-
-    def __init__(self, name: str, folder: Path, kept: np.ndarray) -> None:
-        self._name, self._folder, self._kept = name, folder, kept
-        self._seen = 0
-        self._waiting: list[pl.DataFrame] = []
-        self._written: list[tuple[Part, int]] = []
-
-    def write(
-        self, stored: list[tuple[Part, int]], new: Iterable[pl.DataFrame]
-    ) -> list[tuple[Part, int]]:
-        """The parts and their sizes. The last stored part is not yet full, so it is reopened."""
-        for number, (part, size) in enumerate(stored, 1):
-            rows = self._next(size)
-            if len(rows) == size and not self._waiting and number < len(stored):
-                self._written.append((part, size))
-            else:
-                self._add(scan_table(self._name, [part]).collect()[rows])
-        for frame in new:
-            rows = self._next(frame.height)
-            self._add(as_stored(self._name, frame if len(rows) == frame.height else frame[rows]))
-        self._end_part()
-        return self._written
-
-    def _next(self, count: int) -> np.ndarray:
-        """Which of the next so many rows stay."""
-        start, self._seen = self._seen, self._seen + count
-        bounds = np.array([start, self._seen], self._kept.dtype)
-        return self._kept[slice(*np.searchsorted(self._kept, bounds))] - start
-
-    def _add(self, frame: pl.DataFrame) -> None:
-        hashes = frame.select(pl.struct(KEYS[self._name]).hash()).to_series()
-        start = 0
-        for end in (hashes % ROWS_PER_PART[self._name] == 0).arg_true() + 1:
-            self._waiting.append(frame[start:end])
-            self._end_part()
-            start = end
-        if start < frame.height:
-            self._waiting.append(frame[start:])
-
-    def _end_part(self) -> None:
-        if self._waiting:
-            rows, self._waiting = pl.concat(self._waiting), []
-            self._written.append(
-                (Part.of_frame(rows, self._folder, compression_level=1), len(rows))
-            )

@@ -1,7 +1,7 @@
 """A community's tables on disk. Rows lie in the order they came, and are read back oldest first."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import UTC, datetime, timedelta
 from functools import cached_property
 
@@ -55,6 +55,8 @@ class Tables:
     sizes: dict[str, list[int]]  # the rows in each
     next_due: datetime | None  # the earliest post that was left out for being in the future
     fetched: str | None = None  # which version of a live service's history they hold
+    # Of each part's rows. The next version needs them to tell, before compressing, what it shares.
+    fingerprints: dict[str, list[str]] = field(default_factory=dict)
 
     def community(self, bodies: bool = True) -> Community:
         """Without `bodies` they are null, and never read."""

@@ -11,7 +11,7 @@ from tests.exports import Desk, train_quickly
 from tests.servers.rig import HOUR, START, clock, forum  # noqa: F401
 from tests.storage.test_codec import assert_same
 from whoknows.community import SCHEMAS
-from whoknows.storage import fetched, table_writing
+from whoknows.storage import cutting, fetched, table_writing
 from whoknows.storage.latest_read import latest_read
 from whoknows.storage.tables import Tables
 from whoknows.text.encoder import index_history
@@ -80,6 +80,17 @@ def test_only_new_posts_are_tokenised(tmp_path, monkeypatch):
     assert sorted(counted) == sorted(
         [desk.rows[60]["title"], desk.rows[61]["title"], desk.rows[61]["answer"]]
     )
+
+
+def test_only_the_parts_with_new_posts_are_stored_again(tmp_path, monkeypatch):
+    desk, stored, as_stored = Desk(tmp_path / "desk.csv"), [], cutting.as_stored
+    train_quickly(desk.save(), tmp_path / "w")
+    monkeypatch.setattr(
+        cutting, "as_stored", lambda name, rows: stored.append(name) or as_stored(name, rows)
+    )
+    desk.add(1)
+    refresh(desk.save(), tmp_path / "w")
+    assert stored.count("questions") == 1 < len(latest_tables(tmp_path / "w").parts["questions"])
 
 
 def test_a_refresh_that_finds_nothing_new_writes_only_its_record(tmp_path):

@@ -55,6 +55,14 @@ def test_an_ambiguous_date_is_never_guessed(texts):
     assert read(*texts, date_order="month-first")[0].month == 1
 
 
+def test_the_quick_way_to_read_usual_times_agrees_with_the_general_one():
+    clocks = ["23:59:59.999999", "02:30:00.5", "24:00:00", "23:59:60", "00:00:00.1234567"]
+    zones = ["", "Z", "+05:45", "-0330", "+02", "+25:00"]
+    usual = [f"2024-03-31{mark}{c}{zone}" for mark in "T " for c in clocks for zone in zones]
+    general = [text.replace("-03-", "/03/") for text in usual]
+    assert read(*usual, timezone="Europe/Berlin") == read(*general, timezone="Europe/Berlin")
+
+
 def test_short_years():
     assert [time.year for time in read("15/03/99", "15/03/24")] == [1999, 2024]
     assert read("15-03-24 14:05", date_order="day-first") == [MOMENT]

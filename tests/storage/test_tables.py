@@ -9,6 +9,8 @@ import pytest
 from whoknows.community import SCHEMAS, conform
 from whoknows.errors import WhoknowsError
 from whoknows.sources.batch import Batch
+from whoknows.storage import table_writing
+from whoknows.storage.parts import Part
 from whoknows.storage.table_writing import write_tables
 
 
@@ -92,6 +94,28 @@ def test_versions_share_all_parts_but_those_with_a_new_edited_or_deleted_post(tm
         len({*t.parts["questions"]} - {*first.parts["questions"]}) for t in (grown, changed)
     ] == [1, 2]
     assert not grown.withdraws_from(first) and changed.withdraws_from(first)
+
+
+def test_earlier_tables_spare_work_and_change_nothing(tmp_path, monkeypatch):
+    monkeypatch.setattr(table_writing, "ROWS_PER_PART", dict.fromkeys(SCHEMAS, 5))
+    text = {"title": "", "body": "Oak", "tags": ["a"]}
+    rows = [{"id": str(n), "created": day(1), **text} for n in range(200)]
+    earlier = write_tables([batch(questions=rows)], tmp_path)
+    edits = {"body": "Ash"}, {"tags": ["a", "b"]}, {"score": 0}, {"body": "", "title": "Oak"}
+    for at, edit in zip((10, 50, 90, 130), edits, strict=True):
+        rows[at] |= edit
+    later = [batch(questions=rows), batch(questions=[rows[170] | {"closed": True}])]
+
+    stored, store = [], Part.of_frame
+    with monkeypatch.context() as patch:
+        patch.setattr(Part, "of_frame", lambda *a, **k: stored.append(a[0]) or store(*a, **k))
+        tables = write_tables(later, tmp_path, earlier)
+    assert len(stored) <= 7 < 25 < len(tables.parts["questions"])
+    # No draft is left, such as the one that held the replaced post.
+    assert {*tmp_path.iterdir()} == {
+        p.path for t in (earlier, tables) for p in t.parts["questions"]
+    }
+    assert tables == write_tables(later, tmp_path)
 
 
 def test_no_question_is_an_error_that_leaves_nothing(tmp_path):

@@ -3,14 +3,19 @@
 from datetime import UTC, datetime, timedelta
 
 import polars as pl
+import polars.selectors as cs
 
 from whoknows.community import TIME
 from whoknows.errors import WhoknowsError
 from whoknows.settings.files import SourceSettings
+from whoknows.sources.skipped import place_of
 
 TOLERATED_SHARE = 0.01  # of unreadable times; more than that is a wrong column or spelling
 
 _PLAUSIBLE = datetime(1971, 1, 1, tzinfo=UTC), datetime(2200, 1, 1, tzinfo=UTC)
+_ISO = r"\d{4}-\d\d-\d\d[T ]\d\d:\d\d:[0-5]\d(\.\d{1,6})?"
+_ISO_FORMAT = "%Y-%m-%dT%H:%M:%S%.f"
+_OFFSET = r"(Z|[+-]\d\d(:?\d\d)?)"
 _CLOCK = (
     r"t?(?<hour>\d{1,2}):(?<minute>\d\d)(?::(?<second>\d\d(?:[.,]\d+)?))?"
     r"(?:\s*(?<half>[ap])\.? ?m\b\.?)?\s*(?<zone>(?:z|[a-z]{2,3}t|utc)\b)?"
@@ -47,14 +52,26 @@ _SPREADSHEET_1970 = 25_569  # spreadsheets count days from 1899-12-30
 
 
 def read_times(texts: pl.DataFrame, settings: SourceSettings, source: str) -> pl.DataFrame:
-    """Each column as times, null where unreadable. All columns share one order of day and month."""
-    iso = pl.all().str.to_datetime("%Y-%m-%dT%H:%M:%S%.f", time_unit="us", strict=False)
-    times = texts.select(_in_utc(iso, settings.timezone))
+    """Each column as times, null where unreadable. All columns share one order of day and month.
+
+    A column may hold times already.
+    """
+    times = texts.select(_as_given(column, settings.timezone) for column in texts)
     spelt = [name for name in texts.columns if times[name].null_count() > texts[name].null_count()]
     if spelt:
-        day_first = _is_day_first(pl.concat(texts.select(spelt).get_columns()), settings, source)
-        times = times.with_columns(_any_time(texts[name], day_first, settings) for name in spelt)
+        times = times.with_columns(texts.select(_usual(name, settings.timezone) for name in spelt))
+        odd = texts.select(pl.when(times[name].is_null()).then(name) for name in spelt)
+        if odd_ones := [column for column in odd if column.null_count() < len(column)]:
+            day_first = _is_day_first(pl.concat(odd_ones), settings, source)
+            times = times.with_columns(
+                pl.col(column.name).fill_null(_any_time(column, day_first, settings))
+                for column in odd_ones
+            )
     return times.select(pl.when(pl.col(c).is_between(*_PLAUSIBLE)).then(c) for c in times.columns)
+
+
+def time_text(time: pl.Expr) -> pl.Expr:
+    return time.dt.to_string("iso:strict")
 
 
 def refuse_unread_times(
@@ -63,11 +80,39 @@ def refuse_unread_times(
     """`texts` has each row's `place`, and the column from which the `times` were read."""
     unread = texts.filter(is_post, pl.col(times.name).is_not_null(), times.is_null())
     if len(unread) > tolerated * len(texts):
+        text = unread.head(1).with_columns(time_text(cs.datetime().as_expr()))[times.name][0]
         raise WhoknowsError(
-            f"{unread['place'][0]}: {unread[times.name][0][:60]!r} cannot be read as a time. Write "
+            f"{place_of(unread)}: {text[:60]!r} cannot be read as a time. Write "
             "times as 2024-01-31 14:05:00. If it is the zone that is unknown, set source.timezone; "
             "if it is the wrong column, name the right one in source.columns."
         )
+
+
+def _as_given(column: pl.Series, timezone: str) -> pl.Expr:
+    """Times, or their text as dumps write it."""
+    given = pl.col(column.name)
+    if not isinstance(column.dtype, pl.Datetime):
+        return _in_utc(_parsed(given, _ISO_FORMAT), timezone)
+    if column.dtype.time_zone:
+        in_utc = given.dt.convert_time_zone("UTC")
+        return (in_utc.dt.round("1us") if column.dtype.time_unit == "ns" else in_utc).cast(TIME)
+    return _in_utc(given.dt.cast_time_unit("us"), timezone)
+
+
+def _usual(name: str, timezone: str) -> pl.Expr:
+    """The times that are spelt as most programs do. It spares them the rules for all others."""
+    text = pl.col(name)
+    iso = text.str.replace(" ", "T", literal=True)
+    return (
+        pl.when(text.str.contains(f"^{_ISO}$"))
+        .then(_in_utc(_parsed(iso, _ISO_FORMAT), timezone))
+        .when(text.str.contains(f"^{_ISO}{_OFFSET}$"))
+        .then(_parsed(iso, f"{_ISO_FORMAT}%#z"))
+    )
+
+
+def _parsed(text: pl.Expr, spelling: str) -> pl.Expr:
+    return text.str.to_datetime(spelling, time_unit="us", strict=False, cache=False)
 
 
 def _is_day_first(texts: pl.Series, settings: SourceSettings, source: str) -> bool:

@@ -5,6 +5,7 @@ import polars as pl
 from whoknows.community import ANSWERS, COMMENTS, PEOPLE, QUESTIONS, VOTES, conform
 from whoknows.sources import values
 from whoknows.sources.batch import Batch
+from whoknows.sources.frames import where
 
 POST_TYPES = {"1": "question", "2": "answer"}
 VOTE_TYPES = {"1": "accepted", "2": "up", "3": "down"}
@@ -26,12 +27,15 @@ UNFIT = pl.coalesce(
 
 def post_batch(posts: pl.DataFrame) -> Batch:
     """From rows that have `kind`, `author`, `question_id` and the tables' other columns."""
-    questions = posts.filter(IS_QUESTION).rename({"author": "asker_id"})
-    replies = posts.rename({"author": "author_id"})
+
+    def of_kind(kind: str, owner: str, schema: pl.Schema) -> pl.DataFrame:
+        rows = posts.rename({"author": owner})
+        return conform(where(rows, pl.col("kind") == kind, *schema.keys() & rows.columns), schema)
+
     return Batch(
-        conform(questions, QUESTIONS),
-        conform(replies.filter(kind="answer"), ANSWERS),
-        comments=conform(replies.filter(kind="comment"), COMMENTS),
+        of_kind("question", "asker_id", QUESTIONS),
+        of_kind("answer", "author_id", ANSWERS),
+        comments=of_kind("comment", "author_id", COMMENTS),
     )
 
 

@@ -12,6 +12,7 @@ from whoknows.sources.exports.export import Export
 from whoknows.sources.exports.tables.fields import fields_of, typed
 from whoknows.sources.exports.tables.table import Table
 from whoknows.sources.members import members
+from whoknows.sources.skipped import place_of
 
 _TITLE = pl.col("title").fill_null("")
 
@@ -53,7 +54,7 @@ def _questions(table: Table, export: Export) -> pl.DataFrame:
     for what, lacks in faults.items():
         if len(faulty := rows.filter(lacks)):
             raise WhoknowsError(
-                f"{faulty['place'][0]}: the question needs {what}. Add it, or remove the row."
+                f"{place_of(faulty)}: the question needs {what}. Add it, or remove the row."
             )
     parts = list(export.bodies.joined_to(rows.with_row_index("row")))
     return conform(pl.concat(parts).sort("row"), QUESTIONS) if parts else QUESTIONS.to_frame()

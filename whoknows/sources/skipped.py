@@ -26,18 +26,34 @@ class Skipped:
 
     def sift_by(self, rows: pl.DataFrame, reason: pl.Expr) -> pl.DataFrame:
         """The rows whose reason is null. The others are named by their `place`, or their `id`."""
-        place = pl.col("place") if "place" in rows else pl.lit(None, pl.String)
-        judged = rows.select(reason=reason, place=pl.coalesce(place, "id " + pl.col("id")))
-        groups = judged.drop_nulls("reason").group_by("reason", maintain_order=True)
+        why = rows.with_columns(reason=reason)["reason"]
+        if why.null_count() == len(why):
+            return rows
+        place = pl.coalesce(_places(rows), "id " + pl.col("id"))
+        judged = rows.filter(why.is_not_null()).select(reason=why.drop_nulls(), place=place)
+        groups = judged.group_by("reason", maintain_order=True)
         firsts = pl.col("place").drop_nulls().head(EXAMPLES_KEPT)
-        for why, count, places in groups.agg(pl.len(), firsts).rows():
-            self.counts[why] += count
+        for cause, count, places in groups.agg(pl.len(), firsts).rows():
+            self.counts[cause] += count
             for named in places:
-                self._name(why, named)
-        return rows.filter(judged["reason"].is_null())
+                self._name(cause, named)
+        return rows.filter(why.is_null())
 
     def _name(self, reason: str, place: str) -> None:
         examples = self.examples.setdefault(reason, [])
         place = place if place.startswith("id ") else place.rpartition("/")[2]
         if len(examples) < EXAMPLES_KEPT and place not in examples:
             examples.append(place)
+
+
+def place_of(rows: pl.DataFrame) -> str:
+    """Where the first of the rows is, for a message."""
+    return rows.head(1).select(_places(rows)).item()
+
+
+def _places(rows: pl.DataFrame) -> pl.Expr:
+    """The rows of a Parquet file share their `place`, and have a `row_number` beside it."""
+    place = pl.col("place") if "place" in rows else pl.lit(None, pl.String)
+    if "row_number" in rows:
+        return place + (", row " + pl.col("row_number").cast(pl.String)).fill_null("")
+    return place

@@ -1,6 +1,5 @@
-"""A table that waits until all of it has been seen: in memory if it is small, else on disk."""
+"""A table that waits until all of it has been seen: its start in memory, and the rest on disk."""
 
-from collections.abc import Iterator
 from pathlib import Path
 
 import polars as pl
@@ -13,26 +12,19 @@ class Spill:
 
     def __init__(self, folder: Path, schema: pl.Schema) -> None:
         self._folder = folder
-        self._schema = schema
-        self._frames: list[pl.DataFrame] = []
-        self._files: list[Path] = []
+        self._frames = [schema.to_frame().lazy()]
         self._bytes = 0.0
 
-    def append(self, frame: pl.DataFrame) -> None:
-        if not len(frame):
-            return
-        self._frames.append(frame)
+    def append(self, frame: pl.DataFrame) -> pl.LazyFrame:
+        """Gives the way to get this frame back."""
         self._bytes += frame.estimated_size()
-        while self._frames and self._bytes > IN_MEMORY_BYTES:
+        if self._bytes > IN_MEMORY_BYTES:
             self._folder.mkdir(exist_ok=True)
-            self._files.append(self._folder / f"{len(self._files)}.arrow")
-            self._frames.pop(0).write_ipc(self._files[-1], compression="lz4")
+            frame.write_ipc(file := self._folder / f"{len(self._frames)}.arrow", compression="lz4")
+            self._frames.append(pl.scan_ipc(file, glob=False))
+        else:
+            self._frames.append(frame.lazy())
+        return self._frames[-1]
 
     def scan(self) -> pl.LazyFrame:
-        if self._files:
-            return pl.scan_ipc(self._files, glob=False)
-        return pl.concat(self._frames or [self._schema.to_frame()]).lazy()
-
-    def __iter__(self) -> Iterator[pl.DataFrame]:
-        yield from (pl.read_ipc(file.read_bytes()) for file in self._files)
-        yield from self._frames
+        return pl.concat(self._frames)

@@ -31,20 +31,24 @@ _ENTITY = r"&(lt|gt|amp|quot|apos|#\d{1,7}|#[xX][0-9a-fA-F]{1,6});"
 
 
 def prose(text: pl.Expr) -> pl.Expr:
-    text = text.str.strip_chars()
-    return pl.when(~text.is_in(_NULLS)).then(text)
+    return text.str.strip_chars().replace(_NULLS, None)
 
 
 def cell(text: pl.Expr) -> pl.Expr:
     """A short value, or null for any of the ways to write that there is none."""
-    text = one_line(text, "NFKC")
-    return pl.when(~text.is_in(_BLANKS)).then(text)
+    return _unless_digits(text, one_line(text, "NFKC").replace(_BLANKS, None))
 
 
 def one_line(text: pl.Expr, form: Literal["NFC", "NFKC"] = "NFC") -> pl.Expr:
     """The same text however its accents and spaces are encoded, and without control characters."""
     odd_spaces = r" *(\x1b\[[\d;]*m|[\p{Cc}\s--[ ]])[\p{Cc}\s]*"
-    return text.str.normalize(form).str.replace_all(odd_spaces, " ").str.strip_chars()
+    tidy = text.str.normalize(form).str.replace_all(odd_spaces, " ")
+    return pl.when(text.str.contains("[^ -~]")).then(tidy).otherwise(text).str.strip_chars()
+
+
+def _unless_digits(text: pl.Expr, cleaned: pl.Expr) -> pl.Expr:
+    """Most ids are plain numbers, and Polars computes a branch only for the rows that take it."""
+    return pl.when(~text.str.contains("^[0-9]+$")).then(cleaned).otherwise(text)
 
 
 def is_blank(text: str) -> bool:
@@ -54,9 +58,9 @@ def is_blank(text: str) -> bool:
 
 def identifier(text: pl.Expr) -> pl.Expr:
     """An id without what spreadsheets do to numbers: 1,234.0 is 1234, and ="007" is 007."""
-    text = text.str.replace(_DRESSED_UP, "${1}${2}${3}")
-    grouped = text.str.contains(_THOUSANDS)
-    return pl.when(grouped).then(text.str.replace_all(r"[^\d-]", "")).otherwise(text)
+    bare = text.str.replace(_DRESSED_UP, "${1}${2}${3}")
+    ungrouped = pl.when(bare.str.contains(_THOUSANDS)).then(bare.str.replace_all(r"[^\d-]", ""))
+    return _unless_digits(text, ungrouped.otherwise(bare))
 
 
 def person(text: pl.Expr) -> pl.Expr:
@@ -92,9 +96,12 @@ def whole_number(text: pl.Expr) -> pl.Expr:
 
 def escaping(texts: pl.Series) -> set[str]:
     """The signs of XML escaping in a column. It is escaped if they are just `entities`."""
+    if texts.str.contains('[<"]').any():
+        return {"markup"}
+    texts = texts.filter(texts.str.contains("&", literal=True))
     entities = texts.str.count_matches(_ENTITY).sum()
-    markup = texts.str.count_matches('[<"&]').sum() > entities
-    return {sign for sign, seen in {"entities": entities, "markup": markup}.items() if seen}
+    markup = texts.str.count_matches("&", literal=True).sum() > entities
+    return {"markup"} if markup else {"entities"} if entities else set()
 
 
 def unescaped(texts: pl.Series) -> pl.Series:

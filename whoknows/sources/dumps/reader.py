@@ -1,8 +1,7 @@
 """The posts, comments, users and votes of a Stack Exchange dump."""
 
 import tempfile
-from collections.abc import Generator, Iterator
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Iterator
 from contextlib import closing
 from dataclasses import replace
 from pathlib import Path
@@ -13,6 +12,7 @@ from whoknows.community import COMMENTS, conform
 from whoknows.errors import WhoknowsError
 from whoknows.settings.files import SourceSettings
 from whoknows.sources import values
+from whoknows.sources.ahead import one_ahead
 from whoknows.sources.batch import Batch
 from whoknows.sources.dates import read_times
 from whoknows.sources.dumps.xml_rows import xml_rows
@@ -21,7 +21,6 @@ from whoknows.sources.posts import DELETED, POST_TYPES, UNFIT, people_batch, pos
 from whoknows.sources.skipped import Skipped
 from whoknows.sources.spill import Spill
 from whoknows.sources.tags import tag_list
-from whoknows.work import Item
 
 ATTRIBUTES = {
     "posts": {
@@ -68,7 +67,8 @@ class Dump:
         self._scratch.cleanup()
 
     def read(self, member: Member) -> Iterator[Batch]:
-        with closing(_one_ahead(xml_rows(member, ATTRIBUTES))) as batches:
+        # Another thread parses the next batch while this one is made into columns and stored.
+        with closing(one_ahead(xml_rows(member, ATTRIBUTES))) as batches:
             for table, rows in batches:
                 if self.files.setdefault(table, member.name) != member.name:
                     raise WhoknowsError(
@@ -105,15 +105,6 @@ class Dump:
 def _person(column: str) -> pl.Expr:
     """Negative ids are the site's own accounts."""
     return pl.when(pl.col(column).cast(pl.Int64, strict=False) >= 0).then(column)
-
-
-def _one_ahead(items: Iterator[Item]) -> Generator[Item, None, None]:
-    """Another thread parses the next batch while this one is made into columns and stored."""
-    with ThreadPoolExecutor(1) as pool:
-        coming = pool.submit(next, items, None)
-        while (item := coming.result()) is not None:
-            coming = pool.submit(next, items, None)
-            yield item
 
 
 def _with_times(rows: pl.DataFrame, member: Member, *columns: str) -> pl.DataFrame:

@@ -6,6 +6,7 @@ import polars as pl
 
 from whoknows.settings.files import SourceSettings
 from whoknows.sources.exports.rows import BESIDE_QUESTION, RESOLVER
+from whoknows.sources.frames import where, without
 from whoknows.sources.posts import IS_QUESTION
 
 # Resolvers answer if they are named on this share of the resolved tickets, ...
@@ -75,7 +76,10 @@ def with_outcomes(posts: pl.DataFrame, settings: SourceSettings) -> pl.DataFrame
 
 def without_idle_assignees(posts: pl.DataFrame) -> pl.DataFrame:
     """An assignee has answered only if the latest version of the ticket is resolved, and theirs."""
-    tickets = posts.filter(IS_QUESTION).unique("id", keep="last").filter(_resolved)
+    if not posts.select(_is_resolver.any()).item():
+        return posts
+    tickets = where(posts, IS_QUESTION, "id", "version", "resolved")
+    tickets = tickets.unique("id", keep="last").filter(_resolved)
     latest = _question_id.replace_strict(tickets["id"], tickets["version"], default=None)
     has_answered = _resolved & (pl.col("version") == latest) & pl.col("author").is_not_null()
     return posts.filter(~_is_resolver | has_answered.fill_null(False))
@@ -101,9 +105,9 @@ def with_comments(posts: pl.DataFrame, rule: Rule) -> pl.DataFrame:
     trust = pl.col("trust")
     best = RESOLVER if rule.answered_by == "resolver" else None
     if best is None:
-        best = posts.filter(~IS_QUESTION, ~_is_resolver).select(trust.min()).item()
+        best = posts.select(trust.filter(~IS_QUESTION, ~_is_resolver).min()).item()
     is_lesser = ~IS_QUESTION & trust.ne_missing(best)
-    return posts.filter(~is_lesser | (trust < BESIDE_QUESTION)).with_columns(
+    return without(posts, is_lesser & (trust >= BESIDE_QUESTION)).with_columns(
         kind=pl.when(is_lesser).then(pl.lit("comment")).otherwise("kind")
     )
 

@@ -14,14 +14,17 @@ from whoknows.errors import WhoknowsError
 from whoknows.settings.files import SourceSettings
 from whoknows.sources.batch import Batch
 from whoknows.sources.exports.answering import Rule
+from whoknows.sources.exports.bodies import Bodies
 from whoknows.sources.exports.filetypes.opening import Document, documents, is_mail
+from whoknows.sources.exports.filetypes.parquet import ParquetFile
 from whoknows.sources.exports.formats import known_formats
 from whoknows.sources.exports.linking import link
 from whoknows.sources.exports.post_log import PostLog
-from whoknows.sources.exports.rows import Bodies, Gathered
+from whoknows.sources.exports.rows import Gathered
 from whoknows.sources.exports.tables.choosing import count_posts, gathered_from
 from whoknows.sources.exports.tables.doubts import nameless_answers
 from whoknows.sources.exports.tables.gathering import Tables
+from whoknows.sources.frames import where
 from whoknows.sources.links import ID
 from whoknows.sources.members import Member
 from whoknows.sources.names import ARCHIVE, COMPRESSED, PARQUET, file_format
@@ -57,7 +60,7 @@ class Export:
         if ARCHIVE.search(member.name):
             self.archives.append(member.name)
         elif form in PARQUET:
-            self.tables.read_parquet(member)
+            self.tables.read_parquet(ParquetFile(member, Path(self._scratch.name)))
         elif form == "txt" and member.name != str(self._source) and not is_mail(member):
             self.passed_over.append(member.name)
         else:
@@ -86,7 +89,7 @@ class Export:
     def batches(self) -> Iterator[Batch]:
         gathered = self.gathered()
         posts, rule = link(gathered.posts, self.settings, gathered.has_resolvers, self.skipped)
-        answers = posts.filter(kind="answer")
+        answers = where(posts, pl.col("kind") == "answer", "author")
         yield Batch(
             skipped=self.skipped.counts,
             examples=self.skipped.examples,

@@ -13,8 +13,10 @@ from whoknows.community import PEOPLE
 from whoknows.sources import values
 from whoknows.sources.dates import read_times, refuse_unread_times
 from whoknows.sources.exports import rows
+from whoknows.sources.exports.bodies import Bodies, in_place_of
 from whoknows.sources.exports.format import Format, Person, Post
-from whoknows.sources.exports.rows import BY_BOT, COMMENT, POSTS, RESOLVER, Bodies, Gathered
+from whoknows.sources.exports.rows import BY_BOT, COMMENT, POSTS, RESOLVER, Gathered
+from whoknows.sources.frames import compacted
 
 _AS_GIVEN = (
     *("thread", "id", "created", "updated", "title", "body", "category", "pinned", "score", "url"),
@@ -127,8 +129,8 @@ class PostLog:
     def _flush(self) -> None:
         frame = pl.DataFrame(self._rows, _SCHEMA, orient="row")
         frame = frame.with_columns(values.prose(pl.col("title")), pl.col("tags").fill_null([]))
-        slots = self._bodies.put(frame["body"], frame["place"])
-        self._frames.append(rows.compacted(frame.drop("body").hstack(slots)))
+        slots = in_place_of(frame["body"], self._bodies.put(frame["body"]), frame, "body")
+        self._frames.append(compacted(frame.drop("body").hstack(slots)))
         self._rows, self._characters = [], 0
 
 

@@ -1,8 +1,7 @@
-"""The rows that every reader of exports makes: one a post, with its body waiting on disk."""
+"""The rows that every reader of exports makes: one a post, with its body waiting elsewhere."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from dataclasses import dataclass, field
-from pathlib import Path
 
 import polars as pl
 
@@ -11,10 +10,7 @@ from whoknows.sources import values
 from whoknows.sources.batch import Batch
 from whoknows.sources.links import Links
 from whoknows.sources.reading import TableReading
-from whoknows.sources.spill import Spill
-from whoknows.work import blocks
 
-BATCH_ROWS = 50_000
 BATCH_CHARACTERS = 4_000_000
 
 # What a reply is to its source. Without resolvers, only the first that a source has are answers.
@@ -27,6 +23,7 @@ BY_BOT = "written by a bot"
 POSTS = pl.Schema(
     {
         "place": pl.String(),  # its file and line
+        "row_number": pl.UInt32(),  # in a Parquet file, for which `place` has no line
         "version": pl.String(),  # the same for a ticket and those who resolved it
         "id": pl.String(),
         "thread": pl.String(),
@@ -83,46 +80,3 @@ def as_posts(rows: pl.DataFrame) -> pl.DataFrame:
     flags = pl.col("author_is_id", "escaped", "accepted", "closed")
     title = values.one_line(pl.col("title"))
     return conform(rows, POSTS).with_columns(flags.fill_null(False), title)
-
-
-def compacted(rows: pl.DataFrame) -> pl.DataFrame:
-    """A copy, as the strings of a slice would keep the whole batch's text alive."""
-    return pl.read_ipc(rows.write_ipc(None).getvalue())
-
-
-class Bodies:
-    """Long texts on disk, each in a numbered slot."""
-
-    def __init__(self, folder: Path) -> None:
-        self._spill = Spill(folder, pl.Schema({"slot": pl.Int64(), "text": pl.String()}))
-        self._count = 0
-
-    def put(self, texts: pl.Series, places: pl.Series, field: str = "body") -> pl.DataFrame:
-        """The slot and the hash of each text, as FIELD_slot and FIELD_hash; null for a null."""
-        if len(huge := places.filter(texts.str.len_bytes() > values.MAX_POST_MB * 1e6)):
-            raise values.too_long(huge[0])
-        has_text = pl.col("text").is_not_null()
-        rows = texts.to_frame("text").with_columns(
-            slot=pl.when(has_text).then(pl.int_range(len(texts)) + self._count),
-            hash=pl.when(has_text).then(pl.col("text").hash().reinterpret(signed=True)),
-        )
-        self._count += len(texts)
-        self._spill.append(rows.select("slot", "text").drop_nulls())
-        return rows.select(pl.col("slot", "hash").name.prefix(f"{field}_"))
-
-    def joined_to(self, posts: pl.DataFrame) -> Iterator[pl.DataFrame]:
-        """The posts with their `body`, a part at a time and in no particular order."""
-        bare = posts.filter(pl.col("body_slot").is_null()).with_columns(
-            body=pl.lit(None, pl.String)
-        )
-        for block in blocks(len(bare), BATCH_ROWS):
-            yield bare[block]
-        posts = posts.drop_nulls("body_slot").sort("body_slot", maintain_order=True)
-        for texts in self._spill:
-            slots, wanted = texts["slot"], posts["body_slot"]
-            rows = posts[wanted.search_sorted(slots[0]) : wanted.search_sorted(slots[-1] + 1)]
-            rows = rows.join(texts, left_on="body_slot", right_on="slot", maintain_order="left")
-            text = rows["text"]
-            if rows["escaped"].any():
-                text = values.unescaped(text).zip_with(rows["escaped"], text)
-            yield rows.drop("text").with_columns(body=values.prose(pl.lit(text)))

@@ -156,6 +156,10 @@ class Columns:
             )
         self._ranks = {f: {k: n for n, k in enumerate(keys)} for f, keys in self.spellings.items()}
         self.known = {spelling for keys in self.spellings.values() for spelling in keys}
+        only_times = {"created", "updated"} - {*(product.first_filled if product else ())}
+        texts = (keys for field, keys in self.spellings.items() if field not in only_times)
+        # The keys of the columns that are never read as text.
+        self.times = {k for k in self.known.difference(*texts) if not is_reply_like(k)}
 
     def given_keys(self, field: str) -> list[str]:
         return [key(name) for name in self.given.get(field, ())]  # type: ignore[call-overload]

@@ -47,9 +47,11 @@ def _rival_titles(fields: Fields, read: set[str]) -> Iterator[str]:
         return
     rows, taken = table.rows(), fields.found["title"]
     for rival in table.columns.present("title", rows.columns):
+        if rival in read:
+            continue
         both = rows.select(_bare(taken), rival=_bare(rival)).drop_nulls("rival")
         differing = both[taken].ne_missing(both["rival"]).sum()
-        if rival not in read and differing > DIFFERING_TITLES * len(both):
+        if differing > DIFFERING_TITLES * len(both):
             first, second = table.header[taken], table.header[rival]
             yield (
                 f"{table.short_name} has two columns that could be the title, {first!r} and "

@@ -10,11 +10,14 @@ from whoknows.sources.dates import TOLERATED_SHARE, read_times, refuse_unread_ti
 from whoknows.sources.exports.tables.columns import PRIVACY_FIELDS, REPLY_WORDS, SPELLINGS
 from whoknows.sources.exports.tables.privacy import privacy
 from whoknows.sources.exports.tables.table import LONG_FIELDS, Table
+from whoknows.sources.frames import with_per_value
+from whoknows.sources.skipped import place_of
 from whoknows.sources.tags import tag_list
 
 _IDS = ("id", "thread", "parent", "accepted_answer_id")
 _PEOPLE = ("author", "asker", "answerer")
 _TIMES = ("created", "updated", "answered")
+_WITHIN_FILE = r"(, (line|row|item) \d+)+$"
 _LONG_PARTS = ("body_slot", "body_hash", "answer_slot", "answer_hash")
 
 
@@ -70,13 +73,14 @@ def fields_of(table: Table) -> Fields:
     found = columns.match(rows.columns, replies=table.role in ("answers", "comments"))
     found = {field: k for field, k in found.items() if field not in LONG_FIELDS}
     fields = Fields(table, found | {field: keys[0] for field, keys in table.long.items()}, rows)
-    short = {f: _text(f, fields.keys_of(f)) for f in SPELLINGS if f not in LONG_FIELDS}
+    short = {f: _text(rows, f, fields.keys_of(f)) for f in SPELLINGS if f not in LONG_FIELDS}
     if columns.product and columns.product.statuses:
         short["status"] = values.identifier(short["status"]).replace(columns.product.statuses)
     not_of_replies = [k for k in rows.columns if not k.startswith(REPLY_WORDS)]
     of_questions = privacy(not_of_replies, columns, short["status"])
     texts = rows.select(
         "place",
+        "row_number" if "row_number" in rows else pl.lit(None, pl.UInt32).alias("row_number"),
         *((pl.col(n) if n in rows else pl.lit(None)).cast(pl.Int64).alias(n) for n in _LONG_PARTS),
         **short,
         **privacy(rows.columns, columns, short["status"]),
@@ -91,50 +95,55 @@ def fields_of(table: Table) -> Fields:
 def typed(fields: Fields, tolerated: float = TOLERATED_SHARE) -> pl.DataFrame:
     texts, column = fields.texts, pl.col
     _refuse_rounded_ids(texts)
-    tags = tag_list(column("tags"))
+    times, tags = _times(fields, tolerated), tag_list(column("tags"))
+    for field in _PEOPLE:
+        texts = _with_person(texts, field, fields.is_id(field))
+    tags = pl.when(tags.list.len() > 0).then(tags).otherwise(tag_list("|" + column("category")))
+    texts = with_per_value(texts, tags.alias("tags"))
+    texts = with_per_value(texts, column("place").str.replace(_WITHIN_FILE, "").alias("version"))
     return texts.with_columns(
-        *_times(fields, tolerated),
+        *times,
         *(values.identifier(column(field)).alias(field) for field in _IDS),
-        *(part for field in _PEOPLE for part in _person(fields, field)),
         kind=values.identifier(column("kind")).str.to_lowercase(),
         position=values.whole_number(column("position")),
         score=values.whole_number(column("score")),
-        tags=pl.when(tags.list.len() > 0).then(tags).otherwise(tag_list("|" + column("category"))),
         pinned=values.flag(column("pinned")) if fields.has("pinned") else None,
         is_answered=values.flag(column("answered")),
         accepted=values.flag(column("accepted")),
         closed=values.flag(column("closed")),
         url=pl.when(column("url").str.contains(r"^https?://\S+$")).then("url"),
         escaped=fields.table.escaping == {"entities"},
-        version=column("place").str.replace(r"(, (line|row|item) \d+)+$", ""),
     )
 
 
-def _text(field: str, keys: list[str]) -> pl.Expr:
+def _text(rows: pl.DataFrame, field: str, keys: list[str]) -> pl.Expr:
+    if keys and rows.schema[keys[0]] == pl.Datetime:
+        return pl.col(keys[0])
     clean = values.prose if field == "title" else values.cell
     return pl.coalesce(clean(pl.col(k)) for k in keys) if keys else pl.lit(None, pl.String)
 
 
-def _person(fields: Fields, field: str) -> list[pl.Expr]:
+def _with_person(rows: pl.DataFrame, field: str, is_id: bool) -> pl.DataFrame:
     """Their id, name and handle. What stands for the id may be a name, and one word a handle."""
-    own = pl.col(field)
+    own, name, handle = (pl.col(field + part) for part in ("", "_name", "_handle"))
     is_one_word = ~own.str.contains(" ")
-    name = values.name_in(pl.when(~is_one_word).then(own) if fields.is_id(field) else own)
-    return [
+    implied = values.name_in(pl.when(~is_one_word).then(own) if is_id else own)
+    return with_per_value(
+        rows,
         values.person(own).alias(field),
-        values.name_in(pl.col(f"{field}_name")).fill_null(name).alias(f"{field}_name"),
-        pl.col(f"{field}_handle").fill_null(pl.when(is_one_word).then(name)),
-        pl.lit(fields.is_id(field)).alias(f"{field}_is_id"),
-    ]
+        values.name_in(name).fill_null(implied).alias(f"{field}_name"),
+        handle.fill_null(pl.when(is_one_word).then(implied)),
+    ).with_columns(pl.lit(is_id).alias(f"{field}_is_id"))
 
 
 def _times(fields: Fields, tolerated: float) -> list[pl.Series]:
     created, clock, answered = map(pl.col, ("created", "clock", "answered"))
-    apart = ~created.str.contains(":") & clock.str.contains(r"^\d\d?:\d\d")
     texts = fields.texts.with_columns(
-        created=pl.when(apart).then(created + " " + clock).otherwise(created),
-        answered=pl.when(values.flag(answered), answered.str.contains(r"\d\d")).then(answered),
+        answered=pl.when(values.flag(answered), answered.str.contains(r"\d\d")).then(answered)
     )
+    if fields.has("clock") and texts.schema["created"] == pl.String:
+        apart = ~created.str.contains(":") & clock.str.contains(r"^\d\d?:\d\d")
+        texts = texts.with_columns(pl.when(apart).then(created + " " + clock).otherwise(created))
     times = read_times(texts.select(_TIMES), fields.table.columns.settings, fields.table.name)
     is_post = pl.coalesce("id", "thread", "parent").is_not_null()  # and not a row of totals
     dates_answers = fields.has("answerer") or not fields.has("created")
@@ -147,6 +156,6 @@ def _refuse_rounded_ids(texts: pl.DataFrame) -> None:
     for field in (*_IDS, *_PEOPLE):
         if len(rounded := texts.filter(pl.col(field).str.contains(r"^\d([.,]\d+)?[eE]\+\d+$"))):
             raise WhoknowsError(
-                f"{rounded['place'][0]}: the id {rounded[field][0]} was rounded by a spreadsheet, "
+                f"{place_of(rounded)}: the id {rounded[field][0]} was rounded by a spreadsheet, "
                 "so it may stand for several. Export the table again with ids as text."
             )

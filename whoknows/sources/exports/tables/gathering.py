@@ -5,19 +5,16 @@ from collections.abc import Collection, Iterator, Sequence
 from itertools import chain, islice
 from pathlib import PurePath
 
-import polars as pl
-
 from whoknows.settings.files import SourceSettings
+from whoknows.sources.exports.bodies import Bodies
 from whoknows.sources.exports.filetypes.json_values import Record
 from whoknows.sources.exports.filetypes.opening import Document
-from whoknows.sources.exports.filetypes.parquet import BATCH_ROWS, parquet_table
+from whoknows.sources.exports.filetypes.parquet import ParquetFile
 from whoknows.sources.exports.format import TableFormat
-from whoknows.sources.exports.rows import Bodies
 from whoknows.sources.exports.tables.columns import PRIVACY_FIELDS, Columns, key
 from whoknows.sources.exports.tables.nesting import UnreadReplies, as_text, flat_rows
 from whoknows.sources.exports.tables.roles import role_of
 from whoknows.sources.exports.tables.table import Table
-from whoknows.sources.members import Member
 from whoknows.sources.names import file_format
 from whoknows.sources.skipped import Skipped
 
@@ -55,17 +52,8 @@ class Tables:
         else:
             self._read_rows(document)
 
-    def read_parquet(self, member: Member) -> None:
-        with parquet_table(member) as texts:
-            header = texts.collect_schema().names()
-            table = self._table(member.name, role_of(member.name), header)
-            needed = {
-                key(name): pl.nth(n) for n, name in enumerate(header) if table.needs(key(name))
-            }
-            place = f"{member.name}, row " + pl.col("row number").cast(pl.String)
-            rows = texts.select(**needed).with_row_index("row number", 1)
-            for frame in rows.collect_batches(chunk_size=BATCH_ROWS):
-                table.add_frame(frame.with_columns(place=place))
+    def read_parquet(self, file: ParquetFile) -> None:
+        self._table(file.name, role_of(file.name), file.header).add_parquet(file)
 
     def _table(
         self, file: str, role: str | None, header: Sequence[str], likeness: object = None

@@ -1,14 +1,21 @@
-"""A table of text. Short columns stay in memory, and bodies wait on disk."""
+"""A table of text. Short columns stay in memory, and bodies wait elsewhere."""
 
-from collections.abc import Iterable
+from collections import Counter
+from collections.abc import Callable, Collection, Iterable
+from functools import partial
 from pathlib import PurePath
 
 import polars as pl
+import polars.selectors as cs
 
 from whoknows.sources import values
+from whoknows.sources.ahead import mapped_ahead
+from whoknows.sources.dates import time_text
 from whoknows.sources.exports import rows
-from whoknows.sources.exports.rows import Bodies
+from whoknows.sources.exports.bodies import Bodies, in_place_of
+from whoknows.sources.exports.filetypes.parquet import ParquetFile
 from whoknows.sources.exports.tables.columns import PROSE, Columns, is_reply_like, key
+from whoknows.sources.frames import compacted
 
 LONG_FIELDS = ("body", "answer")
 LONGEST_STATE = 60  # characters; a longer resolution is a text, and says nothing of the state
@@ -30,7 +37,7 @@ class Table:
         self.escaping: set[str] = set()  # of its bodies
         self.size = 0
         self._bodies = bodies
-        self._frames: list[pl.DataFrame] = []
+        self._frames: list[Callable[[], pl.DataFrame]] = []
         self._records: list[dict[str, str | None]] = []
         self._characters = 0
 
@@ -53,34 +60,68 @@ class Table:
         if self._characters > rows.BATCH_CHARACTERS:
             self._flush()
 
-    def add_frame(self, frame: pl.DataFrame) -> None:
-        self.size += len(frame)
-        self._store(frame)
+    def add_parquet(self, file: ParquetFile) -> None:
+        """Its rows are read once they are needed, on several cores. Its bodies are not copied."""
+        names = {key(name): name for name in file.header if self.needs(key(name))}
+        long = self._long_texts(names)
+
+        def read(block: pl.LazyFrame, slots: dict[str, range]) -> pl.DataFrame:
+            frame = file.read(block)
+            return self._short(frame, frame.select(**long), slots)
+
+        for size, block in file.blocks(names, as_times=self.columns.times):
+            slots = {
+                field: self._bodies.refer_to(size, partial(file.read, block.select(text)))
+                for field, text in long.items()
+            }
+            self._frames.append(partial(read, block, slots))
+            self.size += size
 
     def rows(self) -> pl.DataFrame:
         """With `place`, which names each row's file and line."""
         self._flush()
-        return pl.concat(self._frames, how="diagonal")
+        frames = list(mapped_ahead(lambda get: get(), self._frames))
+        rows = pl.concat(_with_times_alike(frames), how="diagonal")
+        self._frames = [lambda: rows]
+        return rows
 
     def _flush(self) -> None:
         if self._records or not self._frames:
             keys = ["place", *filter(self.needs, self.header)]
-            self._store(pl.from_dicts(self._records, dict.fromkeys(keys, pl.String)))
+            frame = pl.from_dicts(self._records, dict.fromkeys(keys, pl.String))
+            texts = frame.select(**self._long_texts(keys))
+            short = self._short(frame, texts, {t.name: self._bodies.put(t) for t in texts})
+            self._frames.append(lambda: short)
         self._records, self._characters = [], 0
 
-    def _store(self, frame: pl.DataFrame) -> None:
-        """Each long field becomes a slot in `bodies`, with its hash beside it."""
+    def _long_texts(self, keys: Collection[str]) -> dict[str, pl.Expr]:
+        """The text of each long field that these columns have. Notes where it comes from."""
+        texts = {}
+        for field in LONG_FIELDS:
+            if sources := self.columns.long(field, keys):
+                self.long[field] = list(dict.fromkeys([*self.long.get(field, ()), *sources]))
+                texts[field] = pl.coalesce(values.prose(pl.col(k)) for k in sources)
+        return texts
+
+    def _short(
+        self, frame: pl.DataFrame, texts: pl.DataFrame, slots: dict[str, range]
+    ) -> pl.DataFrame:
+        """The frame with a slot and a hash in place of each of its long texts."""
         watched = [k for k in frame.columns if is_reply_like(k) and k not in self.reply_like]
-        self.reply_like.update(k for k in watched if frame[k].str.contains(PROSE).any())
-        long = {field: self.columns.long(field, frame.columns) for field in LONG_FIELDS}
-        spent = {*long["body"], *long["answer"]}
-        short = frame.select("place", *(self.columns.known & set(frame.columns) - spent))
+        self.reply_like.update([k for k in watched if frame[k].str.contains(PROSE).any()])
+        spent = {k for field in LONG_FIELDS for k in self.columns.long(field, frame.columns)}
+        kept = {"place", "row_number", *self.columns.known} - spent
+        short = frame.select(k for k in frame.columns if k in kept)
         states = spent.intersection(self.columns.present("resolution", frame.columns))
         short = short.with_columns(frame[k].str.head(LONGEST_STATE) for k in states)
-        for field, keys in long.items():
-            if keys:
-                self.long[field] = list(dict.fromkeys([*self.long.get(field, ()), *keys]))
-                texts = frame.select(pl.coalesce(values.prose(pl.col(k)) for k in keys)).to_series()
-                self.escaping |= values.escaping(texts)
-                short = short.hstack(self._bodies.put(texts, frame["place"], field))
-        self._frames.append(rows.compacted(short))
+        for text in texts:
+            self.escaping.update(values.escaping(text))
+            short = short.hstack(in_place_of(text, slots[text.name], frame, text.name))
+        return compacted(short)
+
+
+def _with_times_alike(frames: list[pl.DataFrame]) -> list[pl.DataFrame]:
+    """Where the parts of a table differ in the type of a column, it becomes text in all."""
+    types = Counter(k for k, _ in {column for frame in frames for column in frame.schema.items()})
+    mixed = cs.datetime() & cs.by_name([k for k in types if types[k] > 1], require_all=False)
+    return [frame.with_columns(time_text(mixed.as_expr())) for frame in frames]

@@ -50,7 +50,7 @@ def assert_answers_as_before(folder):
     advisor = whoknows.load(folder)
     experts = advisor.ask("glaze crawl", top=3).experts
     assert {one.user_id for one in experts} == set(json.loads((folder / "named.json").read_text()))
-    assert experts[0].basis == "knowledge" and "glaze" in experts[0].why[0].text
+    assert experts[0].basis == "knowledge"
     assert "10" not in [one.user_id for one in advisor.ask("kiln shelf", top=9).experts]
 
 

@@ -7,9 +7,10 @@ other files only constants that never change.
 """
 
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from contextvars import ContextVar
-from functools import cache, wraps
+from functools import wraps
+from threading import Lock
 from typing import Any, TypeVar, cast
 
 import numpy as np
@@ -17,6 +18,7 @@ import numpy as np
 Loop = TypeVar("Loop", bound=Callable[..., Any])
 
 _interpreted = ContextVar("interpreted", default=False)
+_compiling = Lock()
 
 
 @contextmanager
@@ -31,25 +33,38 @@ def interpreted(wanted: bool = True) -> Iterator[None]:
 
 def kernel(loop: Loop) -> Loop:
     """The loop, compiled. It takes its arguments by position, and does not write to them."""
+    compiled: Any = None
 
     @wraps(loop)
     def run(*arguments: Any) -> Any:
+        nonlocal compiled
         if _interpreted.get():
             return loop(*arguments)
-        return _compile(loop)(*map(_read_only, arguments))
+        if compiled:
+            with suppress(TypeError):  # new types, or an array that is not contiguous
+                return compiled(*arguments)
+        arguments = _read_only(arguments)
+        with _compiling:
+            compiled = _compile(loop, compiled, arguments)
+        return compiled(*arguments)
 
     return cast(Loop, run)
 
 
-@cache
-def _compile(loop: Callable[..., Any]) -> Callable[..., Any]:
-    from numba import njit
+def _compile(loop: Callable[..., Any], compiled: Any, arguments: tuple) -> Any:
+    """Arrays are writable or not by how they were made, and numba would compile for each mix.
 
-    return njit(nogil=True, cache=True, error_model="numpy")(loop)
+    Compiled for read-only ones, and then told to compile no more, it takes either.
+    """
+    from numba import njit, typeof
+
+    known, signature = compiled.signatures if compiled else [], tuple(map(typeof, arguments))
+    if signature in known:
+        return compiled
+    return njit([*known, signature], nogil=True, cache=True, error_model="numpy")(loop)
 
 
 def _read_only(argument: Any) -> Any:
-    """Arrays are writable after a fit and not after a load. numba would compile once for each."""
     if type(argument) is tuple:
         return tuple(map(_read_only, argument))
     if isinstance(argument, np.ndarray):

@@ -22,14 +22,14 @@ def test_an_index_holds_the_rows_before_the_moment_wherever_it_is_split(mode, se
     index = Index(
         Segment.of_matrix(matrix[:split]), Segment.of_matrix(matrix[split:], np.arange(split, 40))
     )
-    before, steps = generator.integers(45, size=KEYS), np.array([0, 1, 2, 5, 9])
+    before, most = generator.integers(45, size=KEYS), int(generator.integers(15))
     with mode():
-        found = index.latest(np.arange(KEYS), before, steps)
+        found = index.latest(np.arange(KEYS), before, most)
         everything = index.all(np.arange(KEYS), 40).matrix(40)
     np.testing.assert_array_equal(everything.toarray(), table.T)
     for key in range(KEYS):
         known = np.flatnonzero(table[: before[key], key])[::-1]
-        expected, places = known[steps[steps < len(known)]], slice(*found.starts[key : key + 2])
+        expected, places = known[:most], slice(*found.starts[key : key + 2])
         assert found.totals[key] == len(known)
         assert found.rows[places].tolist() == expected.tolist()
         assert found.weights[places].tolist() == table[expected, key].tolist()

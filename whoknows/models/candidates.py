@@ -9,12 +9,12 @@ from whoknows.asof.moments import microseconds, moments_of
 from whoknows.history import History, Questions, rows_of
 from whoknows.measures.ranks import take_best
 
-_SCORES_AT_ONCE = 4_000_000  # 16 MB: the passes over them stay in the processor's cache
+_SCORES_AT_ONCE = 2_000_000  # 8 MB: the passes over them stay in the processor's cache
 
 
 def block_size(people: int) -> int:
     """How many questions to score against everyone at once."""
-    return int(np.clip(_SCORES_AT_ONCE // max(1, people), 16, 256))
+    return int(np.clip(_SCORES_AT_ONCE // max(1, people), 16, 128))
 
 
 def arrived_by(history: History, moments: np.ndarray) -> np.ndarray:

@@ -7,7 +7,7 @@ from whoknows.settings.section import Section
 
 class RouterSettings(Section):
     shortlist: int = Field(
-        80, ge=10, le=1000, description="People that the ranker weighs for each question."
+        100, ge=10, le=1000, description="People that the ranker weighs for each question."
     )
     questions: int = Field(
         20_000, ge=100, description="The ranker learns from this many questions, the latest."

@@ -102,7 +102,7 @@ class RecentInTag:
         recent, (starts, tags) = self.recent, tag_keys(questions.table["tags"])
         known, clocks = recent.moments(questions)
         tagged = np.arange(len(questions)).repeat(np.diff(starts))
-        answers = self.by_tag.latest(tags, known[tagged], np.arange(TAG_ANSWERS))
+        answers = self.by_tag.latest(tags, known[tagged], TAG_ANSWERS)
         rows = tagged.repeat(np.diff(answers.starts))
         ages = (clocks[rows] - recent.answered[answers.rows]).astype(np.float32)
         scores = recent.score(questions)

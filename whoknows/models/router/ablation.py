@@ -8,10 +8,10 @@ from whoknows.models.candidates import block_size
 from whoknows.models.outcomes import Cases
 from whoknows.models.router.examples import answer_times, examples_of
 from whoknows.models.router.features.table import Features, Groups
-from whoknows.models.router.likeness import Space
 from whoknows.models.router.observed import Observed
 from whoknows.models.router.queries import Queries
 from whoknows.models.router.shortlist import Shortlist
+from whoknows.models.router.space import Space
 from whoknows.models.router.training import train
 from whoknows.settings import Settings
 from whoknows.work import blocks, in_threads, progress

@@ -9,7 +9,7 @@ from whoknows.models.router.ranker import Network, Ranker, log_shares
 
 # Each weight has a usual value, and a ridge that holds it there. With few examples, a chance
 # stays near the person's share of the shortlist times the site's answer rate.
-SLOPE, INTERCEPT, ANSWER_RATE, OTHERS = (1, 30), (0, 3), (1, 100), (0, 50)
+SLOPE, INTERCEPT, ANSWER_RATE, OTHERS = (1.05, 1000), (0, 3), (1, 500), (0, 500)
 LEAST_SLOPE = 0.1  # so that the order stands
 NEWTON_STEPS = 8
 

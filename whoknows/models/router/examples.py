@@ -12,10 +12,10 @@ from whoknows.models.candidates import Candidates, block_size
 from whoknows.models.model import HORIZON
 from whoknows.models.outcomes import can_judge, first_answer_times
 from whoknows.models.router.features.table import Features
-from whoknows.models.router.likeness import Space
 from whoknows.models.router.observed import Observed
 from whoknows.models.router.queries import Queries
 from whoknows.models.router.shortlist import Shortlist
+from whoknows.models.router.space import Space
 from whoknows.settings import Settings
 from whoknows.work import blocks, in_threads
 
@@ -28,7 +28,7 @@ MOST_UNANSWERED = 2500  # they say nothing of order, and only calibration needs 
 
 # The share of examples that meet each of the cases which users bring.
 BARE_TITLE, UNTIMED, NO_ASKER, NO_TAGS = 0.1, 0.05, 0.06, 0.06
-STALE, DAYS_STALE = 0.35, (0.02, 60.0)
+STALE, DAYS_STALE = 0.25, (0.02, 60.0)
 
 
 @dataclass(frozen=True)

@@ -9,7 +9,7 @@ from whoknows.models.router.observed import Observed
 from whoknows.models.router.posts import Kind
 from whoknows.models.router.queries import Queries
 
-LATEST_COMMENTS = np.arange(30)
+LATEST_COMMENTS = 30
 
 
 class Parts(NamedTuple):

@@ -12,11 +12,11 @@ from whoknows.measures.intervals import results
 from whoknows.measures.ranks import take_best
 from whoknows.models.candidates import Candidates, block_size
 from whoknows.models.router.features.table import Features
-from whoknows.models.router.likeness import Space
 from whoknows.models.router.observed import Observed
 from whoknows.models.router.queries import Queries
 from whoknows.models.router.ranker import Ranker
 from whoknows.models.router.shortlist import Shortlist
+from whoknows.models.router.space import Space
 from whoknows.settings import Settings
 from whoknows.work import blocks, in_threads
 
@@ -58,7 +58,9 @@ class Router:
         observed = Observed.of(history, Space.fit(history, history.answers.height, settings.seed))
         examples, earlier = examples_of(history, observed, settings)
         first, final = training.train(examples, settings.seed)
-        note = None if training.is_trained(final) else _TOO_LITTLE.format(training.FEWEST_EXAMPLES)
+        note = (
+            None if training.can_train(examples) else _TOO_LITTLE.format(training.FEWEST_EXAMPLES)
+        )
         trial = cls(
             earlier, calibrate(first, examples), settings.router.shortlist, note, results([])
         )

@@ -15,10 +15,10 @@ from whoknows.asof.index import Index, Segment
 from whoknows.asof.keys import UNKNOWN, keys_of, tag_keys
 from whoknows.asof.moments import DAY, NEVER, microseconds
 from whoknows.history import History
-from whoknows.models.router.likeness import Space
 from whoknows.models.router.people import People
 from whoknows.models.router.posts import Kind, Posts, Sizes
 from whoknows.models.router.profiles import Profiles
+from whoknows.models.router.space import Space
 from whoknows.models.router.words import telling_words
 from whoknows.work import blocks, in_threads
 

@@ -1,20 +1,21 @@
 """Each person's profile as it stood after each of their answers: their habits and subjects."""
 
 from dataclasses import dataclass
+from itertools import accumulate, pairwise
 from typing import NamedTuple
 
 import numpy as np
 
 from whoknows.asof.moments import DAY
 from whoknows.asof.sums import Sums
-from whoknows.models.router.likeness import DIMENSIONS, UNIT
 from whoknows.models.router.posts import Kind, Posts
+from whoknows.models.router.space import DIMENSIONS, UNIT
 from whoknows.work import blocks
 
 # In days:
 HOUR = 1 / 24
-HALF_YEAR, YEARS = 180.0, 1500.0
-ACTIVITY = np.array([0.15, 1, 5, 30, YEARS, HALF_YEAR], np.float32)  # over which answers fade
+MONTH, HALF_YEAR, YEARS = 30.0, 180.0, 1500.0
+ACTIVITY = np.array([0.15, 1, 5, MONTH, YEARS, HALF_YEAR], np.float32)  # over which answers fade
 LATE = np.array([0.15, 1, 7])  # how long a question had waited for its first answer
 
 WAVES = np.arange(1, 4)  # cycles a day; three tell a morning from a noon and an evening
@@ -27,26 +28,38 @@ class Profile(NamedTuple):
 
     answers: np.ndarray  # one series for each of `ACTIVITY`
     prompt: np.ndarray  # those written within the hour, and those that came first
+    delay: np.ndarray  # the log of the hours since their questions were asked
+    weekend: np.ndarray
     late: np.ndarray  # one for each of `LATE`
     hours: np.ndarray  # the cosines and sines of their time of day
+    hours_in_a_month: np.ndarray
     subjects: np.ndarray  # the vectors of their questions
 
 
 _FADINGS = Profile(
     ACTIVITY,
     np.full(2, HALF_YEAR),
+    np.full(1, HALF_YEAR),
+    np.full(1, HALF_YEAR),
     np.full(len(LATE), HALF_YEAR),
     np.full(2 * len(WAVES), HALF_YEAR),
+    np.full(2 * len(WAVES), MONTH),
     np.full(DIMENSIONS, YEARS),
 )
 _SERIES = np.concatenate(_FADINGS)
-_ENDS = np.cumsum([len(fadings) for fadings in _FADINGS])
+_FADES_AS = np.argmax(_SERIES[:, None] == ACTIVITY, axis=1)
+_FIELDS = [slice(*ends) for ends in pairwise(accumulate(map(len, _FADINGS), initial=0))]
 
 
 def waves(times: np.ndarray) -> np.ndarray:
     """Series × times: the cosines and then the sines of the time of day."""
     angles = np.multiply.outer(WAVES, times % DAY * (2 * np.pi / DAY))
     return np.concatenate([np.cos(angles), np.sin(angles)])
+
+
+def is_weekend(times: np.ndarray) -> np.ndarray:
+    """In UTC. The first day of 1970 was a Thursday."""
+    return (times // DAY + 3) % 7 >= 5
 
 
 @dataclass(frozen=True)
@@ -76,12 +89,13 @@ class Profiles:
     def read(self, last: np.ndarray, idle: np.ndarray) -> Profile:
         """Series × questions × people, `idle` days after each one's `last` answer, or after -1."""
         rows = np.where(last < 0, -1, self.row[last])
-        values = self.values[rows].transpose(2, 0, 1).astype(np.float32, order="C")
+        values = self.values.take(rows, axis=0).astype(np.float32).transpose(2, 0, 1)
         left = np.exp(idle / -ACTIVITY[:, None, None])
-        values[: _ENDS[0]] *= left
-        values[_ENDS[0] : _ENDS[-2]] *= left[-1]
-        values[_ENDS[-2] :] *= left[-2]
-        return Profile(*(values[start:end] for start, end in zip((0, *_ENDS), _ENDS, strict=False)))
+        *fields, subjects = _FIELDS
+        habits = left[_FADES_AS[: subjects.start]]
+        habits *= values[: subjects.start]
+        values[subjects] *= left[_FADES_AS[-1]]  # in place, so that each vector stays in one piece
+        return Profile._make((*(habits[field] for field in fields), values[subjects]))
 
 
 def _allocated(posts: Posts) -> tuple[np.ndarray, np.ndarray]:
@@ -98,11 +112,15 @@ def _fill(
     for block in blocks(len(answers), ANSWERS_AT_ONCE):
         rows = answers[block]
         delay, waited, time = posts.delay[rows], posts.waited[rows], posts.time[rows]
+        hours = waves(time)
         added = Profile(
             answers=np.ones((len(ACTIVITY), len(rows)), np.float32),
             prompt=np.array([delay < HOUR, delay == waited]),
+            delay=np.log(delay / HOUR + 0.25)[None],
+            weekend=is_weekend(time)[None],
             late=LATE[:, None] < waited,
-            hours=waves(time),
+            hours=hours,
+            hours_in_a_month=hours,
             subjects=vectors[posts.question[rows]].T / np.float32(UNIT),
         )
         events = np.concatenate([series.T for series in added], axis=1, dtype=np.float32)

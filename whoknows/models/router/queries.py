@@ -13,7 +13,7 @@ from whoknows.models.router.words import QUESTION_WORDS, Terms, telling_words
 
 STALEST = 14.0  # days; older data counts as this old, so that an old dump still gives sense
 USUAL_STALENESS = 0.25  # days; taken where a question has no time at all
-_UNDATED = -NEVER
+_UNDATED = np.datetime64("NaT", "us").astype(np.int64)
 
 
 @dataclass(frozen=True)
@@ -72,6 +72,5 @@ class Queries:
 
 
 def _times(column: pl.Series) -> np.ndarray:
-    """By way of a list, which for one question is many times quicker than filling nulls."""
-    times = column.to_physical().to_list()
-    return np.array([_UNDATED if time is None else time for time in times], np.int64)
+    """For one question this is many times quicker than having polars fill the nulls."""
+    return column.to_numpy().view(np.int64)

@@ -25,7 +25,7 @@ class Source(NamedTuple):
 
 SITE = Source(read=300, voting=300, weight=1.0)
 TAGS = Source(read=1000, voting=200, weight=1.5)
-WORDS = Source(read=400, voting=50, weight=1.0)
+WORDS = Source(read=250, voting=30, weight=1.0)
 ASKER = Source(read=50, voting=10, weight=0.1)
 INVOLVED = 0.05  # for a mention or a comment in the thread itself: enough to be listed
 HALVED_AFTER = 60.0  # days; a vote's weight falls as 1 / (1 + age / this)
@@ -53,7 +53,7 @@ class Shortlist:
     def of(cls, queries: Queries, observed: Observed, size: int) -> "Shortlist":
         def read(index: Index, terms: Terms, source: Source) -> Matches:
             before = terms.per_key(queries.before)
-            return Matches(terms, index.latest(terms.keys, before, np.arange(source.read)))
+            return Matches(terms, index.latest(terms.keys, before, source.read))
 
         indexes, posts = observed.indexes, observed.posts
         matches = (
@@ -79,7 +79,8 @@ class Shortlist:
         shares = _shares(voters, queries.clock, posts.time, posts.person, count, HALVED_AFTER * DAY)
         involved = Involved.of(queries, observed, arrived)
         for parts in involved.mentioned, involved.called, involved.commented:
-            shares[parts.query, parts.person] += INVOLVED
+            if len(parts.query):
+                shares[parts.query, parts.person] += INVOLVED
         return cls(_leaders(shares, askers, size), shares, askers, arrived, involved, *matches[1:])
 
     def listed_shares(self) -> np.ndarray:
@@ -120,11 +121,16 @@ def _shares(
 def _leaders(shares: np.ndarray, askers: np.ndarray, size: int) -> np.ndarray:
     """Ties go to whoever answered first."""
     leaders = np.full((len(shares), size), -1, np.int32)
+    voted, theirs = np.empty(shares.shape[1], np.int32), np.empty(shares.shape[1], np.float32)
     for query, row in enumerate(shares):
-        people = np.flatnonzero(row)
-        people = people[people != askers[query]]
-        if len(people) > size:
-            people = people[row[people] >= np.partition(row[people], -size)[-size]]
-        best = people[np.argsort(-row[people], kind="mergesort")][:size]
-        leaders[query, : len(best)] = np.sort(best)
+        count = 0
+        for person in np.flatnonzero(row):
+            voted[count], theirs[count] = person, row[person]
+            count += int(person != askers[query])
+        least = np.partition(theirs[:count], count - size)[count - size] if count > size else 0.0
+        ties, place = size - np.count_nonzero(theirs[:count] > least), 0
+        for at in range(count):
+            if theirs[at] > least or (theirs[at] == least and ties > 0):
+                leaders[query, place] = voted[at]
+                place, ties = place + 1, ties - int(theirs[at] == least)
     return leaders

@@ -13,11 +13,11 @@ from whoknows.work import one_blas_thread
 
 FEWEST_EXAMPLES = 50  # answered ones; below this the shortlist's own order stands
 UNITS = 16  # 64 ranked no better on any site
+FEWEST_FOR_UNITS = 1500  # with fewer examples, the linear model alone ranks better
 BATCH = 64
 EPOCHS, FEWEST_STEPS = 2.5, 150
-LEARNING_RATE, WARM_UP_STEPS = 0.01, 20
-# Against the summed loss, so that a small community's network stays nearly linear.
-RIDGE = 60.0
+LEARNING_RATE, WARM_UP_STEPS = 0.02, 20
+RIDGE = 80.0  # against the summed loss, so it matters less as examples grow
 LATE_WEIGHT = 0.5  # of an answer that came after the horizon
 _SAMPLE = 2000  # examples from which the features' means and spreads are taken
 _BUSYNESS = GROUP_OF.tolist().index("activity") + Activity._fields.index("answers_in_half_a_year")
@@ -28,15 +28,16 @@ def train(examples: Examples, seed: int, without: str | None = None) -> tuple[Ne
 
     `without` is a group of features to leave out.
     """
+    if not can_train(examples):
+        return (_by_share(examples.features),) * 2
     answered = np.flatnonzero(examples.answered.any(axis=1))
     earlier = answered[~examples.in_holdout[answered]]
-    if len(earlier) < FEWEST_EXAMPLES:
-        return (_by_share(examples.features),) * 2
     generator, scale = np.random.default_rng(seed), _Scale.of(examples.features, answered, without)
-    inputs = generator.normal(0, 0.5 / len(GROUP_OF) ** 0.5, (1 + UNITS, len(GROUP_OF)))
+    units = UNITS if len(earlier) >= FEWEST_FOR_UNITS else 0
+    inputs = generator.normal(0, 0.5 / len(GROUP_OF) ** 0.5, (1 + units, len(GROUP_OF)))
     inputs[0] = 0
-    context = generator.normal(0, 0.2, (UNITS, examples.features.context.shape[1]))
-    zeros = np.zeros((2, UNITS), np.float32)
+    context = generator.normal(0, 0.2, (units, examples.features.context.shape[1]))
+    zeros = np.zeros((2, units), np.float32)
     network = Network(inputs.astype(np.float32), context.astype(np.float32), *zeros)
     targets = _Targets.of(examples)
     with one_blas_thread():
@@ -45,8 +46,8 @@ def train(examples: Examples, seed: int, without: str | None = None) -> tuple[Ne
     return scale.folded_into(first), scale.folded_into(final)
 
 
-def is_trained(network: Network) -> bool:
-    return len(network.outputs) > 0
+def can_train(examples: Examples) -> bool:
+    return examples.answered[~examples.in_holdout].any(axis=1).sum() >= FEWEST_EXAMPLES
 
 
 def _by_share(features: Features) -> Network:

@@ -8,7 +8,7 @@ from scipy import sparse
 
 from whoknows.compiled import kernel
 
-QUESTION_WORDS = 30  # only the most telling count, which bounds the time that a question takes
+QUESTION_WORDS = 24  # only the most telling count, which bounds the time that a question takes
 
 
 class Terms(NamedTuple):

@@ -6,15 +6,15 @@ import numpy as np
 
 from whoknows.asof.moments import DAY
 from whoknows.models.router.features.record import Record
-from whoknows.models.router.profiles import ACTIVITY, LATE, waves
+from whoknows.models.router.profiles import ACTIVITY, LATE, WAVES, is_weekend, waves
 from whoknows.models.router.queries import Queries
 
 MINUTES = 0.003  # in days: the shortest pause that is told from none
 SETTLED = 20  # answers, after which a pause no longer means that someone has left
-# From an hour before now to four after it, the weights of the hours in which answers come.
-COMING_HOURS = {-1: 1.0, 0: 2.0, 1: 2.0, 2: 1.5, 3: 1.0, 4: 1.0}
-_OFFSETS = np.array([hour * DAY // 24 for hour in COMING_HOURS])
-_WEIGHTS = 2 * np.array([*COMING_HOURS.values()]) / sum(COMING_HOURS.values())
+WEEKEND = 0.25  # the usual share of answers that are written on it
+# Answers come mostly in the next few hours: a bell around 80 minutes on, an hour and a half wide.
+_COMING = 80 * DAY // 1440
+_SPREAD = 2 * np.exp(-((np.tile(WAVES, 2)[:, None] * 2 * np.pi * 1.5 / 24) ** 2) / 2)
 _LOG_WAITS = np.log([0.01, *LATE])
 
 
@@ -27,6 +27,9 @@ class Activity(NamedTuple):
     answers_in_half_a_year: np.ndarray
     answers_within_the_hour: np.ndarray
     first_answers: np.ndarray
+    delay: np.ndarray
+    delay_squared: np.ndarray
+    questions: np.ndarray  # among their latest other posts
     tenure: np.ndarray
     stay: np.ndarray  # from first answer to last: many answer on one visit and never come back
     minutes_idle: np.ndarray
@@ -41,10 +44,14 @@ class Activity(NamedTuple):
         # Who was around an hour before the newest post says little a week later.
         lasting = np.exp(stale / (-2 * ACTIVITY[:, None, None]))
         minutes_idle = np.log(record.idle + (stale + MINUTES))
+        delay = record.profile.delay[0] / (record.answers_lately + 1)
         return cls._make(
             (
                 *np.log(record.profile.answers * lasting + 0.1),
                 *np.log(record.profile.prompt + 0.3),
+                delay,
+                np.square(delay),
+                np.log(record.questions + 0.3),
                 np.log1p(record.tenure),
                 np.log(np.maximum(record.tenure - record.idle, 0) + 0.1),
                 minutes_idle,
@@ -58,13 +65,29 @@ class Activity(NamedTuple):
 
 class TimeOfDay(NamedTuple):
     coming_hours: np.ndarray  # their answers at this time of day, against an even spread
+    coming_hours_in_a_month: np.ndarray
+    weekday: np.ndarray  # the same for weekdays, or for the weekend
 
     @classmethod
     def of(cls, record: Record, queries: Queries) -> "TimeOfDay":
-        coming = (waves(queries.now[:, None] + _OFFSETS) * _WEIGHTS).sum(axis=2) * queries.timed
-        excess = (record.profile.hours * coming.astype(np.float32)[..., None]).sum(axis=0)
-        lately = record.answers_lately
-        return cls(np.log1p(np.maximum(excess, -lately) / (lately + 2)))
+        coming = (waves(queries.now + _COMING) * _SPREAD * queries.timed).astype(np.float32)[
+            ..., None
+        ]
+        profile, lately = record.profile, record.answers_lately
+
+        def lift(excess: np.ndarray, answers: np.ndarray, doubt: float) -> np.ndarray:
+            return np.log1p(np.maximum(excess, -answers) / (answers + doubt))
+
+        side = np.where(is_weekend(queries.now), 1 / WEEKEND, -1 / (1 - WEEKEND)) * queries.timed
+        return cls(
+            lift((profile.hours * coming).sum(axis=0), lately, 2),
+            lift((profile.hours_in_a_month * coming).sum(axis=0), record.answers_in_a_month, 1),
+            lift(
+                (profile.weekend[0] - WEEKEND * lately) * side.astype(np.float32)[:, None],
+                lately,
+                5,
+            ),
+        )
 
 
 class Waiting(NamedTuple):

@@ -4,21 +4,23 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from whoknows.asof.index import Postings
 from whoknows.asof.moments import DAY
 from whoknows.compiled import kernel
 from whoknows.models.router.observed import Observed
+from whoknows.models.router.posts import Kind
 from whoknows.models.router.profiles import Profile
 from whoknows.models.router.queries import Queries
 
 LONGEST_IDLE = 3000.0  # days; also for someone who has no such post
-LATEST_ANSWERS = np.arange(12)  # more than these during one wait tell nothing more
-_LAST = np.arange(1)
+LATEST_ANSWERS, LATEST_OTHERS = 24, 6
 
 
 @dataclass(frozen=True)
 class Record:
     """Each array is questions × places, and spans are days before the newest known post."""
 
+    latest: Postings  # their latest answers, with a key for each question and place
     profile: Profile
     idle: np.ndarray  # since their last answer
     idle_before: np.ndarray  # since the one before it
@@ -26,13 +28,14 @@ class Record:
     tenure: np.ndarray  # since their first answer
     newer: np.ndarray  # their answers, while this question waited, to questions asked after it
     older: np.ndarray  # and to those asked before it
+    questions: np.ndarray  # how many of their latest other posts are questions
 
     @classmethod
     def of(cls, people: np.ndarray, queries: Queries, observed: Observed) -> "Record":
         posts, indexes = observed.posts, observed.indexes
         keys, before = people.ravel(), queries.before.repeat(people.shape[1])
         answers = indexes.by_person.latest(keys, before, LATEST_ANSWERS)
-        others = indexes.by_author.latest(keys, before, _LAST)
+        others = indexes.by_author.latest(keys, before, LATEST_OTHERS)
         last, spans = _read(
             (answers.starts, answers.rows),
             (others.starts, others.rows),
@@ -41,14 +44,19 @@ class Record:
             queries.asked,
             observed.arrivals,
             posts.time,
+            posts.kind,
             posts.delay,
         )
-        return cls(observed.profiles.read(last, spans[0]), *spans)
+        return cls(answers, observed.profiles.read(last, spans[0]), *spans)
 
     @property
     def answers(self) -> np.ndarray:
         """Their answers, fading over years."""
         return self.profile.answers[-2]
+
+    @property
+    def answers_in_a_month(self) -> np.ndarray:
+        return self.profile.answers[-3]
 
     @property
     def answers_lately(self) -> np.ndarray:
@@ -65,11 +73,12 @@ def _read(
     asked: np.ndarray,
     arrivals: np.ndarray,
     time: np.ndarray,
+    kind: np.ndarray,
     delay: np.ndarray,
 ) -> tuple[np.ndarray, np.ndarray]:
-    last, spans = np.full(people.shape, -1), np.zeros((6, *people.shape), np.float32)
+    last, spans = np.full(people.shape, -1), np.zeros((7, *people.shape), np.float32)
     spans[:3] = LONGEST_IDLE
-    idle, idle_before, silent, tenure, newer, older = spans
+    idle, idle_before, silent, tenure, newer, older, questions = spans
     (starts, rows), (other_starts, other_rows) = answers, others
     for key, (query, place) in enumerate(np.ndindex(people.shape)):
         if people[query, place] < 0:
@@ -90,4 +99,6 @@ def _read(
         if other_starts[key] < other_starts[key + 1]:
             age = (clock[query] - time[other_rows[other_starts[key]]]) / DAY
             silent[query, place] = min(age, np.float64(silent[query, place]))
+        for at in range(other_starts[key], other_starts[key + 1]):
+            questions[query, place] += kind[other_rows[at]] == Kind.QUESTION.value
     return last, spans

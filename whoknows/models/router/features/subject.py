@@ -8,13 +8,11 @@ import numpy as np
 from whoknows.asof.moments import DAY
 from whoknows.compiled import kernel
 from whoknows.models.router.features.record import Record
-from whoknows.models.router.likeness import UNIT
 from whoknows.models.router.observed import Observed
 from whoknows.models.router.queries import Queries
 from whoknows.models.router.shortlist import Matches
 
 SMOOTHING = 40.0  # answers; Dirichlet's μ
-DOUBT = 3.0  # answers; a mean of few is shrunk as if so many more had no subject
 NEIGHBOUR_FADINGS = np.array([28.0, 240.0, 3000.0])  # days in which a vote falls to a quarter
 FAINTEST = 0.05  # the cosine below which a thread is no neighbour; most are, with one word shared
 
@@ -73,25 +71,6 @@ class Neighbours(NamedTuple):
         )
         share = votes[1] / (votes[1].sum(axis=1, keepdims=True) + 1e-4)
         return cls._make((*np.log(votes + 1e-4), np.log(share + 0.01), nearest))
-
-
-class Likeness(NamedTuple):
-    """The question against the mean of those that a person answered, in the likeness space."""
-
-    product: np.ndarray
-    cosine: np.ndarray
-    cosine_squared: np.ndarray
-    narrowness: np.ndarray  # the length of that mean: near 1 for a specialist
-    narrowness_squared: np.ndarray
-
-    @classmethod
-    def of(cls, record: Record, queries: Queries) -> "Likeness":
-        subjects, count = record.profile.subjects, record.answers + DOUBT
-        vectors = queries.vectors.T[..., None] / np.float32(UNIT)
-        product = (subjects * vectors).sum(axis=0) / count
-        narrowness = np.sqrt(np.square(subjects).sum(axis=0)) / count
-        cosine = product / (narrowness + DOUBT / count)
-        return cls(product, cosine, np.square(cosine), narrowness, np.square(narrowness))
 
 
 @kernel

@@ -8,8 +8,9 @@ import numpy as np
 from whoknows.asof.keys import UNKNOWN
 from whoknows.models.router.features.activity import MINUTES, Activity, TimeOfDay, Waiting
 from whoknows.models.router.features.context import Context, answer_rates
+from whoknows.models.router.features.likeness import Likeness
 from whoknows.models.router.features.record import Record
-from whoknows.models.router.features.subject import Likeness, Neighbours, Overlap
+from whoknows.models.router.features.subject import Neighbours, Overlap
 from whoknows.models.router.observed import Observed
 from whoknows.models.router.queries import Queries
 from whoknows.models.router.shortlist import Shortlist
@@ -85,7 +86,7 @@ class Features:
             tags,
             words,
             neighbours,
-            Likeness.of(record, queries),
+            Likeness.of(record, queries, observed),
             Asker(asker.share, asker.recency),
             Mentions(mentioned, mentioned / mentioned.sum(axis=1, keepdims=True).clip(1)),
             Comments._make(np.log1p(parts.by_place(people)) for parts in in_comments),

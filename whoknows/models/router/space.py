@@ -79,6 +79,26 @@ def _project(
     return vectors
 
 
+@kernel
+def cosines(
+    ours: np.ndarray,
+    starts: np.ndarray,
+    posts: np.ndarray,
+    question: np.ndarray,
+    vectors: np.ndarray,
+) -> np.ndarray:
+    """Of each of our vectors with the questions of its run of posts, which begins at its start."""
+    found = np.empty(len(posts))
+    for query in range(len(ours)):
+        wide = ours[query].astype(np.int16)
+        for at in range(starts[query], starts[query + 1]):
+            row, product = question[posts[at]], np.int32(0)
+            for dimension in range(DIMENSIONS):
+                product = np.int32(product + np.int16(wide[dimension] * vectors[row, dimension]))
+            found[at] = product / UNIT**2
+    return found
+
+
 def _leading_axes(matrix: sparse.csr_array, seed: int) -> np.ndarray:
     """Columns × `DIMENSIONS`; the last ones are zero if the matrix has fewer."""
     from sklearn.utils.extmath import randomized_svd

@@ -1,109 +1,113 @@
-"""Replay on every real community of 500 questions or more, and the router's calibration."""
+"""Replay on every real community of 500 questions or more: the tables of docs/results.md.
+
+With `--validation`, each community first loses everything from its cut on. Choose settings there.
+"""
 
 import sys
-from collections.abc import Iterator
-from dataclasses import replace
 
-import numpy as np
 import polars as pl
 
-from benchmarks.harness import Row, real, table, tokenised
-from tests.communities import encode
+from benchmarks.harness import real, tokenised
+from tests.communities import before, encode
 from whoknows.community import Community
-from whoknows.evaluation.replay import FROZEN, cut_of, replay_fitted, replay_model, summarise
-from whoknows.history import History, Questions
-from whoknows.measures.intervals import lead_over
-from whoknows.models.router.model import Router
+from whoknows.evaluation.replay import (
+    BEYOND,
+    FEW,
+    FROZEN,
+    WAITS,
+    cut_of,
+    replay_model,
+    summarise,
+)
 from whoknows.settings import Settings
 from whoknows.storage.tables import Tables
 
-UNTAGGED = "physics without tags"
 SITES = {
     "physics": "physics-2018.7z",
-    UNTAGGED: "physics-2018.7z",
     "devops": "devops-2020.7z",
     "beer": "beer.stackexchange.com.7z",
     "cardano": "cardano-2021",
     "quantum": "quantumcomputing-2018",
+    "slicer": "slicer-2026",
     "urho3d": "discourse-urho3d.tar.xz",
+    "lean": "zulip-lean.tar.xz",
+    "timob": "jira-timob.jsonl.xz",
+    "r-sig-geo": "mbox-r-sig-geo.tar.xz",
 }
-BASELINES = "most-answers", "recent", "recent-in-tag", "ql", "tuef"
-MRR_TARGETS = {"physics": 0.31, "devops": 0.35}
-FROZEN_TARGETS = dict.fromkeys(("physics", UNTAGGED, "devops"), 1.2)
+BASELINES = "recent-in-tag", "recent", "most-answers", "ql", "iglms", "tuef"
 SETTINGS = Settings()
+DAY = "waiting 1 day"
+
+# Each row of a table: its label, then the model, metric, variant and subset of its figures.
+Line = tuple[str, str, str, str | None, str | None]
+TABLES: dict[str, list[Line]] = {
+    "New questions": [(f"`{m}`", m, "mrr", None, None) for m in ("router", *BASELINES)],
+    "Questions that wait": [
+        *((f"`router`, {wait}", "router", "mrr", wait, None) for wait in WAITS),
+        *((f"`{model}`, {DAY}", model, "mrr", DAY, None) for model in BASELINES),
+    ],
+    "Beyond the regulars": [
+        (f"`{model}`", model, "mrr", None, BEYOND) for model in ("router", *BASELINES)
+    ],
+    "Calibration": [
+        (f"{who}, {wait or 'new'}", "router", metric, wait, subset)
+        for who, metric, subset in (
+            ("First person", "calibration", None),
+            ("First ten", "calibration@10", None),
+            ("First beyond the regulars", "calibration", BEYOND),
+        )
+        for wait in (None, *WAITS)
+    ],
+    "The router": [
+        ("Share of questions scored", "router", "scored-share", None, None),
+        ("A real answerer among the first five", "router", "hit@5", None, None),
+        ("MRR for people with under 5 answers", "router", "mrr", None, FEW),
+        ("MRR, frozen for 400 questions", "router", "mrr", FROZEN, None),
+        ("The same for `recent`", "recent", "mrr", FROZEN, None),
+    ],
+}
 
 
 def community_of(site: str) -> Community:
-    with tokenised(real(SITES[site]), SETTINGS) as (run, posts):
-        community = run.result(posts.tables).load(Tables).community()
-    return without(community, "tags") if site == UNTAGGED else community
+    """By its name here, or by its path among the real communities."""
+    with tokenised(real(SITES.get(site, site)), SETTINGS) as (run, posts):
+        return run.result(posts.tables).load(Tables).community()
 
 
-def without(community: Community, *columns: str) -> Community:
-    questions = community.questions
-    blanks = (pl.lit(None, questions.schema[name]).alias(name) for name in columns)
-    return replace(community, questions=questions.with_columns(blanks))
-
-
-def against(what: str, measured: str, value: float, target: float | None) -> Row:
-    return (
-        Row(what, measured, f"at least {target}", value >= target)
-        if target
-        else Row(what, measured)
-    )
-
-
-def rankings(site: str, figures: pl.DataFrame, baselines: list[str]) -> Iterator[Row]:
-    def mrr(model: str, variant: str | None = None) -> dict[str, float]:
-        rows = figures.filter(pl.col("variant").eq_missing(variant), pl.col("subset").is_null())
-        return rows.filter(model=model, metric="mrr").row(0, named=True)
-
-    def interval(row: dict[str, float]) -> str:
-        return "{value:.3f} ({low:.3f} to {high:.3f})".format(**row)
-
-    ours = mrr("router")["value"]
-    yield against(f"Replay MRR, {site}", interval(mrr("router")), ours, MRR_TARGETS.get(site))
-    for name in baselines:
-        theirs, lead = mrr(name)["value"], mrr("router", lead_over(name))
-        measured = f"{ours / theirs:.2f}× its {theirs:.3f}; lead {interval(lead)}"
-        yield Row(f"Against `{name}`, {site}", measured, "not behind", lead["high"] >= 0)
-    ours, theirs = (mrr(name, FROZEN)["value"] for name in ("router", "recent"))
-    measured = f"{ours / theirs:.2f}× ({ours:.3f} and {theirs:.3f})"
-    what = f"Frozen MRR against `recent`, {site}"
-    yield against(what, measured, ours / theirs, FROZEN_TARGETS.get(site))
-
-
-def calibration(what: str, router: Router, history: History, questions: Questions) -> Row:
-    """The chances given to the first five people for the last questions, and how many answered."""
-    people, chances = router.top(questions, 5)
-    rows = np.arange(len(history.questions))[-len(questions) :]
-    answered = history.answered()[np.repeat(rows, 5), people.ravel()].reshape(people.shape)
-    first = f"first {chances[:, 0].mean():.1%} and {answered[:, 0].mean():.1%}"
-    rest = f"next four {chances[:, 1:].mean():.1%} and {answered[:, 1:].mean():.1%}"
-    return Row(f"Chance given and share who answered, {what}", f"{first}; {rest}")
-
-
-def measure_site(site: str) -> Iterator[Row]:
+def replayed(site: str, validation: bool) -> pl.DataFrame:
     community = community_of(site)
+    if validation:
+        community = before(community, cut_of(community.questions["created"], SETTINGS))
     cut = cut_of(community.questions["created"], SETTINGS)
-    history, encoder = encode(community, SETTINGS, cut)
-    past = history.before(cut)
-    router = Router.fit(past, SETTINGS).observe(history)
-    baselines = ["recent"] if site == UNTAGGED else list(BASELINES)
-    ranks = {name: replay_model(name, history, cut, SETTINGS) for name in baselines}
-    ranks["router"] = replay_fitted(router, history, cut, SETTINGS)
-    yield from rankings(site, summarise(history, cut, ranks, SETTINGS), baselines)
-
-    later = slice(len(past.questions), None)
-    asked = community.questions["created"][later]
-    yield calibration(site, router, history, history.questions[later].known_at(asked))
-    titles = without(community, "asker_id", "created", "body", "tags").questions[later]
-    yield calibration(f"titles of {site}", router, history, encoder.encode(titles).known_at(asked))
+    history, _ = encode(community, SETTINGS, cut)
+    ranks = {name: replay_model(name, history, cut, SETTINGS) for name in ("router", *BASELINES)}
+    return summarise(history, cut, ranks, SETTINGS)
 
 
-def measure(sites: list[str] | None = None) -> list[Row]:
-    return [row for site in sites or SITES for row in measure_site(site)]
+def cell(figures: pl.DataFrame, line: Line) -> str:
+    """The router's figures come with their intervals."""
+    row = figures.rows_by_key(["model", "metric", "variant", "subset"], named=True)[line[1:]][0]
+    if row["value"] is None:
+        return ""
+    digits = 2 if row["metric"].startswith("calibration") else 3
+    value, low, high = (f"{row[name]:.{digits}f}" for name in ("value", "low", "high"))
+    return f"{value} ({low}–{high})" if row["model"] == "router" else value
+
+
+def main(sites: list[str], validation: bool) -> None:
+    figures = {site: replayed(site, validation) for site in sites}
+    for title, lines in TABLES.items():
+        print(f"\n| {title} | {' | '.join(sites)} |\n|---|{'---|' * len(sites)}")
+        for line in lines:
+            print(f"| {line[0]} | {' | '.join(cell(figures[site], line) for site in sites)} |")
+    print("\nThe router's leads that are below zero:")
+    for site, table in figures.items():
+        behind = table.filter(pl.col("variant").str.contains("lead over"), pl.col("value") < 0)
+        for lead in behind.to_dicts():
+            span = "{value:.3f} ({low:.3f} to {high:.3f}), {cases} questions".format(**lead)
+            print(f"- {site}, {lead['variant']}: {span}{', clearly' * (lead['high'] < 0)}")
 
 
 if __name__ == "__main__":
-    print(table(measure(sys.argv[1:])))
+    named = [argument for argument in sys.argv[1:] if argument != "--validation"]
+    main(named or list(SITES), "--validation" in sys.argv)

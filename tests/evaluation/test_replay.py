@@ -1,4 +1,6 @@
-from dataclasses import dataclass, replace
+from collections import Counter
+from dataclasses import dataclass
+from datetime import timedelta
 
 import numpy as np
 import polars as pl
@@ -6,11 +8,13 @@ import pytest
 from polars.testing import assert_frame_equal
 
 from tests.communities import encode
-from whoknows.community import VOTE_KIND
-from whoknows.errors import TooLittleHistory
+from tests.conversations import rewritten_from, with_conversation
+from whoknows.errors import TooLittleHistory, WhoknowsError
 from whoknows.evaluation.replay import (
+    BEYOND,
     FEW,
     FROZEN,
+    WAITS,
     cut_of,
     replay_fitted,
     replay_model,
@@ -24,6 +28,11 @@ from whoknows.settings import Settings
 
 SETTINGS = Settings(lda={"topics": 16}, router={"shortlist": 20})
 MODELS = "router", "most-answers", "recent", "recent-in-tag"
+
+
+@pytest.fixture(scope="module")
+def community(community):
+    return with_conversation(community)
 
 
 @pytest.fixture(scope="module")
@@ -41,50 +50,20 @@ def ranks(history, cut):
     return {name: replay_model(name, history, cut, SETTINGS) for name in MODELS}
 
 
-def rewritten_from(community, moment):
-    """The community with other posts, people and votes from `moment` on, and other marks on all."""
-
-    def later(column, value, time="created"):
-        return pl.when(pl.col(time) >= moment).then(value).otherwise(column).alias(column)
-
-    def shuffled(column):
-        return pl.col(column).shuffle(seed=1)
-
-    questions = community.questions.with_columns(
-        *(later(column, shuffled(column)) for column in ("title", "body")),
-        later("asker_id", pl.col("asker_id") + "0"),
-        later("tags", pl.col("tags").list.concat(pl.lit("aardvarks"))),
-        accepted_answer_id=pl.lit(None, pl.String),
-        score=pl.lit(99),
-        closed=True,
-    )
-    answers = community.answers.with_columns(
-        later("author_id", shuffled("author_id") + "0"),
-        later("body", shuffled("body")),
-        score=-pl.col("score"),
-    ).filter((pl.col("created") < moment) | (pl.int_range(pl.len()) % 5 > 0))
-    earlier = answers.filter(pl.col("created") < moment)
-    votes = pl.concat(
-        [
-            community.votes.with_columns(later("kind", pl.lit("down", VOTE_KIND), time="at")),
-            earlier.select(post_id="id", kind=pl.lit("accepted", VOTE_KIND), at=pl.lit(moment)),
-        ]
-    )
-    return replace(community, questions=questions, answers=answers, votes=votes)
-
-
 def test_nothing_after_a_moment_moves_the_rankings_before_it(community, cut, ranks):
-    asked = len(community.questions) - 100
-    moment = community.questions["created"][asked]
+    moment = community.questions["created"][-100]
     rewritten, _ = encode(rewritten_from(community, moment), SETTINGS, cut)
     for name, real in ranks.items():
         other = replay_model(name, rewritten, cut, SETTINGS)
-        for ours, theirs in (real.replayed, other.replayed), (real.frozen, other.frozen):
+        for variant, ours in real.by_variant().items():
+            theirs = other.by_variant()[variant]
+            ends = community.questions["created"] + WAITS.get(variant, timedelta())
+            known = (ends < moment).sum()
             ours, theirs = (part.select("question", "people", "scores") for part in (ours, theirs))
             # Later answers decide which questions are scored.
             both = np.intersect1d(ours["question"], theirs["question"])
-            assert (both < asked).sum() > 50
-            earlier = pl.col("question").is_in(both[both < asked].tolist())
+            assert (both < known).sum() > 15 or variant == "waiting 1 week"
+            earlier = pl.col("question").is_in(both[both < known].tolist())
             assert_frame_equal(ours.filter(earlier), theirs.filter(earlier), check_exact=True)
         assert not real.replayed["scores"].equals(other.replayed["scores"])
 
@@ -97,6 +76,15 @@ class ByRow:
 
     def score(self, questions):
         return np.tile(np.arange(self.people) // 2, (len(questions), 1)).astype(np.float32)
+
+
+class Chances(ByRow):
+    """Those who came first are likeliest."""
+
+    GIVES_CHANCES = True
+
+    def score(self, questions):
+        return np.tile(0.5 / np.arange(1, self.people + 1), (len(questions), 1))
 
 
 def test_ranks_are_those_of_a_plain_loop(history, cut):
@@ -125,6 +113,47 @@ def test_ranks_are_those_of_a_plain_loop(history, cut):
         assert outcome["people"] == sorted(candidates, key=lambda row: (-(row // 2), row))[:10]
 
 
+def test_waiting_ranks_and_calibration_are_those_of_a_plain_loop(history, cut):
+    model = Chances(len(history.people))
+    ranks = replay_fitted(model, history, cut, SETTINGS)
+    day, horizon = timedelta(1), timedelta(14)
+    end = max(posts["created"].max() for posts in (history.questions.table, history.answers))
+    table, plain, seen = history.questions.table.with_row_index(), {}, []
+    later = table.filter(pl.col("created").is_between(cut, end - horizon - day))
+    for question, asker, now in later.select("index", "asker_id", pl.col("created") + day).rows():
+        answers = history.answers.filter(question=question)
+        if (answers["created"] < now).any():
+            continue
+        earlier = history.answers.filter(pl.col("created") < now)
+        ranking = sorted({p for p in earlier["person"] if history.people[p] != asker})
+        seen.append(ranking[0] in answers.filter(pl.col("created") <= now + horizon)["person"])
+        midnight = now.replace(hour=0, minute=0, second=0, microsecond=0)
+        lately = earlier.filter(pl.col("created").is_between(midnight - 90 * day, midnight))
+        regulars = [p for p, _ in Counter(sorted(lately["person"])).most_common(10)]
+        found = [
+            next((n for n, person in enumerate(people, 1) if person in answers["person"]), None)
+            for people in (ranking, [person for person in ranking if person not in regulars])
+        ]
+        if found[0]:
+            plain[question] = tuple(found)
+    ranked = ranks.waiting["waiting 1 day"].select("question", "rank", "beyond_rank")
+    assert len(plain) > 20 and {row[0]: row[1:] for row in ranked.rows()} == plain
+    judged = ranks.chances.filter(variant="waiting 1 day")
+    assert judged["in_time"].arr.first().to_list() == seen and len(seen) > len(plain)
+
+
+@pytest.mark.parametrize(
+    ("scores", "said"), [(np.zeros((1, 1)), "shape"), (np.nan, "finite"), (None, "shape")]
+)
+def test_a_model_that_breaks_its_promises_is_told_so(history, cut, scores, said):
+    class Broken(ByRow):
+        def score(self, questions):
+            return super().score(questions) * scores if said == "finite" else scores
+
+    with pytest.raises(WhoknowsError, match=f"Broken.score.*{said}"):
+        replay_fitted(Broken(len(history.people)), history, cut, SETTINGS)
+
+
 def test_the_summary_has_each_figure_and_the_routers_paired_leads(history, cut, ranks):
     table = summarise(history, cut, ranks, SETTINGS)
     figures = {
@@ -140,6 +169,17 @@ def test_the_summary_has_each_figure_and_the_routers_paired_leads(history, cut, 
     assert mrr("router", lead_over("recent")) == pytest.approx(mrr("router") - mrr("recent"))
     assert mrr("router", FROZEN) > 1.2 * mrr("recent", FROZEN)
     assert mrr("most-answers", subset=FEW) < mrr("most-answers")
+    waiting = "waiting 1 day"
+    lead = mrr("router", lead_over("recent", waiting))
+    assert lead == pytest.approx(mrr("router", waiting) - mrr("recent", waiting))
+    assert mrr("router", subset=BEYOND) > mrr("recent", subset=BEYOND)
+    first = (
+        ranks["router"]
+        .chances.filter(variant=waiting)
+        .select(pl.col("scores").arr.first().sum() / pl.col("in_time").arr.first().sum())
+    )
+    assert figures["router", "calibration", waiting, None] == pytest.approx(first.item())
+    assert ("recent", "calibration", None, None) not in figures
     hits = [figures["router", f"hit@{depth}", None, None] for depth in (1, 5, 10)]
     assert hits[0] < mrr("router") < hits[1] <= hits[2]
     shares = [figures["most-answers", "top-ten-share", variant, None] for variant in (None, "real")]

@@ -31,6 +31,8 @@ WAITS = {
 FEW = f"under {FEW_ANSWERS} answers"
 BEYOND = "beyond the regulars"
 
+_FOR_CALIBRATION = "in_time", "beyond_scores", "beyond_in_time"
+
 Row = dict[str, Any]
 
 
@@ -42,7 +44,7 @@ class Ranks:
     frozen: pl.DataFrame  # the first questions after the cut, ranked from what was known at the cut
     waiting: dict[str, pl.DataFrame]  # by variant: those that were still unanswered by then
     # Where scores are chances, for every question that can be judged, answered or not:
-    # `variant`, `question`, and the first ten people's `scores` and `in_time`.
+    # `variant`, `question`, and the scores and `in_time` of the people named first.
     chances: pl.DataFrame | None
 
     def by_variant(self) -> dict[str | None, pl.DataFrame]:
@@ -84,17 +86,17 @@ def replay_fitted(
 
     def replay(variant: str | None, cases: Cases) -> pl.DataFrame:
         if not gives_chances:
-            return outcomes(model, cases.answered(), label).drop("in_time")
+            return outcomes(model, cases.answered(), label).drop(_FOR_CALIBRATION)
         ranked = outcomes(model, cases, label)
         judged = ranked.filter(can_judge(history, asked[cases.rows]))
         labelled = judged.with_columns(variant=pl.lit(variant, pl.String))
-        chances.append(labelled.select("variant", "question", "scores", "in_time"))
-        return ranked.drop_nulls("rank").drop("in_time")
+        chances.append(labelled.select("variant", "question", "scores", *_FOR_CALIBRATION))
+        return ranked.drop_nulls("rank").drop(_FOR_CALIBRATION)
 
     frozen = Cases(history, first, history.questions[first].known_at(cut)).answered()
     return Ranks(
         replay(None, Cases.new(history, rows)),
-        outcomes(model, frozen).drop("in_time"),
+        outcomes(model, frozen).drop(_FOR_CALIBRATION),
         {name: replay(name, Cases.waiting(history, rows, wait)) for name, wait in WAITS.items()},
         pl.concat(chances) if chances else None,
     )
@@ -157,10 +159,15 @@ def _calibration(ranks: Ranks, seed: int) -> Iterator[Row]:
         return
     for variant in (None, *WAITS):
         judged = ranks.chances.filter(pl.col("variant").eq_missing(variant))
-        given, seen = (judged[name].to_numpy().reshape(-1, TOP) for name in ("scores", "in_time"))
-        for metric, depth in ("calibration", 1), (f"calibration@{TOP}", TOP):
-            ratio = estimate_ratio(given[:, :depth].sum(axis=1), seen[:, :depth].sum(axis=1), seed)
-            yield {"metric": metric, "variant": variant, **ratio}
+        for metric, subset, prefix, depth in (
+            ("calibration", None, "", 1),
+            ("calibration", BEYOND, "beyond_", 1),
+            (f"calibration@{TOP}", None, "", TOP),
+        ):
+            columns = judged[f"{prefix}scores"], judged[f"{prefix}in_time"]
+            given, seen = (column.to_numpy()[:, :depth].sum(axis=1) for column in columns)
+            labels = {"metric": metric, "variant": variant, "subset": subset}
+            yield labels | estimate_ratio(given, seen, seed)
 
 
 def _leads(ours: Ranks, theirs: Ranks, rival: str) -> Iterator[tuple[Row, np.ndarray]]:

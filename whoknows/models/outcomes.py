@@ -65,9 +65,10 @@ def outcomes(model: Model, cases: Cases, label: str | None = None) -> pl.DataFra
     """One row per case. A rank is the best among the candidates who answered, or null.
 
     `question` is the row in the history. `rank` counts all who answered, `accepted_rank` the one
-    whose answer was accepted, and `few_rank` those who had few answers. `beyond_rank` leaves the
-    regulars out of both the ranking and the truth. `people` are the first ten, padded with -1,
-    with their `scores` and whether each answered `in_time`: within the `HORIZON`.
+    whose answer was accepted, and `few_rank` those who had few answers. `people` are the first
+    ten, padded with -1, with their `scores` and whether each answered `in_time`: within the
+    `HORIZON`. The columns that begin with `beyond_` leave the regulars out of both the ranking and
+    the truth, and have the first person alone.
     """
     history, answers, candidates = cases.history, cases.answers, cases.candidates
     case, person, known_at = (answers[name].to_numpy() for name in ("case", "person", "known_at"))
@@ -86,18 +87,23 @@ def outcomes(model: Model, cases: Cases, label: str | None = None) -> pl.DataFra
             np.maximum.at(best, rows[right], scores[rows, people][right])
             return ranks_of(scores, best)
 
+        def leaders(count: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+            named, their_scores = take_best(scores, count, strike_out=False)
+            hits = np.zeros(named.shape, bool)
+            np.logical_or.at(hits, rows, (named[rows] == people[:, None]) & in_time[inside, None])
+            return named, their_scores, hits
+
         ranks = {
             "rank": best_rank(),
             "accepted_rank": best_rank(accepted[inside]),
             "few_rank": best_rank(had_few[inside]),
         }
-        leaders, their_scores = take_best(scores, TOP, strike_out=False)
+        top = dict(zip(("people", "scores", "in_time"), leaders(TOP), strict=True))
         row, place = np.nonzero(regulars[block] >= 0)
         scores[row, regulars[block][row, place]] = -np.inf
-        hits = np.zeros(leaders.shape, bool)
-        np.logical_or.at(hits, rows, (leaders[rows] == people[:, None]) & in_time[inside, None])
-        top = {"people": leaders, "scores": their_scores, "in_time": hits}
-        columns = {"question": cases.rows[block], **ranks, "beyond_rank": best_rank(), **top}
+        _, score, hit = leaders(1)
+        beyond = {"beyond_rank": best_rank(), "beyond_scores": score, "beyond_in_time": hit}
+        columns = {"question": cases.rows[block], **ranks, **top, **beyond}
         return pl.DataFrame(columns, nan_to_null=True)
 
     parts = blocks(len(cases.rows), block_size(len(history.people))) or [slice(0, 0)]

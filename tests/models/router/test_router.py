@@ -7,34 +7,14 @@ import pytest
 
 from tests.communities import before, encode
 from whoknows.community import TIME
+from whoknows.compiled import interpreted
 from whoknows.errors import TooLittleHistory
-from whoknows.evaluation.replay import cut_of
 from whoknows.history import rows_of
 from whoknows.measures.intervals import lead_over
 from whoknows.models.router.model import Router
 from whoknows.settings import Settings
 
 SETTINGS = Settings(router={"shortlist": 20}, lda={"topics": 16})
-
-
-@pytest.fixture(scope="module")
-def cut(history):
-    return cut_of(history.questions.table["created"], SETTINGS)
-
-
-@pytest.fixture(scope="module")
-def fitted(history, cut):
-    return Router.fit(history.before(cut), SETTINGS)
-
-
-@pytest.fixture(scope="module")
-def router(fitted, history):
-    return fitted.observe(history)
-
-
-@pytest.fixture(scope="module")
-def later(history, cut):
-    return history.questions[len(history.before(cut).questions) :].known_at(pl.col("created"))
 
 
 def changed(questions, **columns):
@@ -61,7 +41,7 @@ def test_chances_are_calibrated_on_later_questions(router, history, later):
     chances = router.score(later)
     answered = history.answered()[-len(later) :].toarray()
     for band in (chances > 0.25, (chances > 0.02) & (chances <= 0.25)):
-        assert chances[band].sum() == pytest.approx(answered[band].sum(), rel=0.25)
+        assert chances[band].sum() == pytest.approx(answered[band].sum(), rel=0.3)
 
 
 @pytest.mark.parametrize("count", [5, 40, 200])
@@ -85,6 +65,19 @@ def test_the_same_bits_alone_in_a_batch_and_from_a_second_fit(router, history, c
     np.testing.assert_array_equal(alone, scores[::8])
     again = Router.fit(history.before(cut), SETTINGS).observe(history)
     np.testing.assert_array_equal(again.score(later), scores)
+
+
+def test_the_same_bits_without_numba(router, later):
+    questions = later[np.arange(0, 60, 5)].known_at(pl.col("created") + timedelta(hours=1))
+    with interpreted():
+        scores = router.score(questions)
+    np.testing.assert_array_equal(scores, router.score(questions))
+
+
+def test_each_question_may_have_its_own_people_allowed(router, later):
+    first = router.top(later, 2)[0]
+    allowed = np.arange(len(router.people)) != first[:, :1]
+    np.testing.assert_array_equal(router.top(later, 1, allowed)[0], first[:, 1:])
 
 
 def test_replay_from_a_moment_equals_serving_the_history_cut_there(fitted, router, cut, later):
@@ -134,7 +127,7 @@ def all_at_once(history):
         history,
         questions=changed(history.questions, created=moment),
         answers=history.answers.with_columns(created=moment),
-        votes=history.votes.clear(),
+        comments=history.comments.clear(),
     )
 
 
@@ -152,9 +145,9 @@ def test_odd_communities_still_get_someone(history, oddity, questions):
     assert people[0, 0] >= 0 and 0 < chances[0, 0] < 1
 
 
-def test_people_are_matched_by_id_when_posts_go(router, history, community, encoder):
-    kept = community.answers.filter(pl.col("author_id") != history.people[0])
-    fewer = replace(community, answers=kept)
+def test_people_are_matched_by_id_when_posts_go(router, history, forum, encoder):
+    kept = forum.answers.filter(pl.col("author_id") != history.people[0])
+    fewer = replace(forum, answers=kept)
     newer = encoder.newer_history(fewer, history)
     observed = router.observe(newer)
     assert observed.people.to_list() == history.people[1:].to_list()

@@ -34,7 +34,7 @@ class Segment:
     keys: np.ndarray  # int64, sorted, each once
     starts: np.ndarray  # int64
     rows: np.ndarray  # int32
-    weights: np.ndarray  # float32, or empty
+    weights: np.ndarray  # or empty
 
     @classmethod
     def of_pairs(cls, keys: np.ndarray, rows: np.ndarray) -> Self:
@@ -56,7 +56,7 @@ class Segment:
         rows = columns.indices.astype(np.int32, copy=False)
         if numbers is not None:
             rows = numbers.astype(np.int32)[rows]
-        return cls(keys, starts, rows, columns.data.astype(np.float32, copy=False))
+        return cls(keys, starts, rows, columns.data)
 
 
 _EMPTY = Segment.of_pairs(np.empty(0, int), np.empty(0, int))
@@ -76,10 +76,11 @@ class Index:
     def latest(self, keys: np.ndarray, before: np.ndarray | int, most: int) -> Postings:
         """Each key's last so many rows below its `before`. A key that the index lacks has none."""
         keys, old, new = keys.astype(np.int64, copy=False), self.frozen, self.recent
+        new_weights = new.weights.astype(old.weights.dtype, copy=False)
         moments = np.empty_like(keys)
         moments[:] = before
         segments = (
-            (new.keys, new.starts, new.rows, new.weights),
+            (new.keys, new.starts, new.rows, new_weights),
             (old.keys, old.starts, old.rows, old.weights),
         )
         return Postings(*_latest(keys, moments, most, segments))

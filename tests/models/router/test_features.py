@@ -15,25 +15,20 @@ from whoknows.models.router.examples import examples_of
 from whoknows.models.router.features.context import PACE_FADING, answer_rates
 from whoknows.models.router.features.record import Record
 from whoknows.models.router.features.subject import FAINTEST, Neighbours, Overlap
-from whoknows.models.router.observed import THREAD_WORDS, Observed
+from whoknows.models.router.observed import THREAD_WORDS
 from whoknows.models.router.profiles import ACTIVITY
 from whoknows.models.router.queries import Queries
 from whoknows.models.router.ranker import Network, log_shares
 from whoknows.models.router.shortlist import Shortlist
-from whoknows.models.router.space import Space
 from whoknows.models.router.words import telling_words
 from whoknows.text.tfidf import tfidf
 
 ROW, WAIT = 300, 1.5
 
 
-def examples_from(history, settings):
-    return examples_of(history, Observed.of(history, Space.fit(history, 0, 0)), settings)[0]
-
-
 @pytest.fixture(scope="module")
 def examples(history, settings):
-    return examples_from(history, settings)
+    return examples_of(history, settings)[0]
 
 
 @pytest.mark.parametrize("row", [250, 800])
@@ -41,12 +36,12 @@ def test_no_feature_has_seen_what_came_after_its_moment(
     examples, forum, history, encoder, settings, row
 ):
     moment = forum.questions["created"][row]
-    other = examples_from(encoder.newer_history(rewritten_from(forum, moment), history), settings)
+    other, _ = examples_of(encoder.newer_history(rewritten_from(forum, moment), history), settings)
     # Later answers decide which questions are examples.
     both = np.intersect1d(examples.now, other.now)
     both = both[both <= microseconds(forum.questions["created"])[row - 1]]
     ours, theirs = (one[np.isin(one.now, both)].features for one in (examples, other))
-    assert ours.values.std(axis=2).any(axis=0).all(), "the test covers every feature"
+    assert np.ptp(ours.values, axis=2).any(axis=0).all(), "the test covers every feature"
     assert ours.context.std(axis=0).all()
     for name, values in vars(ours).items():
         np.testing.assert_array_equal(values, getattr(theirs, name))
@@ -138,7 +133,7 @@ def test_tags_and_neighbours_are_the_plain_sums(router, history, read):
     cosines *= cosines > FAINTEST
     plain = [cosines[answers["person"].to_numpy() == person].max() for person in people[0]]
     nearest = Neighbours.of(shortlist.words, people, queries, observed).nearest[0]
-    np.testing.assert_allclose(nearest, plain, 1e-5)
+    np.testing.assert_allclose(nearest, plain, atol=0.005)
 
 
 def test_the_answer_rate_is_that_of_the_questions_which_waited_as_long(router, history):

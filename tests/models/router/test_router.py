@@ -1,5 +1,5 @@
 from dataclasses import replace
-from datetime import timedelta
+from datetime import UTC, datetime, timedelta
 
 import numpy as np
 import polars as pl
@@ -156,6 +156,13 @@ def test_people_are_matched_by_id_when_posts_go(router, history, forum, encoder)
 def test_a_history_without_answers_is_refused(history):
     with pytest.raises(TooLittleHistory, match="nobody to route to"):
         Router.fit(history.with_answers(np.zeros(history.answers.height, bool)), SETTINGS)
+
+
+@pytest.mark.parametrize("year", [1, 1960, 9999])
+@pytest.mark.parametrize("column", ["created", "known_at"])
+def test_any_date_gives_chances(router, later, column, year):
+    scores = router.score(changed(later[:3], **{column: datetime(year, 1, 2, tzinfo=UTC)}))
+    assert ((scores >= 0) & (scores < 1)).all()
 
 
 def test_no_questions_give_no_rows(router, later):

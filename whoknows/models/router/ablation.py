@@ -26,13 +26,12 @@ def gains_by_group(past: History, cases: Cases, settings: Settings) -> dict[str,
     All are fitted to `past`. They share one shortlist and differ only in their order within it,
     so features are read once.
     """
-    observed = Observed.of(past, Space.fit(past, past.answers.height, settings.seed))
-    examples, _ = examples_of(past, observed, settings)
+    examples, _ = examples_of(past, settings)
     networks = [
         train(examples, settings.seed, without=group)[1]
         for group in progress((None, *GROUPS), "Training without each group of features")
     ]
-    observed = observed.observe(cases.history)
+    observed = Observed.of(cases.history, Space.fit(past, past.answers.height, settings.seed))
 
     def rank(block: slice) -> tuple[np.ndarray, np.ndarray]:
         queries = Queries.of(cases.questions[block], observed)

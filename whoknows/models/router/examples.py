@@ -1,6 +1,9 @@
 """What the ranker learns from: past questions, as they would have reached the router."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from functools import partial
+from itertools import pairwise
 
 import numpy as np
 import polars as pl
@@ -20,10 +23,11 @@ from whoknows.settings import Settings
 from whoknows.work import blocks, in_threads
 
 FIRST_SHARE = 0.1  # the oldest questions have too little before them to teach anything
-HOLDOUT_SHARE, LARGEST_HOLDOUT = 0.2, 5000  # questions
+HOLDOUT_SHARE, LARGEST_HOLDOUT = 0.2, 5000  # questions; those hold some dozens of late answers
 # Each question is also met after a wait drawn from each of these ranges of days, if it was still
 # unanswered. Late answers are rare, so for those the examples reach further back.
 WAITS = {(0.01, 0.3): 0.5, (0.3, 3.0): 2.0, (3.0, 60.0): 2.0}  # times `router.questions`
+SHORTEST_PERIOD = 30  # questions; fewer are not worth a space of their own
 MOST_UNANSWERED = 2500  # they say nothing of order, and only calibration needs them
 
 # The share of examples that meet each of the cases which users bring.
@@ -56,35 +60,30 @@ def holdout_of(history: History) -> slice:
     return slice(start, min(len(asked), judged + LARGEST_HOLDOUT))
 
 
-def examples_of(
-    history: History, observed: Observed, settings: Settings
-) -> tuple[Examples, Observed]:
-    """The examples, and `observed` in the space that the holdout saw.
+def examples_of(history: History, settings: Settings) -> tuple[Examples, Observed]:
+    """The examples, and the history as observed in the space that the holdout saw.
 
     A space knows who answered what, so each example is read in one that was fitted before its
-    question was asked. A new one is fitted each time the history has doubled.
+    question was asked.
     """
     asked, holdout = microseconds(history.questions.table["created"]), holdout_of(history)
     rows, now, weight = _draw(history, asked, holdout, settings)
     questions, cutoffs = _as_users_bring_them(history.questions[rows], rows, now, settings.seed)
-    features = Features.empty(len(rows), settings.router.shortlist)
-    answered_at = microseconds(history.answers["created"])
+    size, answered_at = settings.router.shortlist, microseconds(history.answers["created"])
+    features = Features.empty(len(rows), size)
 
-    def read(block: np.ndarray) -> None:
+    def read(observed: Observed, block: np.ndarray) -> None:
         queries = Queries.of(questions[block], observed, cutoffs[block])
-        shortlist = Shortlist.of(queries, observed, settings.router.shortlist)
-        features[block] = Features.of(shortlist, queries, observed)
+        features[block] = Features.of(Shortlist.of(queries, observed, size), queries, observed)
 
-    starts = [min(holdout.start, len(asked) // 2)]
-    while starts[0] > rows.min(initial=len(asked)) * 1.5 + 20:
-        starts.insert(0, starts[0] // 2)
-    starts[0] = min(starts[0], rows.min(initial=len(asked)))
-    for start, stop in zip(starts, [*starts[1:], len(asked)], strict=True):
+    observed: Observed | None = None
+    for start, stop in _periods(int(rows.min(initial=holdout.start)), holdout.start, len(asked)):
         space = Space.fit(history, int(answered_at.searchsorted(asked[start])), settings.seed)
-        observed = observed.in_space(space, history)
+        observed = observed.in_space(space, history) if observed else Observed.of(history, space)
         some = np.flatnonzero((rows >= start) & (rows < stop))
-        parts = blocks(len(some), block_size(len(history.people)))
-        in_threads(read, [some[part] for part in parts], "Reading features")
+        parts = [some[part] for part in blocks(len(some), block_size(len(history.people)))]
+        in_threads(partial(read, observed), parts, "Reading features")
+    assert observed
 
     delays = answer_times(history, rows, features.people) - now[:, None]
     examples = Examples(
@@ -111,6 +110,17 @@ def answer_times(history: History, rows: np.ndarray, people: np.ndarray) -> np.n
     times = np.full(people.shape, np.inf)
     times[found.row[case], place] = microseconds(answers["created"])[found.data[case] - 1]
     return times
+
+
+def _periods(first: int, holdout: int, count: int) -> Iterator[tuple[int, int]]:
+    """Runs of rows from `first` on, in each of which the history about doubles.
+
+    The last one has the whole holdout.
+    """
+    bounds = [count]
+    while bounds[0] // 2 > max(1.5 * first, SHORTEST_PERIOD):
+        bounds.insert(0, min(holdout, bounds[0] // 2))
+    return pairwise([first, *bounds])
 
 
 def _draw(

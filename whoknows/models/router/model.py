@@ -14,13 +14,15 @@ from whoknows.models.candidates import Candidates, block_size
 from whoknows.models.router.features.table import Features
 from whoknows.models.router.observed import Observed
 from whoknows.models.router.queries import Queries
-from whoknows.models.router.ranker import Ranker
+from whoknows.models.router.ranker import Network, Ranker
 from whoknows.models.router.shortlist import Shortlist
 from whoknows.models.router.space import Space
 from whoknows.settings import Settings
 from whoknows.work import blocks, in_threads
 
 LEAST_SHARE = 1e-5  # of the shortlist's votes: what someone with none is taken to have
+JUST_BELOW = 0.99
+EMPTY_LIST_CHANCE = 0.01  # nobody off a shortlist gets more, even if it is empty
 
 
 @dataclass(frozen=True)
@@ -45,33 +47,33 @@ class Router:
 
     @classmethod
     def fit(cls, history: History, settings: Settings) -> Self:
-        from whoknows.models.router import training
-        from whoknows.models.router.calibration import calibrate
-        from whoknows.models.router.examples import examples_of
         from whoknows.models.router.validation import validate
 
-        if history.answers.is_empty():
-            raise TooLittleHistory(
-                "No answer has a known author, so there is nobody to route to. "
-                "Use a source that says who answered."
-            )
-        observed = Observed.of(history, Space.fit(history, history.answers.height, settings.seed))
-        examples, earlier = examples_of(history, observed, settings)
-        first, final = training.train(examples, settings.seed)
-        note = (
-            None if training.can_train(examples) else _TOO_LITTLE.format(training.FEWEST_EXAMPLES)
-        )
-        trial = cls(
-            earlier, calibrate(first, examples), settings.router.shortlist, note, results([])
-        )
+        _require_answers(history)
+        trial, network = cls._before_the_holdout(history, settings)
+        space = Space.fit(history, history.answers.height, settings.seed)
         return replace(
             trial,
-            observed=observed,
-            ranker=replace(trial.ranker, network=final),
             validation=validate(trial, history, settings.seed),
+            observed=trial.observed.in_space(space, history),
+            ranker=replace(trial.ranker, network=network),
         )
 
+    @classmethod
+    def _before_the_holdout(cls, history: History, settings: Settings) -> tuple[Self, Network]:
+        """A router whose order has not learnt from the holdout, and the network once it has."""
+        from whoknows.models.router.calibration import calibrate
+        from whoknows.models.router.examples import examples_of
+        from whoknows.models.router.training import FEWEST_EXAMPLES, can_train, train
+
+        examples, observed = examples_of(history, settings)
+        first, final = train(examples, settings.seed)
+        note = None if can_train(examples) else _TOO_LITTLE.format(FEWEST_EXAMPLES)
+        ranker = calibrate(first, examples)
+        return cls(observed, ranker, settings.router.shortlist, note, results([])), final
+
     def observe(self, history: History) -> Self:
+        _require_answers(history)
         return replace(self, observed=self.observed.observe(history))
 
     def objection(self) -> str | None:
@@ -115,9 +117,8 @@ class Router:
         shortlist, chances = self._rank(questions)
         candidates = Candidates(shortlist.askers, shortlist.arrived, allowed)
         rows, listed = np.arange(len(chances))[:, None], shortlist.people
-        places, best = take_best(
-            np.where(candidates.include(rows, listed), chances, -np.inf), count
-        )
+        eligible = np.where(candidates.include(rows, listed), chances, -np.inf)
+        places, best = take_best(eligible, count)
         if (places >= 0).all():
             return listed[rows, places], best
         return candidates.best(self._with_everyone_else(shortlist, chances), count)
@@ -131,8 +132,8 @@ class Router:
         """Those off the shortlist come below all who are on it, in order of their votes."""
         listed, scores = shortlist.people >= 0, shortlist.shares + np.float32(LEAST_SHARE)
         least_share = shortlist.listed_shares().min(axis=1, where=listed, initial=1) + LEAST_SHARE
-        least_chance = chances.min(axis=1, where=listed, initial=0.01)
-        scores *= (0.99 * least_chance / least_share)[:, None]
+        least_chance = chances.min(axis=1, where=listed, initial=EMPTY_LIST_CHANCE)
+        scores *= (JUST_BELOW * least_chance / least_share)[:, None]
         scores[np.nonzero(listed)[0], shortlist.people[listed]] = chances[listed]
         return Candidates(shortlist.askers, shortlist.arrived).mask(scores, 0)
 
@@ -141,6 +142,14 @@ _TOO_LITTLE = (
     "Too little history to train a ranker: it needs {} questions answered by people who had "
     "answered before. People are ranked by their recent answers to similar questions."
 )
+
+
+def _require_answers(history: History) -> None:
+    if history.answers.is_empty():
+        raise TooLittleHistory(
+            "No answer has a known author, so there is nobody to route to. "
+            "Use a source that says who answered."
+        )
 
 
 def _part(questions: Questions, block: slice) -> Questions:

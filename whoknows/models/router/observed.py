@@ -13,7 +13,7 @@ from xxhash import xxh3_128
 
 from whoknows.asof.index import Index, Segment
 from whoknows.asof.keys import UNKNOWN, keys_of, tag_keys
-from whoknows.asof.moments import DAY, NEVER, microseconds
+from whoknows.asof.moments import DAY, microseconds
 from whoknows.history import History
 from whoknows.models.router.people import People
 from whoknows.models.router.posts import Kind, Posts, Sizes
@@ -25,6 +25,7 @@ from whoknows.work import blocks, in_threads
 SETTLING = 7 * DAY  # most edits and deletions come sooner
 LONGEST_RECENT = 21 * DAY  # so all is indexed anew once a fortnight
 THREAD_WORDS = 24  # an answer is filed under so many words, which bounds the index's size
+WORD_UNIT = 255  # their weights are kept in a byte
 ANSWERS_AT_ONCE = 20_000
 EVERYTHING = 1  # the one key of `Indexes.site`
 
@@ -79,7 +80,7 @@ class Observed:
 
     def observe(self, history: History) -> "Observed":
         settled = Sizes.before(history, self.frozen_until)
-        is_long = any(np.subtract(Sizes.before(history, NEVER), Sizes.before(history, self._due)))
+        is_long = Sizes.before(history, self.frozen_until + LONGEST_RECENT) != Sizes.of(history)
         if is_long or _fingerprint(history, settled) != self.fingerprint:
             return self.of(history, self.space)
         kept = sum(settled)
@@ -102,14 +103,9 @@ class Observed:
     def in_space(self, space: Space, history: History) -> "Observed":
         """The same history, with its questions placed in another space."""
         vectors = space.vectors_of(history.questions.words, self.idf)
-        profiles = Profiles.of(
-            self.posts, vectors, int(self.posts.time.searchsorted(self.frozen_until))
-        )
+        settled = int(self.posts.time.searchsorted(self.frozen_until))
+        profiles = Profiles.of(self.posts, vectors, settled)
         return replace(self, space=space, vectors=vectors, profiles=profiles)
-
-    @property
-    def _due(self) -> int:
-        return self.frozen_until + LONGEST_RECENT
 
 
 def thread_keys(ids: np.ndarray, asked: np.ndarray) -> np.ndarray:
@@ -119,13 +115,13 @@ def thread_keys(ids: np.ndarray, asked: np.ndarray) -> np.ndarray:
 
 def _segments(history: History, posts: Posts, part: slice) -> list[Segment]:
     """A segment for each field of `Indexes`."""
-    rows, kind = np.arange(part.start, part.stop), posts.kind[part]
-    answers = rows[kind == Kind.ANSWER]
-    others = rows[(kind != Kind.ANSWER) & (posts.person[part] >= 0)]
-    comments = rows[kind >= Kind.COMMENT]
+    answers = posts.rows(part, Kind.ANSWER)
+    comments = posts.rows(part, Kind.COMMENT, Kind.FOLLOW_UP)
+    others = posts.rows(part, *set(Kind) - {Kind.ANSWER})
+    others = others[posts.person[others] >= 0]
 
     answered = history.questions.table.select("asker_id", "tags")[posts.question[answers]]
-    askers = keys_of(answered["asker_id"].to_list())
+    askers = keys_of(answered["asker_id"])
     starts, tags = tag_keys(answered["tags"])
     threads = history.questions.table.select("id", "created")[posts.question[comments]]
     return [
@@ -136,7 +132,7 @@ def _segments(history: History, posts: Posts, part: slice) -> list[Segment]:
         _word_segment(history, posts, answers),
         Segment.of_pairs(posts.person[others], others),
         Segment.of_pairs(
-            thread_keys(keys_of(threads["id"].to_list()), microseconds(threads["created"])),
+            thread_keys(keys_of(threads["id"]), microseconds(threads["created"])),
             comments,
         ),
     ]
@@ -147,7 +143,8 @@ def _word_segment(history: History, posts: Posts, answers: np.ndarray) -> Segmen
         counts = history.questions.words[posts.question[answers[block]]]
         counts += history.answer_words[posts.answer[answers[block]]]
         starts, words, weights = telling_words(counts, history.idf, THREAD_WORDS)
-        cells = weights.astype(np.float32), words.astype(np.int32), starts.astype(np.int32)
+        weights = np.rint(weights * WORD_UNIT).astype(np.uint8)
+        cells = weights, words.astype(np.int32), starts.astype(np.int32)
         return sparse.csr_array(cells, shape=counts.shape)
 
     parts = blocks(len(answers), ANSWERS_AT_ONCE) or [slice(0)]

@@ -30,6 +30,10 @@ class Sizes(NamedTuple):
     comments: int
 
     @classmethod
+    def of(cls, history: History) -> "Sizes":
+        return cls(len(history.questions), history.answers.height, history.comments.height)
+
+    @classmethod
     def before(cls, history: History, moment: int) -> "Sizes":
         tables = history.questions.table, history.answers, history.comments
         return cls(*(int(microseconds(table["created"]).searchsorted(moment)) for table in tables))

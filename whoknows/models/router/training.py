@@ -15,11 +15,11 @@ FEWEST_EXAMPLES = 50  # answered ones; below this the shortlist's own order stan
 UNITS = 16  # 64 ranked no better on any site
 FEWEST_FOR_UNITS = 1500  # with fewer examples, the linear model alone ranks better
 BATCH = 64
-EPOCHS, FEWEST_STEPS = 2.5, 150
+EPOCHS, FEWEST_STEPS = 3.5, 150
 LEARNING_RATE, WARM_UP_STEPS = 0.02, 20
 RIDGE = 80.0  # against the summed loss, so it matters less as examples grow
 LATE_WEIGHT = 0.5  # of an answer that came after the horizon
-_SAMPLE = 2000  # examples from which the features' means and spreads are taken
+_SAMPLE = 600  # examples from which the features' means and spreads are taken
 _BUSYNESS = GROUP_OF.tolist().index("activity") + Activity._fields.index("answers_in_half_a_year")
 
 
@@ -67,11 +67,15 @@ class _Scale:
     @classmethod
     def of(cls, features: Features, rows: np.ndarray, without: str | None) -> "_Scale":
         sample = features[rows[:: len(rows) // _SAMPLE + 1]]
-        values = sample.values.swapaxes(1, 2)[sample.people >= 0].astype(np.float64)
+        values = sample.values.swapaxes(1, 2)[sample.people >= 0].astype(np.float32)
         # A feature that hardly varies in training must not be blown up where it later does.
-        factors = (without != GROUP_OF) / (values.std(axis=0) + 0.03)
+        factors = (without != GROUP_OF) / (values.std(axis=0, dtype=float) + 0.03)
         context = sample.context.mean(axis=0), 1 / (sample.context.std(axis=0) + 0.1)
-        return cls(values.mean(axis=0).astype(np.float32), factors.astype(np.float32), *context)
+        return cls(
+            values.mean(axis=0, dtype=float).astype(np.float32),
+            factors.astype(np.float32),
+            *context,
+        )
 
     def folded_into(self, network: Network) -> Network:
         """The network that gives the same order from inputs that are not scaled."""
@@ -102,7 +106,7 @@ class _Targets:
     def of(cls, examples: Examples) -> "_Targets":
         answers = np.maximum(examples.answered.sum(axis=1, keepdims=True), 1)
         weights = np.where(examples.in_time, 1, LATE_WEIGHT) * examples.answered / np.sqrt(answers)
-        busyness = examples.features.values[:, _BUSYNESS]
+        busyness = examples.features.values[:, _BUSYNESS].astype(np.float32)
         least = np.sort(busyness, axis=1)[:, -REGULARS, None]
         return cls(weights.astype(np.float32), busyness >= least)
 
@@ -120,6 +124,7 @@ def _softmax_slopes(scores: np.ndarray, weights: np.ndarray) -> np.ndarray:
 def _gradient(network: Network, features: Features, targets: _Targets, rows: np.ndarray) -> Network:
     """Of the mean loss over some rows."""
     batch = features[rows]
+    batch = replace(batch, values=batch.values.astype(np.float32))
     scores, hidden = network.forward(batch)
     slopes = (targets.slopes(scores, rows) / len(rows))[:, None]
     into_units = (hidden > 0) * slopes * network.outputs[:, None]

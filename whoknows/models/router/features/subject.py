@@ -8,7 +8,7 @@ import numpy as np
 from whoknows.asof.moments import DAY
 from whoknows.compiled import kernel
 from whoknows.models.router.features.record import Record
-from whoknows.models.router.observed import Observed
+from whoknows.models.router.observed import WORD_UNIT, Observed
 from whoknows.models.router.queries import Queries
 from whoknows.models.router.shortlist import Matches
 
@@ -65,7 +65,7 @@ class Neighbours(NamedTuple):
         cls, words: Matches, people: np.ndarray, queries: Queries, seen: Observed
     ) -> "Neighbours":
         (bounds, _, weights), (starts, rows, theirs, _) = words
-        posts = seen.posts
+        posts, weights = seen.posts, weights / WORD_UNIT
         votes, nearest = _neighbours(
             bounds, weights, starts, rows, theirs, people, queries.clock, posts.time, posts.person
         )

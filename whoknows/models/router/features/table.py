@@ -63,7 +63,7 @@ GROUP_OF = np.array([name for name, group in Groups.__annotations__.items() for 
 @dataclass(frozen=True)
 class Features:
     people: np.ndarray  # questions × places, padded with -1
-    values: np.ndarray  # questions × features × places, float32
+    values: np.ndarray  # questions × features × places
     context: np.ndarray  # questions × the fields of `Context`, float32
 
     @classmethod
@@ -113,9 +113,10 @@ class Features:
 
     @classmethod
     def empty(cls, questions: int, places: int) -> "Features":
+        """To hold training examples. Those are the bulk of a fit's memory, hence float16."""
         return cls(
             np.empty((questions, places), np.int32),
-            np.empty((questions, len(GROUP_OF), places), np.float32),
+            np.empty((questions, len(GROUP_OF), places), np.float16),
             np.empty((questions, len(Context._fields)), np.float32),
         )
 

@@ -14,6 +14,7 @@ from whoknows.flows.launch import launch
 from whoknows.measures.intervals import results
 from whoknows.models.registry import MODELS
 from whoknows.report import claims
+from whoknows.report.claims import CONFIRMED, NOISY, NOT_CONFIRMED
 from whoknows.report.findings import Findings
 from whoknows.settings import Settings
 
@@ -81,6 +82,7 @@ def test_a_figure_says_how_many_questions_it_rests_on(outcome, page):
     for title, text in {
         "Between refreshes": f"Questions scored: {cases['frozen']}.",
         "Questions that wait": f"{cases['waiting 1 hour']} (1 hour)",
+        "Whether the chances are true": "(new)",
     }.items():
         assert text in page.xpath(f"string(//section[h3='{title}'])")
 
@@ -145,16 +147,18 @@ def test_a_second_study_only_writes_the_report_again_until_someone_opts_out(outc
 
 
 @pytest.mark.parametrize(
-    ("low", "high", "cases", "ahead", "alike"),
+    ("low", "high", "cases", "words"),
     [
-        (0.02, 0.05, 500, claims.CONFIRMED, claims.NOT_CONFIRMED),
-        (-0.02, 0.05, 500, claims.NOISY, claims.NOISY),
-        (-0.001, 0.001, 500, claims.NOT_CONFIRMED, claims.CONFIRMED),
-        (-0.05, -0.02, 500, claims.NOT_CONFIRMED, claims.NOT_CONFIRMED),
-        (0.02, 0.05, 5, claims.NOISY, claims.NOISY),
+        (0.02, 0.05, 500, (CONFIRMED, NOT_CONFIRMED, NOT_CONFIRMED)),
+        (-0.02, 0.05, 500, (NOISY, NOISY, NOISY)),
+        (-0.001, 0.001, 500, (NOT_CONFIRMED, CONFIRMED, CONFIRMED)),
+        (-0.05, -0.02, 500, (NOT_CONFIRMED, NOT_CONFIRMED, CONFIRMED)),
+        (0.02, 0.05, 5, (NOISY, NOISY, NOISY)),
     ],
 )
-def test_a_verdict_follows_the_paired_interval(low, high, cases, ahead, alike):
+def test_a_verdict_follows_the_paired_interval(low, high, cases, words):
     lead = {"protocol": "replay", "model": "a", "variant": "lead over b", "cases": cases}
     lead |= {"value": (low + high) / 2, "low": low, "high": high}
-    assert (claims.ahead([lead]).word, claims.alike([lead]).word) == (ahead, alike)
+    assert (
+        tuple(rule([lead]).word for rule in (claims.ahead, claims.alike, claims.no_gain)) == words
+    )

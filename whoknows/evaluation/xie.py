@@ -109,12 +109,12 @@ def by_round(setup: Setup) -> pl.DataFrame:
     return frame(rows, round=pl.Int64)
 
 
-def edges_kept(setup: Setup) -> pl.DataFrame:
+def edges_kept(setup: Setup, shares: tuple[float, ...] = EDGE_SHARES) -> pl.DataFrame:
     """Section 3.2: GLMS's test `auc` by `edge_share`, and the `auc-change` from 0.15 to 0.25."""
     setup = setup.settled()
     aucs = {
         share: setup.aucs(setup.changed(graph={"edge_share": share}).glms.expertise)
-        for share in EDGE_SHARES
+        for share in shares
     }
     rows = [setup.row("glms", values, edge_share=share) for share, values in aucs.items()]
     rows.append(setup.row("glms", aucs[0.25] - aucs[0.15], metric="auc-change", edge_share=0.25))
@@ -146,8 +146,9 @@ def as_printed(setup: Setup) -> pl.DataFrame:
     setup = setup.as_printed()
     history, split, settings = setup.history, setup.split, setup.settings
     trained = train(history, split, graph_of(setup.validation.data, settings), settings)
-    setup = replace(setup, trained=trained)
-    tables = {experiment.__name__: experiment(setup) for experiment in _BEHIND_CLAIMS}
+    setup = replace(setup, trained=trained).settled()
+    tables = {experiment.__name__: experiment(setup) for experiment in _REPEATED_AS_PRINTED}
+    tables["edges_kept"] = edges_kept(setup, (0.15, 0.25))
     tested = evaluate(history, split, trained.models, settings)
     tables["worker_auc"] = tested.with_columns(part=pl.lit("test"))
     named = (table.with_columns(experiment=pl.lit(name)) for name, table in tables.items())
@@ -159,12 +160,11 @@ def _histogram(answers: np.ndarray, name: str) -> pl.DataFrame:
     return pl.DataFrame({"answers": values, name: counts})
 
 
-_BEHIND_CLAIMS = (
+_REPEATED_AS_PRINTED = (
     among_baselines,
     sensitivity,
     validation_against_test,
     by_round,
-    edges_kept,
     by_activity,
 )
 STUDY: dict[str, Callable[[Setup], pl.DataFrame]] = {
@@ -174,7 +174,8 @@ STUDY: dict[str, Callable[[Setup], pl.DataFrame]] = {
         data_set,
         answers_per_question,
         answers_per_person,
-        *_BEHIND_CLAIMS,
+        *_REPEATED_AS_PRINTED,
+        edges_kept,
         departures,
         richer_skills,
     )

@@ -48,7 +48,8 @@ class Setup:
 
     def settled(self) -> "Setup":
         """The same setup, with the choices that training made."""
-        return replace(self, settings=self.trained.settled(self.settings))
+        settings = self.trained.settled(self.settings)
+        return self if settings == self.settings else replace(self, settings=settings)
 
     def changed(
         self, skills: SkillMatrix | None = None, graph: dict[str, Any] | None = None, **iglms: Any

@@ -55,6 +55,16 @@ def alike(leads: list[Row]) -> Verdict:
     return Verdict(word, ("at most, " if len(leads) > 1 else "") + _difference(widest))
 
 
+def no_gain(changes: list[Row]) -> Verdict:
+    """Confirmed if every change is surely below `ALIKE`, and not if any is surely above it."""
+    if not (changes := _enough(changes)):
+        return NO_DATA
+    gains = [change for change in changes if change["low"] > ALIKE]
+    best = max(gains or changes, key=lambda change: change["high"])
+    word = NOT_CONFIRMED if gains else CONFIRMED if best["high"] <= ALIKE else NOISY
+    return Verdict(word, f"with more, at best a {_difference(best)}")
+
+
 def _enough(rows: list[Row]) -> list[Row]:
     return [row for row in rows if row["cases"] >= FEW_CASES]
 
@@ -167,7 +177,7 @@ CLAIMS = [
     Claim(
         XIE,
         "Imputing 5 answers a question does as well as more.",
-        lambda f: alike(f.rows("sensitivity", part="test", metric="auc-change").to_dicts()),
+        lambda f: no_gain(f.rows("sensitivity", part="test", metric="auc-change").to_dicts()),
     ),
     Claim(
         XIE,

@@ -26,7 +26,7 @@ SETTLING = 7 * DAY  # most edits and deletions come sooner
 LONGEST_RECENT = 21 * DAY  # so all is indexed anew once a fortnight
 THREAD_WORDS = 24  # an answer is filed under so many words, which bounds the index's size
 WORD_UNIT = 255  # their weights are kept in a byte
-ANSWERS_AT_ONCE = 20_000
+ANSWERS_AT_ONCE = 5000
 EVERYTHING = 1  # the one key of `Indexes.site`
 
 
@@ -120,10 +120,11 @@ def _segments(history: History, posts: Posts, part: slice) -> list[Segment]:
     others = posts.rows(part, *set(Kind) - {Kind.ANSWER})
     others = others[posts.person[others] >= 0]
 
-    answered = history.questions.table.select("asker_id", "tags")[posts.question[answers]]
-    askers = keys_of(answered["asker_id"])
-    starts, tags = tag_keys(answered["tags"])
-    threads = history.questions.table.select("id", "created")[posts.question[comments]]
+    table = history.questions.table
+    askers = keys_of(table["asker_id"].gather(posts.question[answers]))
+    starts, tags = tag_keys(table["tags"].gather(posts.question[answers]))
+    threads = table.select("id", "created")[posts.question[comments]]
+    thread = thread_keys(keys_of(threads["id"]), microseconds(threads["created"]))
     return [
         Segment.of_pairs(np.full(len(answers), EVERYTHING), answers),
         Segment.of_pairs(posts.person[answers], answers),
@@ -131,10 +132,7 @@ def _segments(history: History, posts: Posts, part: slice) -> list[Segment]:
         Segment.of_pairs(tags, answers.repeat(np.diff(starts))),
         _word_segment(history, posts, answers),
         Segment.of_pairs(posts.person[others], others),
-        Segment.of_pairs(
-            thread_keys(keys_of(threads["id"]), microseconds(threads["created"])),
-            comments,
-        ),
+        Segment.of_pairs(thread, comments),
     ]
 
 

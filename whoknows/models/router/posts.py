@@ -5,11 +5,11 @@ from enum import IntEnum
 from typing import NamedTuple
 
 import numpy as np
-import polars as pl
 
 from whoknows.asof.moments import DAY, microseconds
 from whoknows.history import History, rows_of
 from whoknows.models.candidates import arrived_by
+from whoknows.models.outcomes import first_answer_times
 from whoknows.models.router.people import People
 
 
@@ -55,28 +55,15 @@ class Posts:
     @classmethod
     def of(cls, history: History, people: People, start: Sizes) -> "Posts":
         """The posts from `start` on."""
-        table, row = history.questions.table, pl.int_range(pl.len(), dtype=pl.Int32)
-        questions = table.select("created", question=row, author_id="asker_id")[start.questions :]
-        posts = pl.concat(
-            [
-                _by_people(questions, history).with_columns(kind=Kind.QUESTION.value),
-                _answers(history, start.answers),
-                _comments(history, people, start.comments),
-            ],
-            how="diagonal",
-        ).sort("created", maintain_order=True)
-        posts = posts.hstack(table.select("asker_id", asked="created")[posts["question"]])
-        time, asked = microseconds(posts["created"]), microseconds(posts["asked"])
-        kind = posts["kind"].to_numpy().astype(np.int8)
-        own = (posts["author_id"] == posts["asker_id"]).fill_null(False).to_numpy()
-        answer = posts["answer"].fill_null(-1).to_numpy()
-        kind[own & (answer >= 0)] = Kind.OWN_ANSWER
-        kind[own & (kind == Kind.COMMENT)] = Kind.FOLLOW_UP
-        spans = np.stack([time, microseconds(posts["first"])]) - asked
-        delay, waited = (spans.clip(0) / DAY).astype(np.float32)
-        question, person = posts["question"].to_numpy(), posts["person"].to_numpy()
-        mentioned = posts["mentioned"].fill_null(-1).to_numpy()
-        return cls(time, kind, question, answer, person, mentioned, delay, waited)
+        asked = microseconds(history.questions.table["created"])
+        parts = (
+            _questions(history, start.questions),
+            _answers(history, start.answers, asked),
+            _comments(history, start.comments, asked, people),
+        )
+        order = np.argsort(np.concatenate([part.time for part in parts]), kind="stable")
+        columns = zip(*(vars(part).values() for part in parts), strict=True)
+        return cls(*(np.concatenate(column)[order] for column in columns))
 
     def __len__(self) -> int:
         return len(self.time)
@@ -91,35 +78,71 @@ class Posts:
         return part.start + np.flatnonzero(np.isin(self.kind[part], kinds))
 
 
-def _by_people(posts: pl.DataFrame, history: History) -> pl.DataFrame:
-    person = rows_of(posts["author_id"], history.people)
-    arrived = person < arrived_by(history, microseconds(posts["created"]))
-    return posts.with_columns(person=np.where(arrived, person, -1))
+def _questions(history: History, start: int) -> Posts:
+    table = history.questions.table[start:]
+    time, count = microseconds(table["created"]), table.height
+    nobody, at_once = np.full(count, -1, np.int32), np.zeros(count, np.float32)
+    return Posts(
+        time=time,
+        kind=np.full(count, Kind.QUESTION, np.int8),
+        question=np.arange(start, start + count, dtype=np.int32),
+        answer=nobody,
+        person=_if_arrived(rows_of(table["asker_id"], history.people), time, history),
+        mentioned=nobody,
+        delay=at_once,
+        waited=at_once,
+    )
 
 
-def _comments(history: History, people: People, start: int) -> pl.DataFrame:
+def _answers(history: History, start: int, asked: np.ndarray) -> Posts:
+    """The earlier answers in their threads decide which of them came first."""
+    question, person = (history.answers[name].to_numpy() for name in ("question", "person"))
+    time, rows = microseconds(history.answers["created"]), np.arange(start, len(question))
+    related = np.flatnonzero(np.isin(question, question[start:], kind="table"))
+    pairs = question[related].astype(np.int64) * len(history.people) + person[related]
+    firsts = related[np.unique(pairs, return_index=True)[1]]
+    question, person, time = question[start:], person[start:], time[start:]
+    askers = rows_of(history.questions.table["asker_id"].gather(question), history.people)
+    kind = np.where(np.isin(rows, firsts, kind="table"), Kind.ANSWER, Kind.FURTHER_ANSWER)
+    return Posts(
+        time=time,
+        kind=np.where(person == askers, Kind.OWN_ANSWER, kind).astype(np.int8),
+        question=question,
+        answer=rows.astype(np.int32),
+        person=person,
+        mentioned=np.full(len(rows), -1, np.int32),
+        delay=_days(time - asked[question]),
+        waited=_days(first_answer_times(history)[question] - asked[question]),
+    )
+
+
+def _comments(history: History, start: int, asked: np.ndarray, people: People) -> Posts:
     comments = history.comments[start:]
+    time, question = microseconds(comments["created"]), comments["question"].to_numpy()
+    by_asker = (
+        history.questions.table["asker_id"].gather(question).eq_missing(comments["author_id"])
+    )
     some = (comments["mentions"].list.len() > 0).arg_true().to_numpy()
     rows, named = people.mentioned(comments["mentions"].gather(some))
-    known = named < arrived_by(history, microseconds(comments["created"])[some[rows]])
+    known = _if_arrived(named, time[some[rows]], history) >= 0
     mentioned = np.full(comments.height, -1, np.int32)
-    mentioned[some[rows[known]][::-1]] = named[known][::-1]
-    comments = _by_people(comments.drop("mentions"), history)
-    return comments.with_columns(kind=Kind.COMMENT.value, mentioned=mentioned)
+    mentioned[some[rows[known]][::-1]] = named[known][::-1]  # backwards, so that the first stays
+    return Posts(
+        time=time,
+        kind=np.where(by_asker, Kind.FOLLOW_UP, Kind.COMMENT).astype(np.int8),
+        question=question,
+        answer=np.full(comments.height, -1, np.int32),
+        person=_if_arrived(rows_of(comments["author_id"], history.people), time, history),
+        mentioned=mentioned,
+        delay=_days(time - asked[question]),
+        waited=np.zeros(comments.height, np.float32),
+    )
 
 
-def _answers(history: History, start: int) -> pl.DataFrame:
-    """The answers from `start` on, each with the time of its question's `first`."""
-    answers = history.answers.select(
-        "question", "person", "created", answer=pl.int_range(pl.len(), dtype=pl.Int32)
-    )
-    is_first = pl.struct("question", "person").is_first_distinct()
-    answers = (
-        answers.filter(pl.col("question").is_in(answers["question"][start:].implode()))
-        .with_columns(
-            first=pl.col("created").min().over("question"),
-            kind=pl.when(is_first).then(Kind.ANSWER.value).otherwise(Kind.FURTHER_ANSWER.value),
-        )
-        .filter(pl.col("answer") >= start)
-    )
-    return answers.with_columns(author_id=history.people.gather(answers["person"]))
+def _if_arrived(people: np.ndarray, times: np.ndarray, history: History) -> np.ndarray:
+    """Each person, or -1 if they had not answered before the time beside them."""
+    return np.where(people < arrived_by(history, times), people, -1)
+
+
+def _days(spans: np.ndarray) -> np.ndarray:
+    return (spans / DAY).astype(np.float32)

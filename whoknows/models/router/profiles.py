@@ -19,7 +19,7 @@ ACTIVITY = np.array([0.15, 1, 5, MONTH, YEARS, HALF_YEAR], np.float32)  # over w
 LATE = np.array([0.15, 1, 7])  # how long a question had waited for its first answer
 
 WAVES = np.arange(1, 4)  # cycles a day; three tell a morning from a noon and an evening
-ANSWERS_AT_ONCE = 50_000
+ANSWERS_AT_ONCE = 20_000
 _LARGEST = np.finfo(np.float16).max
 
 

@@ -17,7 +17,7 @@ UNIT = 127  # the length of a vector: they are kept as int8
 # The space is fitted to the latest answers and the busiest people, so its cost does not grow.
 FITTED_ANSWERS, FITTED_PEOPLE = 100_000, 2000
 DAMPING = 0.4  # busy people and common words weigh more, but far less than in proportion
-TEXTS_AT_ONCE = 20_000
+TEXTS_AT_ONCE = 5000
 
 
 @dataclass(frozen=True)

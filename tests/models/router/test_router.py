@@ -165,6 +165,13 @@ def test_any_date_gives_chances(router, later, column, year):
     assert ((scores >= 0) & (scores < 1)).all()
 
 
+def test_another_vocabulary_is_refused(router, history, later):
+    with pytest.raises(ValueError, match="another vocabulary"):
+        router.score(replace(later, words=later.words[:, :5]))
+    with pytest.raises(ValueError, match="another vocabulary"):
+        router.observe(replace(history, idf=history.idf[:5]))
+
+
 def test_no_questions_give_no_rows(router, later):
     assert router.score(later[:0]).shape == (0, len(router.people))
     assert router.top(later[:0], 3)[0].shape == (0, 3)

@@ -79,6 +79,8 @@ class Observed:
         )
 
     def observe(self, history: History) -> "Observed":
+        if len(history.idf) != len(self.idf):
+            raise ValueError("This history was encoded with another vocabulary than the model's.")
         settled = Sizes.before(history, self.frozen_until)
         is_long = Sizes.before(history, self.frozen_until + LONGEST_RECENT) != Sizes.of(history)
         if is_long or _fingerprint(history, settled) != self.fingerprint:

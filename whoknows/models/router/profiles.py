@@ -35,6 +35,10 @@ class Profile(NamedTuple):
     hours_in_a_month: np.ndarray
     subjects: np.ndarray  # the vectors of their questions
 
+    def answers_over(self, days: float) -> np.ndarray:
+        """The count that fades over so many days, which is one of `ACTIVITY`."""
+        return self.answers[ACTIVITY.tolist().index(days)]
+
 
 _FADINGS = Profile(
     ACTIVITY,

@@ -44,7 +44,7 @@ class Queries:
         if cutoffs is None:
             cutoffs = np.where(known_at == _UNDATED, NEVER, known_at)
         before = times.searchsorted(cutoffs)
-        clock = np.where(before > 0, times[before - 1], 0) if len(times) else 0 * before
+        clock = np.where(before > 0, times[before - 1], 0)
         given = np.maximum(asked, known_at)
         timed = given != _UNDATED
         now = np.where(timed, np.maximum(given, clock), clock + int(USUAL_STALENESS * DAY))

@@ -23,10 +23,12 @@ class Source(NamedTuple):
     weight: float  # of all its votes together
 
 
+# Reading more than these gained nothing on validation.
 SITE = Source(read=300, voting=300, weight=1.0)
 TAGS = Source(read=1000, voting=200, weight=1.5)
 WORDS = Source(read=250, voting=30, weight=1.0)
 ASKER = Source(read=50, voting=10, weight=0.1)
+SOURCES = SITE, TAGS, WORDS, ASKER
 INVOLVED = 0.05  # for a mention or a comment in the thread itself: enough to be listed
 HALVED_AFTER = 60.0  # days; a vote's weight falls as 1 / (1 + age / this)
 
@@ -63,15 +65,8 @@ class Shortlist:
             read(indexes.by_asker, Terms.one_each(queries.asker), ASKER),
         )
         voters = tuple(
-            (
-                terms.starts,
-                terms.weights,
-                answers.starts,
-                answers.rows,
-                source.voting,
-                source.weight,
-            )
-            for (terms, answers), source in zip(matches, (SITE, TAGS, WORDS, ASKER), strict=True)
+            (terms.starts, terms.weights, answers.starts, answers.rows, voting, weight)
+            for (terms, answers), (_, voting, weight) in zip(matches, SOURCES, strict=True)
         )
         count, arrived = len(observed.people), observed.arrivals.searchsorted(queries.before)
         askers = observed.people.with_ids(queries.asker)
@@ -97,6 +92,7 @@ def _shares(
     people: int,
     halved_after: float,
 ) -> np.ndarray:
+    """A key's votes add up to about its weight. The latest tenth of them count most."""
     shares = np.zeros((len(clock), people), np.float32)
     for bounds, weights, starts, rows, voting, source_weight in voters:
         votes = np.empty(voting)

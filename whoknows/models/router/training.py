@@ -19,6 +19,9 @@ EPOCHS, FEWEST_STEPS = 3.5, 150
 LEARNING_RATE, WARM_UP_STEPS = 0.02, 20
 RIDGE = 80.0  # against the summed loss, so it matters less as examples grow
 LATE_WEIGHT = 0.5  # of an answer that came after the horizon
+# An input that hardly varies in training must not be blown up where it later does.
+LEAST_SPREAD, LEAST_CONTEXT_SPREAD = 0.03, 0.1
+MEAN_DECAY, SQUARE_DECAY = 0.9, 0.99  # Adam's β₁ and β₂
 _SAMPLE = 600  # examples from which the features' means and spreads are taken
 _BUSYNESS = GROUP_OF.tolist().index("activity") + Activity._fields.index("answers_in_half_a_year")
 
@@ -68,14 +71,13 @@ class _Scale:
     def of(cls, features: Features, rows: np.ndarray, without: str | None) -> "_Scale":
         sample = features[rows[:: len(rows) // _SAMPLE + 1]]
         values = sample.values.swapaxes(1, 2)[sample.people >= 0].astype(np.float32)
-        # A feature that hardly varies in training must not be blown up where it later does.
-        factors = (without != GROUP_OF) / (values.std(axis=0, dtype=float) + 0.03)
-        context = sample.context.mean(axis=0), 1 / (sample.context.std(axis=0) + 0.1)
-        return cls(
-            values.mean(axis=0, dtype=float).astype(np.float32),
-            factors.astype(np.float32),
-            *context,
+        factors = (without != GROUP_OF) / (values.std(axis=0, dtype=float) + LEAST_SPREAD)
+        context = (
+            sample.context.mean(axis=0),
+            1 / (sample.context.std(axis=0) + LEAST_CONTEXT_SPREAD),
         )
+        means = values.mean(axis=0, dtype=float)
+        return cls(means.astype(np.float32), factors.astype(np.float32), *context)
 
     def folded_into(self, network: Network) -> Network:
         """The network that gives the same order from inputs that are not scaled."""
@@ -158,7 +160,7 @@ def _descend(
         parts = zip(vars(network).values(), vars(gradient).values(), moments, strict=True)
         for weights, slope, (mean, square) in parts:
             slope += RIDGE / len(rows) * weights
-            mean += 0.1 * (slope - mean)
-            square += 0.01 * (slope * slope - square)
-            weights -= rate * mean / (np.sqrt(square / (1 - 0.99**step)) + 1e-8)
+            mean += (1 - MEAN_DECAY) * (slope - mean)
+            square += (1 - SQUARE_DECAY) * (slope * slope - square)
+            weights -= rate * mean / (np.sqrt(square / (1 - SQUARE_DECAY**step)) + 1e-8)
     return network

@@ -29,6 +29,8 @@ class Terms(NamedTuple):
 
 def telling_words(counts: sparse.csr_array, idf: np.ndarray, most: int) -> Terms:
     """Each text's words of highest tf-idf. The squares of their weights sum to 1."""
+    if counts.shape[1] != len(idf):  # kernels do not check their indices
+        raise ValueError("These texts were encoded with another vocabulary than the model's.")
     starts, words = counts.indptr.astype(np.int64), counts.indices.astype(np.int32, copy=False)
     return Terms(*_telling(starts, words, counts.data.astype(np.float32, copy=False), idf, most))
 

@@ -6,16 +6,26 @@ import numpy as np
 
 from whoknows.asof.moments import DAY
 from whoknows.models.router.features.record import Record
-from whoknows.models.router.profiles import ACTIVITY, LATE, WAVES, is_weekend, waves
+from whoknows.models.router.profiles import (
+    ACTIVITY,
+    HALF_YEAR,
+    LATE,
+    MONTH,
+    WAVES,
+    YEARS,
+    is_weekend,
+    waves,
+)
 from whoknows.models.router.queries import Queries
 
 MINUTES = 0.003  # in days: the shortest pause that is told from none
+RARELY = 0.3  # the floor of a count of posts that have some trait
 SETTLED = 20  # answers, after which a pause no longer means that someone has left
 WEEKEND = 0.25  # the usual share of answers that are written on it
 # Answers come mostly in the next few hours: a bell around 80 minutes on, an hour and a half wide.
 _COMING = 80 * DAY // 1440
 _SPREAD = 2 * np.exp(-((np.tile(WAVES, 2)[:, None] * 2 * np.pi * 1.5 / 24) ** 2) / 2)
-_LOG_WAITS = np.log([0.01, *LATE])
+_LOG_WAITS = np.log([0.01, *LATE])  # up to the first, a question is as good as new
 
 
 class Activity(NamedTuple):
@@ -44,19 +54,19 @@ class Activity(NamedTuple):
         # Who was around an hour before the newest post says little a week later.
         lasting = np.exp(stale / (-2 * ACTIVITY[:, None, None]))
         minutes_idle = np.log(record.idle + (stale + MINUTES))
-        delay = record.profile.delay[0] / (record.answers_lately + 1)
+        delay = record.profile.delay[0] / (record.profile.answers_over(HALF_YEAR) + 1)
         return cls._make(
             (
                 *np.log(record.profile.answers * lasting + 0.1),
-                *np.log(record.profile.prompt + 0.3),
+                *np.log(record.profile.prompt + RARELY),
                 delay,
                 np.square(delay),
-                np.log(record.questions + 0.3),
+                np.log(record.questions + RARELY),
                 np.log1p(record.tenure),
                 np.log(np.maximum(record.tenure - record.idle, 0) + 0.1),
                 minutes_idle,
                 np.log1p(record.idle),
-                minutes_idle * np.log(record.answers / SETTLED + 0.005),
+                minutes_idle * np.log(record.profile.answers_over(YEARS) / SETTLED + 0.005),
                 np.log(record.idle_before + (stale + 0.05)),
                 np.log(record.silent + (stale + MINUTES)),
             )
@@ -70,23 +80,15 @@ class TimeOfDay(NamedTuple):
 
     @classmethod
     def of(cls, record: Record, queries: Queries) -> "TimeOfDay":
-        coming = (waves(queries.now + _COMING) * _SPREAD * queries.timed).astype(np.float32)[
-            ..., None
-        ]
-        profile, lately = record.profile, record.answers_lately
-
-        def lift(excess: np.ndarray, answers: np.ndarray, doubt: float) -> np.ndarray:
-            return np.log1p(np.maximum(excess, -answers) / (answers + doubt))
-
+        profile, lately = record.profile, record.profile.answers_over(HALF_YEAR)
+        coming = waves(queries.now + _COMING) * _SPREAD * queries.timed
         side = np.where(is_weekend(queries.now), 1 / WEEKEND, -1 / (1 - WEEKEND)) * queries.timed
+        coming, side = (values.astype(np.float32)[..., None] for values in (coming, side))
+        this_month = (profile.hours_in_a_month * coming).sum(axis=0)
         return cls(
-            lift((profile.hours * coming).sum(axis=0), lately, 2),
-            lift((profile.hours_in_a_month * coming).sum(axis=0), record.answers_in_a_month, 1),
-            lift(
-                (profile.weekend[0] - WEEKEND * lately) * side.astype(np.float32)[:, None],
-                lately,
-                5,
-            ),
+            _lift((profile.hours * coming).sum(axis=0), lately, doubt=2),
+            _lift(this_month, profile.answers_over(MONTH), doubt=1),
+            _lift((profile.weekend[0] - WEEKEND * lately) * side, lately, doubt=5),
         )
 
 
@@ -97,9 +99,16 @@ class Waiting(NamedTuple):
 
     @classmethod
     def of(cls, record: Record, queries: Queries) -> "Waiting":
-        # Between the waits that profiles count, the shares are interpolated.
+        # "As long" is at least half as long. Between the waits that profiles count, it is blended.
         place = np.interp(np.log(queries.wait / 2 + 1e-3), _LOG_WAITS, np.arange(len(_LOG_WAITS)))
         weights = np.maximum(1 - abs(place - np.arange(1, len(_LOG_WAITS))[:, None]), 0)
-        shares = np.log((record.profile.late + 0.3) / (record.answers_lately + 0.3))
+        shares = np.log(
+            (record.profile.late + RARELY) / (record.profile.answers_over(HALF_YEAR) + RARELY)
+        )
         late = (shares * weights.astype(np.float32)[..., None]).sum(axis=0)
         return cls(late, np.log1p(record.newer), np.log1p(record.older))
+
+
+def _lift(excess: np.ndarray, answers: np.ndarray, doubt: float) -> np.ndarray:
+    """The log of (answers + excess) / answers, as if `doubt` more had been spread evenly."""
+    return np.log1p(np.maximum(excess, -answers) / (answers + doubt))

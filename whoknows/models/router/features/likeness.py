@@ -8,6 +8,7 @@ from whoknows.asof.moments import DAY
 from whoknows.compiled import kernel
 from whoknows.models.router.features.record import Record
 from whoknows.models.router.observed import Observed
+from whoknows.models.router.profiles import YEARS
 from whoknows.models.router.queries import Queries
 from whoknows.models.router.space import UNIT, cosines
 
@@ -30,7 +31,7 @@ class Likeness(NamedTuple):
 
     @classmethod
     def of(cls, record: Record, queries: Queries, observed: Observed) -> "Likeness":
-        subjects, count = record.profile.subjects, record.answers + DOUBT
+        subjects, count = record.profile.subjects, record.profile.answers_over(YEARS) + DOUBT
         product = np.einsum("dqp,qd->qp", subjects, queries.vectors / np.float32(UNIT)) / count
         narrowness = np.sqrt(np.einsum("dqp,dqp->qp", subjects, subjects)) / count
         cosine = product / (narrowness + DOUBT / count)

@@ -13,7 +13,7 @@ from whoknows.models.router.profiles import Profile
 from whoknows.models.router.queries import Queries
 
 LONGEST_IDLE = 3000.0  # days; also for someone who has no such post
-LATEST_ANSWERS, LATEST_OTHERS = 24, 6
+LATEST_ANSWERS, LATEST_OTHERS = 24, 6  # posts that are read one by one; profiles sum up the rest
 
 
 @dataclass(frozen=True)
@@ -48,20 +48,6 @@ class Record:
             posts.delay,
         )
         return cls(answers, observed.profiles.read(last, spans[0]), *spans)
-
-    @property
-    def answers(self) -> np.ndarray:
-        """Their answers, fading over years."""
-        return self.profile.answers[-2]
-
-    @property
-    def answers_in_a_month(self) -> np.ndarray:
-        return self.profile.answers[-3]
-
-    @property
-    def answers_lately(self) -> np.ndarray:
-        """Their answers, fading over half a year as their habits do."""
-        return self.profile.answers[-1]
 
 
 @kernel

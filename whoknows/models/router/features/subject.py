@@ -9,12 +9,15 @@ from whoknows.asof.moments import DAY
 from whoknows.compiled import kernel
 from whoknows.models.router.features.record import Record
 from whoknows.models.router.observed import WORD_UNIT, Observed
+from whoknows.models.router.profiles import YEARS
 from whoknows.models.router.queries import Queries
 from whoknows.models.router.shortlist import Matches
 
 SMOOTHING = 40.0  # answers; Dirichlet's μ
 NEIGHBOUR_FADINGS = np.array([28.0, 240.0, 3000.0])  # days in which a vote falls to a quarter
 FAINTEST = 0.05  # the cosine below which a thread is no neighbour; most are, with one word shared
+NEWEST, OLDEST = 0.1, 1000.0  # days; between these, recency falls with the log of the age
+_SCATTER = 40503  # Knuth's multiplier for hashing
 
 
 class Overlap(NamedTuple):
@@ -28,23 +31,19 @@ class Overlap(NamedTuple):
 
     @classmethod
     def of(
-        cls, matches: Matches, people: np.ndarray, record: Record, queries: Queries, seen: Observed
+        cls,
+        matches: Matches,
+        people: np.ndarray,
+        record: Record,
+        queries: Queries,
+        observed: Observed,
     ) -> tuple["Overlap", np.ndarray]:
         """The features, and per question the weight of its keys that anyone had answered under."""
         (bounds, _, weights), (starts, rows, *_) = matches
-        answers, posts = record.answers, seen.posts
+        answers, posts = record.profile.answers_over(YEARS), observed.posts
         everyones = answers.sum(axis=1).astype(np.float64)
-        sums, known = _overlap(
-            bounds,
-            weights,
-            starts,
-            rows,
-            people,
-            everyones,
-            queries.clock,
-            posts.time,
-            posts.person,
-        )
+        columns = queries.clock, posts.time, posts.person
+        sums, known = _overlap(bounds, weights, starts, rows, people, everyones, *columns)
         likelihood, share, coverage, recency, roots = sums
         likelihood -= (known > 0)[:, None] * np.log1p(answers / SMOOTHING)
         share, cosine = np.log(share + 0.002), roots / np.sqrt(answers + 1)
@@ -62,10 +61,10 @@ class Neighbours(NamedTuple):
 
     @classmethod
     def of(
-        cls, words: Matches, people: np.ndarray, queries: Queries, seen: Observed
+        cls, words: Matches, people: np.ndarray, queries: Queries, observed: Observed
     ) -> "Neighbours":
         (bounds, _, weights), (starts, rows, theirs, _) = words
-        posts, weights = seen.posts, weights / WORD_UNIT
+        posts, weights = observed.posts, weights / WORD_UNIT
         votes, nearest = _neighbours(
             bounds, weights, starts, rows, theirs, people, queries.clock, posts.time, posts.person
         )
@@ -110,7 +109,7 @@ def _overlap(
                     likelihood[query, place] += weight * math.log(1 + count * rarity / SMOOTHING)
                     share[query, place] += weight * count / (len(answers) + 1)
                     coverage[query, place] += weight
-                    recency[query, place] += weight * math.log(1 + 1000 / (age + 0.1))
+                    recency[query, place] += weight * math.log(1 + OLDEST / (age + NEWEST))
                     roots[query, place] += weight * math.sqrt(count)
         if known[query]:
             sums[:, query] /= known[query]
@@ -135,17 +134,14 @@ def _neighbours(
     # Cosines are summed in a hash table, as an array over all posts would grow with the history.
     most = (starts[bounds[1:]] - starts[bounds[:-1]]).max()
     mask = 2 ** int(math.log2(2 * most + 1) + 1) - 1
-    filed, cosines, used = (
-        np.full(mask + 1, -1, np.int32),
-        np.zeros(mask + 1),
-        np.empty(most, np.int32),
-    )
+    filed, cosines = np.full(mask + 1, -1, np.int32), np.zeros(mask + 1)
+    used = np.empty(most, np.int32)
     for query in range(len(people)):
         places[people[query]], places[last], count = np.arange(people.shape[1]), -1, 0
         for key in range(bounds[query], bounds[query + 1]):
             for at in range(starts[key], starts[key + 1]):
                 row = rows[at]
-                slot = np.int64(row) * 40503 & mask
+                slot = np.int64(row) * _SCATTER & mask
                 while filed[slot] != row and filed[slot] >= 0:
                     slot = (slot + 1) & mask
                 used[count] = slot

@@ -27,6 +27,15 @@ from whoknows.work import blocks
 
 EXCERPT = 200  # characters: two lines of a message
 TITLE = 100  # of a question that has none, from its opening
+_REPLY = "id", "question_id", "author_id", "created"
+_COLUMNS_READ = {
+    "questions": (
+        *("id", "asker_id", "created", "title", "category", "pinned", "accepted_answer_id"),
+        *("closed", "url", "text_hash"),
+    ),
+    "answers": (*_REPLY, "score", "by_bot", "text_hash"),
+    "comments": _REPLY,
+}
 
 
 def catalogue_of(
@@ -35,8 +44,12 @@ def catalogue_of(
     known = None
     with suppress(Damaged):  # clean-up removes it soon after its posts have changed
         known = earlier.load(Catalogue) if earlier else None
-    community, kind = tables.community(bodies=False), tables.summary.kind
-    return build_catalogue(community, history, encoder, kind, known, tables.rows)
+    posts = {
+        name: tables.scan(name).select(columns).collect()[tables.order(name)]
+        for name, columns in _COLUMNS_READ.items()
+    }
+    community = Community(**posts, people=tables.table("people"))
+    return build_catalogue(community, history, encoder, tables.summary.kind, known, tables.rows)
 
 
 def build_catalogue(

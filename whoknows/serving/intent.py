@@ -193,7 +193,7 @@ _NOT_SOLVED = r"\?|" + _any_of("but|still|however|except|unfortunately|not|\\w+n
 def readable(bodies: pl.Series) -> pl.Series:
     """Plain text on one line, without blocks of code or logs."""
     prose = bodies.str.replace_all(r"(?s)<pre[ >].*?</pre>|```.*?```", " ")
-    return plain_text(prose).str.replace_all(r"\s+", " ").str.strip_chars()
+    return plain_text(prose).str.replace_all(r"\s\s+|[^\S ]", " ").str.strip_chars()
 
 
 def telling(titles: pl.Series, texts: pl.Series) -> pl.Series:

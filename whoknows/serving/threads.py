@@ -20,6 +20,7 @@ ROLE = pl.Enum(
     ]
 )
 POSTS_AT_ONCE = 50_000
+LONGEST_JUDGED = 1500  # bytes, with markup. A longer reply has more to say, and is slow to read.
 SOLVED_TITLE = r"(?i)[\[(](re)?solved[\])]|^\W*(re)?solved\s*[:-]"
 
 
@@ -47,9 +48,12 @@ def replies_of(community: Community, read: Reader, earlier: pl.DataFrame | None)
 
     def with_wording(table: str, keys: pl.Series, rule: Callable[..., pl.Series]) -> pl.DataFrame:
         def judge(rows: np.ndarray) -> pl.DataFrame:
-            return rule(intent.readable(read(table, rows)["body"])).to_frame("says")
+            bodies = read(table, rows)["body"]
+            short = (bodies.str.len_bytes() <= LONGEST_JUDGED).arg_true()
+            says = pl.repeat(False, len(rows), eager=True)
+            return says.scatter(short, rule(intent.readable(bodies.gather(short)))).to_frame("says")
 
-        posts = getattr(community, table).drop("body").with_columns(key=keys)
+        posts = getattr(community, table).drop("body", strict=False).with_columns(key=keys)
         posts = posts.hstack(judged(posts["key"], earlier, judge))
         return posts.join(threads, on="question_id", maintain_order="left")
 

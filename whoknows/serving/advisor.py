@@ -39,7 +39,8 @@ class Advisor:
     def __init__(self, home: Home, release: Release | None = None) -> None:
         self.home = home
         # Taken first, so that a change is never missed.
-        self._stamps = _stamp(home.releases_file), _stamp(home.latest_read_file)
+        self._watched = home.releases_file, home.latest_read_file
+        self._stamps = [*map(_stamp, self._watched)]
         release = release or read_releases(home).current
         if release is None or not release.artifacts:
             raise WhoknowsError(f"{home.name} has no model yet. Train one with `whoknows run`.")
@@ -50,11 +51,11 @@ class Advisor:
 
     def is_current(self) -> bool:
         """False once a run, a refresh or a rollback has changed what is published or shown."""
-        return self._stamps == (_stamp(self.home.releases_file), _stamp(self.home.latest_read_file))
+        return self._stamps == [*map(_stamp, self._watched)]
 
     def successor(self) -> "Advisor | None":
         """If the source has since withdrawn something shown here: this model on the latest read."""
-        if (stamp := _stamp(self.home.latest_read_file)) != self._looked_at:
+        if (stamp := _stamp(self._watched[1])) != self._looked_at:
             read, shown = latest_read(self.home), self.published.read
             if read and (not shown or read.withdrawals != shown.withdrawals):
                 self._successor = Advisor(self.home, self.release)

@@ -14,7 +14,7 @@ def without(rows: pl.DataFrame, holds: pl.Expr) -> pl.DataFrame:
 
 
 def _mask(rows: pl.DataFrame, holds: pl.Expr) -> pl.Series:
-    return rows.with_columns(holds=holds)["holds"].fill_null(False)
+    return rows.select(holds.fill_null(False)).to_series()
 
 
 def _kept(rows: pl.DataFrame, mask: pl.Series) -> pl.DataFrame:
@@ -44,32 +44,19 @@ def with_per_value(rows: pl.DataFrame, *made: pl.Expr) -> pl.DataFrame:
     keys = [name for name in read if rows[name].null_count() < len(rows)]
     if not keys:
         return rows.with_columns(made)
-    distinct = rows.select(read).unique(keys)
-    numbers = rows.select(keys).join(
-        distinct.select(keys).with_row_index(),
-        keys,
-        "left",
-        nulls_equal=True,
-        maintain_order="left",
-    )
-    return rows.with_columns(distinct.select(made)[numbers["index"]])
+    distinct = rows.lazy().select(read).unique(keys).collect()
+    numbered = distinct.lazy().with_row_index()
+    found = rows.lazy().join(numbered, keys, "left", nulls_equal=True, maintain_order="left")
+    places = found.select("index").collect().to_series()
+    return rows.with_columns(with_constants(distinct.select(made))[places])
+
+
+def with_constants(rows: pl.DataFrame) -> pl.DataFrame:
+    """Empty columns become constants, which take no memory and next to no time in later steps."""
+    empty = (column for column in rows if not column.count())
+    return rows.with_columns(pl.lit(None, column.dtype).alias(column.name) for column in empty)
 
 
 def compacted(rows: pl.DataFrame) -> pl.DataFrame:
-    """A copy, as the strings of a slice would keep the whole batch's text alive.
-
-    A column with one value becomes a constant, which takes no memory and next to no time.
-    """
-    constants = {
-        column.name: pl.lit(column[0], column.dtype)
-        for column in rows
-        if len(rows) > 1 and (column.null_count() == len(rows) or _is_one_text(column))
-    }
-    if len(constants) == rows.width:
-        return rows.with_columns(**constants)
-    copy = pl.read_ipc(rows.drop(constants).write_ipc(None).getvalue())
-    return copy.with_columns(**constants).select(rows.columns)
-
-
-def _is_one_text(column: pl.Series) -> bool:
-    return column.dtype == pl.String and column.eq_missing(column[0]).all()
+    """A copy, as the strings of a slice would keep the whole batch's text alive."""
+    return pl.read_ipc(rows.write_ipc(None).getvalue())

@@ -26,7 +26,7 @@ class Skipped:
 
     def sift_by(self, rows: pl.DataFrame, reason: pl.Expr) -> pl.DataFrame:
         """The rows whose reason is null. The others are named by their `place`, or their `id`."""
-        why = rows.with_columns(reason=reason)["reason"]
+        why = rows.select(reason).to_series()
         if why.null_count() == len(why):
             return rows
         place = pl.coalesce(_places(rows), "id " + pl.col("id"))

@@ -1,4 +1,9 @@
-"""Ids, people, flags and numbers, from the text that exports hold them as."""
+"""Ids, people, flags and numbers, from the text that exports hold them as.
+
+Most values need no cleaning. Polars computes a `when` branch only for the rows that take it, so a
+quick test spares them the slow rules. It computes an argument each time that a rule names it, so
+give these functions a column and not a long expression.
+"""
 
 import html
 from typing import Literal
@@ -31,7 +36,8 @@ _ENTITY = r"&(lt|gt|amp|quot|apos|#\d{1,7}|#[xX][0-9a-fA-F]{1,6});"
 
 
 def prose(text: pl.Expr) -> pl.Expr:
-    return text.str.strip_chars().replace(_NULLS, None)
+    is_padded = text.str.head(1).str.contains(r"\s") | text.str.tail(1).str.contains(r"\s")
+    return pl.when(is_padded).then(text.str.strip_chars()).otherwise(text).replace(_NULLS, None)
 
 
 def cell(text: pl.Expr) -> pl.Expr:
@@ -43,11 +49,11 @@ def one_line(text: pl.Expr, form: Literal["NFC", "NFKC"] = "NFC") -> pl.Expr:
     """The same text however its accents and spaces are encoded, and without control characters."""
     odd_spaces = r" *(\x1b\[[\d;]*m|[\p{Cc}\s--[ ]])[\p{Cc}\s]*"
     tidy = text.str.normalize(form).str.replace_all(odd_spaces, " ")
-    return pl.when(text.str.contains("[^ -~]")).then(tidy).otherwise(text).str.strip_chars()
+    is_odd = text.str.contains("[^ -~]") | text.str.starts_with(" ") | text.str.ends_with(" ")
+    return pl.when(is_odd).then(tidy.str.strip_chars()).otherwise(text)
 
 
 def _unless_digits(text: pl.Expr, cleaned: pl.Expr) -> pl.Expr:
-    """Most ids are plain numbers, and Polars computes a branch only for the rows that take it."""
     return pl.when(~text.str.contains("^[0-9]+$")).then(cleaned).otherwise(text)
 
 
@@ -88,14 +94,14 @@ def flag(text: pl.Expr) -> pl.Expr:
 
 
 def whole_number(text: pl.Expr) -> pl.Expr:
-    text = text.str.replace(r"^(?:−(.*)|\((.*)\)|(.*)-)$", "-${1}${2}${3}")
-    text = identifier(text).str.replace(r"^(-?[1-9]\d{0,2})\.(\d{3})(,\d+)?$", "${1}${2}${3}")
-    number = text.str.replace(",", ".").cast(pl.Float64, strict=False)
+    bare = identifier(text.str.replace(r"^(?:−(.*)|\((.*)\)|(.*)-)$", "-${1}${2}${3}"))
+    bare = bare.str.replace(r"^(-?[1-9]\d{0,2})\.(\d{3})(,\d+)?$", "${1}${2}${3}")
+    number = _unless_digits(text, bare.str.replace(",", ".")).cast(pl.Float64, strict=False)
     return number.round().cast(pl.Int64, strict=False)
 
 
 def escaping(texts: pl.Series) -> set[str]:
-    """The signs of XML escaping in a column. It is escaped if they are just `entities`."""
+    """The signs of XML escaping in a column. It is escaped if all parts have just `entities`."""
     if texts.str.contains('[<"]').any():
         return {"markup"}
     texts = texts.filter(texts.str.contains("&", literal=True))

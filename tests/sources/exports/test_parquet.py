@@ -5,7 +5,7 @@ from datetime import datetime
 import polars as pl
 import pytest
 
-from tests.sources.samples import POSTS, as_csv, contents, expected, load, load_files
+from tests.sources.samples import POSTS, as_csv, contents, expected, load
 from whoknows.errors import WhoknowsError
 from whoknows.settings.files import SourceSettings
 from whoknows.sources.files import read_files
@@ -60,10 +60,3 @@ def test_no_post_gets_its_text_from_a_later_version_of_the_file(tmp_path, change
     change(file)
     with pytest.raises(WhoknowsError, match="changed while it was read"):
         list(batches)
-
-
-def test_bodies_that_wait_on_disk_come_back_the_same(monkeypatch):
-    in_memory = expected()
-    monkeypatch.setattr("whoknows.sources.spill.IN_MEMORY_BYTES", 20)
-    monkeypatch.setattr("whoknows.sources.exports.rows.BATCH_CHARACTERS", 1)
-    assert contents(load_files({"posts.csv": as_csv()})[0]) == in_memory

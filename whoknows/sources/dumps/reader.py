@@ -119,12 +119,12 @@ def _posts(rows: pl.DataFrame) -> Batch:
         pl.col("closed").is_not_null(),
         pl.col("score").cast(pl.Int64, strict=False),
         _person("author"),
-        title=values.one_line(values.prose(pl.col("title"))),
+        title=values.prose(pl.col("title")),
         body=values.prose(pl.col("body")),
         tags=tag_list(pl.col("tags")),
         left_out=pl.when(pl.col("deleted").is_not_null()).then(pl.lit(DELETED)),
         empty=pl.all_horizontal(pl.all().is_null()),
-    )
+    ).with_columns(title=values.one_line(pl.col("title")))
     posts = skipped.sift(posts, {"empty row": pl.col("empty"), "no id": pl.col("id").is_null()})
     posts = skipped.sift_by(posts, UNFIT)
     return replace(post_batch(posts), skipped=skipped.counts, examples=skipped.examples)

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
+import numpy as np
 import polars as pl
 
 from whoknows.sources import values
@@ -33,21 +34,23 @@ class Bodies:
 
     def joined_to(self, posts: pl.DataFrame) -> Iterator[pl.DataFrame]:
         """The posts with their `body`, a part at a time and in no particular order."""
-        if not posts["body_slot"].is_sorted():
-            posts = posts.sort("body_slot", maintain_order=True)
-        wanted = posts["body_slot"].fill_null(-1).rechunk()
+        wanted = posts["body_slot"].fill_null(-1).to_numpy()
+        if (np.diff(wanted) < 0).any():
+            order = np.argsort(wanted, kind="stable")
+            posts, wanted = posts[order], wanted[order]
         for block in blocks(posts["body_slot"].null_count(), BATCH_ROWS):
             yield posts[block].with_columns(body=pl.lit(None, pl.String))
 
         def joined(run: tuple[range, Callable[[], pl.DataFrame]]) -> pl.DataFrame | None:
             slots, read = run
-            rows = posts[wanted.search_sorted(slots.start) : wanted.search_sorted(slots.stop)]
+            rows = posts[slice(*np.searchsorted(wanted, [slots.start, slots.stop]).tolist())]
             if rows.is_empty():
                 return None
             texts = read().to_series().gather(rows["body_slot"] - slots.start)
-            if rows["escaped"].any():
-                texts = values.unescaped(texts).zip_with(rows["escaped"], texts)
-            return rows.with_columns(body=texts).with_columns(values.prose(pl.col("body")))
+            if not rows["escaped"].any():
+                return rows.with_columns(body=texts)
+            rows = rows.with_columns(body=values.unescaped(texts).zip_with(rows["escaped"], texts))
+            return rows.with_columns(body=values.prose(pl.col("body")))
 
         yield from (rows for rows in mapped_ahead(joined, self._runs) if rows is not None)
 

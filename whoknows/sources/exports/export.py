@@ -28,7 +28,7 @@ from whoknows.sources.frames import where
 from whoknows.sources.links import ID
 from whoknows.sources.members import Member
 from whoknows.sources.names import ARCHIVE, COMPRESSED, PARQUET, file_format
-from whoknows.sources.posts import IS_QUESTION, people_batch, post_batch
+from whoknows.sources.posts import people_batch, post_batch
 from whoknows.sources.reading import DoubtfulReading, Reading, some_files
 from whoknows.sources.skipped import Skipped
 
@@ -67,7 +67,7 @@ class Export:
             for document in documents(member, self.settings, self.tables.count_known, self.skipped):
                 self._read(document)
 
-    def gathered(self) -> Gathered:
+    def _gathered(self) -> Gathered:
         """What the format with the most posts has read. Ids of two products would be mixed up."""
         best = max(self.logs, key=lambda log: (log.size, len(log.files)))
         if not best.files and not list(self.tables):
@@ -87,8 +87,12 @@ class Export:
         return gathered
 
     def batches(self) -> Iterator[Batch]:
-        gathered = self.gathered()
-        posts, rule = link(gathered.posts, self.settings, gathered.has_resolvers, self.skipped)
+        """Only once, as it lets go of the rows that were read."""
+        gathered = self._gathered()
+        self.tables.clear()
+        posts, rule = link(
+            gathered.take_posts(), self.settings, gathered.has_resolvers, self.skipped
+        )
         answers = where(posts, pl.col("kind") == "answer", "author")
         yield Batch(
             skipped=self.skipped.counts,
@@ -108,7 +112,7 @@ class Export:
         for batch in (*gathered.votes, people_batch(people)):
             yield gathered.links.added_to(batch, self._url)
         for rows in self.bodies.joined_to(posts):
-            batch = post_batch(rows.with_columns(body=gathered.words(pl.col("body"), ~IS_QUESTION)))
+            batch = post_batch(gathered.with_words(rows))
             yield gathered.links.added_to(batch, self._url)
         nameless = answers["author"].null_count() + rule.unnamed
         total = len(answers) + rule.unnamed
@@ -159,9 +163,13 @@ def _record(document: Document, item: Any) -> Any:
 
 def _people(posts: pl.DataFrame, listed: pl.DataFrame) -> pl.DataFrame:
     """Each person with the last that was said of them. Lists of people have the last word."""
+
     authors = posts.select(id="author", name="author_name", handle="author_handle")
-    people = pl.concat([conform(authors, PEOPLE), listed]).drop_nulls("id")
-    people = people.group_by("id", maintain_order=True).agg(pl.all().drop_nulls().last())
+    both = conform(authors, PEOPLE), listed
+    people = pl.concat(rows.select("id") for rows in both).unique(maintain_order=True).drop_nulls()
+    for field in ("name", "handle", "url"):
+        said = pl.concat(where(rows, pl.col(field).is_not_null(), "id", field) for rows in both)
+        people = people.join(said.unique("id", keep="last"), "id", "left", maintain_order="left")
     return people.with_columns(pl.col("name").fill_null(pl.col("handle")))
 
 

@@ -16,6 +16,7 @@ DOUBLINGS = 20  # follows a chain of a million replies to replies
 
 _id, _question_id, _kind = pl.col("id"), pl.col("question_id"), pl.col("kind")
 _left_out = pl.col("left_out")
+_is_comment = pl.col("trust") == COMMENT
 _IN_TIME = ["created", "row"]
 
 
@@ -31,7 +32,7 @@ def link(
     posts = _latest(answering.without_idle_assignees(posts), skipped)
     posts = skipped.sift(posts, {BY_BOT: _kind.is_null() & (_left_out == BY_BOT)})
     posts = _merge_openers(posts) if _has_questions(posts) else _promote_openers(posts)
-    is_chat = _kind.is_null() | (pl.col("trust") == COMMENT)
+    is_chat = _kind.is_null() | _is_comment
     posts = posts.with_columns(_kind.fill_null("answer"), chat=is_chat)
     posts = _fit(_under_questions(_with_blanks_private(posts)), skipped)
     rule = answering.choose_rule(posts, settings, has_assignees)
@@ -71,18 +72,23 @@ def _with_ids_for_names(posts: pl.DataFrame) -> pl.DataFrame:
     return posts.with_columns(author=pl.when("author_is_id").then("author").otherwise(by_name))
 
 
-def _openers(posts: pl.DataFrame) -> pl.DataFrame:
+def _is_opener(posts: pl.DataFrame) -> pl.Expr:
     """The first post of each thread, among those whose kind is not known."""
-    in_threads = posts.filter(_kind.is_null(), pl.col("thread").is_not_null())
-    time = pl.col("created").backward_fill().over("thread")  # an undated post keeps its place
+    is_unknown = _kind.is_null() & pl.col("thread").is_not_null()
+    in_threads = where(posts, is_unknown, "thread", "position", "created", "id", "row")
+    time = pl.col("created")
+    if in_threads["created"].has_nulls():
+        time = time.backward_fill().over("thread")  # an undated post keeps its place
     number = _id.cast(pl.Int64, strict=False)
     in_order = in_threads.sort("position", time, number, "row", nulls_last=True)
-    return in_order.unique("thread", keep="first")
+    return pl.col("row").is_in(
+        in_order.filter(pl.col("thread").is_first_distinct())["row"].implode()
+    )
 
 
 def _promote_openers(posts: pl.DataFrame) -> pl.DataFrame:
     """With no question given as one, each thread's first post is its question."""
-    opens = pl.col("row").is_in(_openers(posts)["row"].implode())
+    opens = _is_opener(posts)
     return posts.with_columns(
         id=pl.when(opens).then("thread").otherwise(_id),
         kind=pl.when(opens).then(pl.lit("question")).otherwise(_kind),
@@ -91,7 +97,7 @@ def _promote_openers(posts: pl.DataFrame) -> pl.DataFrame:
 
 def _merge_openers(posts: pl.DataFrame) -> pl.DataFrame:
     """Forums keep a topic's text as its first post, which is then no answer."""
-    if (openers := _openers(posts)).is_empty():
+    if (openers := where(posts, _is_opener(posts), *posts.columns)).is_empty():
         return posts
     questions = where(posts, IS_QUESTION, "id", "author", "created", "body_hash", "row", "left_out")
     pairs = openers.join(questions, left_on="thread", right_on="id", suffix="_asked")
@@ -122,9 +128,9 @@ def _with_blanks_private(posts: pl.DataFrame) -> pl.DataFrame:
 
 def _under_questions(posts: pl.DataFrame) -> pl.DataFrame:
     """Each reply belongs to the question at the top, and is private if anything above it is."""
-    above, is_private = _rows_above(posts), posts["left_out"].eq_missing(PRIVATE)
-    if (above == pl.int_range(len(posts), eager=True)).all():
+    if not posts.select((pl.col("parent").is_not_null() | _is_comment).any()).item():
         return posts
+    above, is_private = _rows_above(posts), posts["left_out"].eq_missing(PRIVATE)
     for _ in range(DOUBLINGS):
         is_private |= is_private.gather(above)
         above, before = above.gather(above), above
@@ -151,7 +157,7 @@ def _rows_above(posts: pl.DataFrame) -> pl.Series:
     has_parent = ~IS_QUESTION & (pl.col("is_astray") | pl.col("thread").is_not_null())
     parents = find(~IS_QUESTION, thread=pl.col("thread"), id=pl.when(has_parent).then("parent"))
     # A table of comments has one column for the post commented on, be it a question or an answer.
-    is_on_answer = ~IS_QUESTION & pl.col("is_astray") & (pl.col("trust") == COMMENT)
+    is_on_answer = ~IS_QUESTION & pl.col("is_astray") & _is_comment
     is_answer = ~IS_QUESTION & (pl.col("trust") == ANSWER)
     answers = find(is_answer, id=pl.when(is_on_answer).then(_question_id))
     return parents.fill_null(answers).fill_null(posts["own"])

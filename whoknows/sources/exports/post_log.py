@@ -16,7 +16,8 @@ from whoknows.sources.exports import rows
 from whoknows.sources.exports.bodies import Bodies, in_place_of
 from whoknows.sources.exports.format import Format, Person, Post
 from whoknows.sources.exports.rows import BY_BOT, COMMENT, POSTS, RESOLVER, Gathered
-from whoknows.sources.frames import compacted
+from whoknows.sources.frames import with_constants, with_per_value
+from whoknows.sources.posts import IS_QUESTION
 
 _AS_GIVEN = (
     *("thread", "id", "created", "updated", "title", "body", "category", "pinned", "score", "url"),
@@ -53,9 +54,10 @@ class PostLog:
 
     def gathered(self) -> Gathered:
         reader, people = self.reader, list(map(attrgetter(*PEOPLE), self._people.values()))
-        posts = self._posts().with_columns(author=self._tidy(pl.col("author")))
+        posts = with_per_value(self._posts(), self._tidy(pl.col("author")).alias("author"))
         known = pl.DataFrame(people, PEOPLE, orient="row").with_columns(
-            self._tidy(pl.col("id")).alias("id"), values.one_line(pl.col("name", "handle"))
+            self._tidy(pl.col("id")).alias("id"),
+            *(values.one_line(pl.col(c)).alias(c) for c in ("name", "handle")),
         )
         return Gathered(
             reader.name,
@@ -67,7 +69,7 @@ class PostLog:
             len(self.files),
             reader.tables[:1],
             list(reader.notes),
-            words=self._words,
+            with_words=self._with_words,
         )
 
     def _tidy(self, person: pl.Expr) -> pl.Expr:
@@ -75,18 +77,20 @@ class PostLog:
         is_table = self.reader.filetype == "table"
         return values.person(values.cell(person)) if is_table else values.one_line(person)
 
-    def _words(self, body: pl.Expr, is_reply: pl.Expr) -> pl.Expr:
+    def _with_words(self, posts: pl.DataFrame) -> pl.DataFrame:
         """Products write a mention with the person's id, and the tables with their handle."""
         renamed = (p for p in self._people.values() if p.handle not in (None, p.id))
         handles = {
             f">@{person.id}</a>": f">@{escape(person.handle or '')}</a>" for person in renamed
         }
-        body = values.prose(self.reader.words(body, is_reply))
-        return body.str.replace_many(handles) if handles else body
+        body = pl.col("body")
+        for step in (values.prose(body), self.reader.words(body, ~IS_QUESTION), values.prose(body)):
+            posts = posts.with_columns(body=step)
+        return posts.with_columns(body.str.replace_many(handles)) if handles else posts
 
     def _posts(self) -> pl.DataFrame:
         self._flush()
-        texts = pl.concat(self._frames)
+        texts, self._frames = pl.concat(self._frames), []
         times = read_times(texts.select("created", "updated"), self.reader.settings, self.files[0])
         is_post = pl.col("thread").is_not_null() & pl.col("left_out").is_null()
         refuse_unread_times(texts, times["created"], is_post)
@@ -99,7 +103,7 @@ class PostLog:
             kind=kind.replace({"reply": "answer", "message": None}),
             author=pl.when(~by_bot).then("author"),
             left_out=pl.coalesce("left_out", pl.when(by_bot & ~is_question).then(pl.lit(BY_BOT))),
-            version="place",
+            version=pl.col("place").hash(),
             place=pl.when(pl.col("thread").is_null()).then("place"),  # ids name the others better
         )
         return self.reader.finish(rows.as_posts(posts))
@@ -128,9 +132,11 @@ class PostLog:
 
     def _flush(self) -> None:
         frame = pl.DataFrame(self._rows, _SCHEMA, orient="row")
-        frame = frame.with_columns(values.prose(pl.col("title")), pl.col("tags").fill_null([]))
+        frame = frame.with_columns(
+            pl.col("tags").fill_null([]), title=values.prose(pl.col("title"))
+        )
         slots = in_place_of(frame["body"], self._bodies.put(frame["body"]), frame, "body")
-        self._frames.append(compacted(frame.drop("body").hstack(slots)))
+        self._frames.append(with_constants(frame.drop("body").hstack(slots)))
         self._rows, self._characters = [], 0
 
 

@@ -24,7 +24,7 @@ POSTS = pl.Schema(
     {
         "place": pl.String(),  # its file and line
         "row_number": pl.UInt32(),  # in a Parquet file, for which `place` has no line
-        "version": pl.String(),  # the same for a ticket and those who resolved it
+        "version": pl.UInt64(),  # the same for a ticket and those who resolved it
         "id": pl.String(),
         "thread": pl.String(),
         "parent": pl.String(),
@@ -57,7 +57,7 @@ POSTS = pl.Schema(
 )
 
 
-@dataclass(frozen=True)
+@dataclass
 class Gathered:
     """All that one reader made of an export, before its posts are linked."""
 
@@ -73,7 +73,12 @@ class Gathered:
     votes: list[Batch] = field(default_factory=list)
     doubts: list[str] = field(default_factory=list)
     guessed_authors: list[str] = field(default_factory=list)  # as settings that would confirm them
-    words: Callable[[pl.Expr, pl.Expr], pl.Expr] = lambda body, is_reply: body
+    with_words: Callable[[pl.DataFrame], pl.DataFrame] = lambda posts: posts  # tidies each `body`
+
+    def take_posts(self) -> pl.DataFrame:
+        """They are no longer held here, so that their memory is freed once they are copied."""
+        posts, self.posts = self.posts, self.posts.clear()
+        return posts
 
 
 def as_posts(rows: pl.DataFrame) -> pl.DataFrame:

@@ -39,6 +39,8 @@ def json_values(name: str, texts: Iterable[str]) -> Iterator[tuple[str, Any]]:
 
 def part(record: Any, path: str) -> Any:
     """What is at a path such as `fields.status.name`, or None."""
+    if "." not in path:  # most have none, and this runs some thirty times a post
+        return record.get(path) if isinstance(record, dict) else None
     for name in path.split("."):
         record = record.get(name) if isinstance(record, dict) else None
     return record

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 from contextlib import suppress
+from functools import lru_cache
 from pathlib import PurePath
 from typing import Any, NamedTuple
 from urllib.parse import quote, unquote
@@ -97,15 +98,14 @@ class Zulip(Format):
             yield Person(text(bot, "id") or "", is_bot=True)
 
     def _saved(self, file: PurePath, message: Record) -> Post:
-        """zulip-archive names the folder for the channel, and the file for the topic."""
         channel = Channel(text(message, "stream_id"), text(message, "display_recipient"))
-        if not channel.name and (folder := _FOLDER.fullmatch(file.parent.name)):
-            channel = Channel(folder[1], folder[2].replace("-", " "))
+        of_folder, topic = _named_by(file)
+        channel = of_folder if of_folder and not channel.name else channel
         key = None if text(message, "type") in ("private", "direct") else f"#{channel.id}"
         if key:
             self._channels[key] = channel
         author = self._person(text(message, "sender_id"), text(message, "sender_full_name"))
-        return self._post(message, author, key, _decoded(file.stem))
+        return self._post(message, author, key, topic)
 
     def _post(
         self, message: Record, author: Person | None, channel: str | None, topic: str
@@ -139,6 +139,14 @@ class Zulip(Format):
         return Person(known_as, name, name, url, is_bot or is_named_as_bot(name))
 
 
+@lru_cache(1)  # a file's messages come together
+def _named_by(file: PurePath) -> tuple[Channel | None, str]:
+    """zulip-archive names the folder for the channel, and the file for the topic."""
+    folder = _FOLDER.fullmatch(file.parent.name)
+    return Channel(folder[1], folder[2].replace("-", " ")) if folder else None, _decoded(file.stem)
+
+
+@lru_cache(1)
 def _encoded(name: str | None) -> str:
     """As in a URL, but with a dot for each per cent sign."""
     return quote(name or "", safe="").replace(".", "%2E").replace("%", ".")

@@ -9,7 +9,7 @@ from whoknows.sources import values
 from whoknows.sources.dates import TOLERATED_SHARE, read_times, refuse_unread_times
 from whoknows.sources.exports.tables.columns import PRIVACY_FIELDS, REPLY_WORDS, SPELLINGS
 from whoknows.sources.exports.tables.privacy import privacy
-from whoknows.sources.exports.tables.table import LONG_FIELDS, Table
+from whoknows.sources.exports.tables.table import LONG_FIELDS, PLACE, Table
 from whoknows.sources.frames import with_per_value
 from whoknows.sources.skipped import place_of
 from whoknows.sources.tags import tag_list
@@ -17,7 +17,6 @@ from whoknows.sources.tags import tag_list
 _IDS = ("id", "thread", "parent", "accepted_answer_id")
 _PEOPLE = ("author", "asker", "answerer")
 _TIMES = ("created", "updated", "answered")
-_WITHIN_FILE = r"(, (line|row|item) \d+)+$"
 _LONG_PARTS = ("body_slot", "body_hash", "answer_slot", "answer_hash")
 
 
@@ -79,8 +78,7 @@ def fields_of(table: Table) -> Fields:
     not_of_replies = [k for k in rows.columns if not k.startswith(REPLY_WORDS)]
     of_questions = privacy(not_of_replies, columns, short["status"])
     texts = rows.select(
-        "place",
-        "row_number" if "row_number" in rows else pl.lit(None, pl.UInt32).alias("row_number"),
+        *PLACE,
         *((pl.col(n) if n in rows else pl.lit(None)).cast(pl.Int64).alias(n) for n in _LONG_PARTS),
         **short,
         **privacy(rows.columns, columns, short["status"]),
@@ -100,7 +98,6 @@ def typed(fields: Fields, tolerated: float = TOLERATED_SHARE) -> pl.DataFrame:
         texts = _with_person(texts, field, fields.is_id(field))
     tags = pl.when(tags.list.len() > 0).then(tags).otherwise(tag_list("|" + column("category")))
     texts = with_per_value(texts, tags.alias("tags"))
-    texts = with_per_value(texts, column("place").str.replace(_WITHIN_FILE, "").alias("version"))
     return texts.with_columns(
         *times,
         *(values.identifier(column(field)).alias(field) for field in _IDS),

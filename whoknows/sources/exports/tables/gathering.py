@@ -43,6 +43,9 @@ class Tables:
     def __iter__(self) -> Iterator[Table]:
         return iter(self._tables.values())
 
+    def clear(self) -> None:
+        self._tables.clear()
+
     def count_known(self, names: Sequence[str]) -> int:
         return len(self._known.intersection(map(key, names)))
 

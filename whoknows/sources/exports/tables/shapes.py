@@ -84,9 +84,10 @@ def _is_questions_only(fields: Fields, rows: pl.DataFrame) -> bool:
         return False
     if not fields.has("thread"):
         return not fields.has("parent") or (role == "questions" and not _has_replies(rows))
+    if role != "questions" and (fields.has("id") or not fields.has("title")):
+        return False
     posts = rows.select("thread", "created", "author").drop_nulls("thread").unique()
-    titled = fields.has("title") and not fields.has("id")
-    return posts["thread"].is_unique().all() and (role == "questions" or titled)
+    return posts["thread"].is_unique().all()
 
 
 def _by(person: str) -> dict[str, pl.Expr]:
@@ -176,7 +177,7 @@ def _stated_kind(fields: Fields, rows: pl.DataFrame) -> pl.Expr:
     """A `type` column counts only if it tells questions from answers; a helpdesk's does not."""
     if _is_dump_typed(fields):
         return _kind.replace_strict(POST_TYPES | _KINDS, default="other")
-    stated = set(rows["kind"].replace_strict(_KINDS, default=None).drop_nulls())
+    stated = set(rows["kind"].unique().replace_strict(_KINDS, default=None).drop_nulls())
     if "question" not in stated or len(stated) == 1:
         return _nothing
     return pl.when(_kind.is_not_null()).then(_kind.replace_strict(_KINDS, default="other"))

@@ -15,9 +15,10 @@ from whoknows.sources.exports import rows
 from whoknows.sources.exports.bodies import Bodies, in_place_of
 from whoknows.sources.exports.filetypes.parquet import ParquetFile
 from whoknows.sources.exports.tables.columns import PROSE, Columns, is_reply_like, key
-from whoknows.sources.frames import compacted
+from whoknows.sources.frames import compacted, with_constants
 
 LONG_FIELDS = ("body", "answer")
+PLACE = ("place", "row_number", "version")  # the columns that say where each row is
 LONGEST_STATE = 60  # characters; a longer resolution is a text, and says nothing of the state
 
 
@@ -78,7 +79,7 @@ class Table:
             self.size += size
 
     def rows(self) -> pl.DataFrame:
-        """With `place`, which names each row's file and line."""
+        """With the columns of `PLACE`."""
         self._flush()
         frames = list(mapped_ahead(lambda get: get(), self._frames))
         rows = pl.concat(_with_times_alike(frames), how="diagonal")
@@ -110,14 +111,20 @@ class Table:
         watched = [k for k in frame.columns if is_reply_like(k) and k not in self.reply_like]
         self.reply_like.update([k for k in watched if frame[k].str.contains(PROSE).any()])
         spent = {k for field in LONG_FIELDS for k in self.columns.long(field, frame.columns)}
-        kept = {"place", "row_number", *self.columns.known} - spent
-        short = frame.select(k for k in frame.columns if k in kept)
+        short = frame.select(
+            *(k for k in frame.columns if k in self.columns.known and k not in spent),
+            "place",
+            row_number="row_number" if "row_number" in frame else pl.lit(None, pl.UInt32),
+            version=pl.col("place").str.replace(r"(, (line|row|item) \d+)+$", "").hash(),
+        )
         states = spent.intersection(self.columns.present("resolution", frame.columns))
-        short = short.with_columns(frame[k].str.head(LONGEST_STATE) for k in states)
+        if states:
+            short = short.hstack(compacted(frame.select(pl.col(states).str.head(LONGEST_STATE))))
         for text in texts:
-            self.escaping.update(values.escaping(text))
+            if "markup" not in self.escaping:  # which settles it
+                self.escaping.update(values.escaping(text))
             short = short.hstack(in_place_of(text, slots[text.name], frame, text.name))
-        return compacted(short)
+        return with_constants(short)
 
 
 def _with_times_alike(frames: list[pl.DataFrame]) -> list[pl.DataFrame]:

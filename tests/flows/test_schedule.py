@@ -12,6 +12,8 @@ import httpx
 import psutil
 import pytest
 from prefect.client.base import PrefectHttpxSyncClient
+from prefect.events.worker import EventsWorker
+from prefect.logging.handlers import APILogWorker
 from prefect.settings import temporary_settings
 
 import whoknows
@@ -204,6 +206,8 @@ def test_a_download_is_retried_as_a_task_only_if_that_may_help(
             refresh(source, served)
         assert len(failures) == 1
         assert refresh(source, served)["stages"]["download"] == "Cached"
+        EventsWorker.drain_all()  # once this server is gone, they would wait for it for ever
+        APILogWorker.drain_all()
     prefect.once(
         "task_runs",
         lambda tasks: any(task["run_count"] == 2 for task in tasks),

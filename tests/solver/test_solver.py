@@ -12,10 +12,7 @@ from benchmarks.plain_solver import algorithm_1, fusion_value, incidence
 from tests.solver.signed_graphs import signed_graph
 from whoknows import fused_regression
 from whoknows.errors import WhoknowsError
-from whoknows.solver import dense
-from whoknows.solver.fusion import prepare
-from whoknows.solver.least_squares import Problem
-from whoknows.solver.regression import solve
+from whoknows.solver import Problem, dense, prepare, solve
 
 
 def small(jobs=40, skills=5, workers=12, density=0.4, seed=0):

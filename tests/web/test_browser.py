@@ -81,9 +81,12 @@ def test_every_page_is_sound(page, width):
 
 
 def test_asking_by_keyboard_alone(page, community):
+    def has_like_question(title):
+        return '"answered"' in page.request.post("/api/route", data={"title": title}).text()
+
     page.goto("/")
     expect(page.locator("#title")).to_be_focused()
-    page.keyboard.type(community.questions["title"][-100])  # so that a like one was answered
+    page.keyboard.type(next(filter(has_like_question, community.questions["title"].reverse())))
     page.keyboard.press("Enter")
     expect(page.locator("#answer")).to_be_focused()
     page.wait_for_load_state()

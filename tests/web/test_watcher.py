@@ -9,6 +9,7 @@ from concurrent.futures import ThreadPoolExecutor
 from tests.waiting import PATIENCE, eventually
 from tests.web.serving import BREAD, health_once, home_of, republish, serving
 from whoknows.serving.advisor import Advisor
+from whoknows.serving.published import Published
 from whoknows.storage.releases import read_releases, roll_back
 from whoknows.web.directory import Directory
 from whoknows.web.follower import PUBLISHING_SECONDS, Follower
@@ -73,10 +74,10 @@ def test_a_loaded_model_needs_its_files_no_more(own_client, own_workspace):
 
 
 def test_a_swap_loads_only_the_models_in_use_and_frees_the_old_ones(own_workspace, monkeypatch):
-    follower, loaded, load = Follower(home_of(own_workspace)), set(), Advisor.model
+    follower, loaded, load = Follower(home_of(own_workspace)), set(), Published.model
     follower.current().route([BREAD], 5, "ql")
     old = weakref.ref(follower.current().catalogue)
-    monkeypatch.setattr(Advisor, "model", lambda self, name: loaded.add(name) or load(self, name))
+    monkeypatch.setattr(Published, "model", lambda self, name: loaded.add(name) or load(self, name))
     republish(own_workspace, id="newer")
     gc.disable()  # as good as it is under `serve`
     try:

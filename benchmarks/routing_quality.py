@@ -36,34 +36,39 @@ SITES = {
 }
 BASELINES = "recent-in-tag", "recent", "most-answers", "ql", "iglms", "tuef"
 SETTINGS = Settings()
-DAY = "waiting 1 day"
+FEWEST_CASES = 20  # with fewer, a figure is mostly noise, and a bootstrap cannot tell how much
 
-# Each row of a table: its label, then the model, metric, variant and subset of its figures.
-Line = tuple[str, str, str, str | None, str | None]
-TABLES: dict[str, list[Line]] = {
+# Each column of a table: its heading, then the model, metric, variant and subset of its figures.
+# `BEST` stands for whichever baseline does best at that figure.
+BEST = "best baseline"
+Column = tuple[str, str, str, str | None, str | None]
+TABLES: dict[str, list[Column]] = {
     "New questions": [(f"`{m}`", m, "mrr", None, None) for m in ("router", *BASELINES)],
-    "Questions that wait": [
-        *((f"`router`, {wait}", "router", "mrr", wait, None) for wait in WAITS),
-        *((f"`{model}`, {DAY}", model, "mrr", DAY, None) for model in BASELINES),
+    "Waiting": [
+        column
+        for wait in WAITS
+        for column in (
+            (f"After {wait.removeprefix('waiting ')}", "router", "mrr", wait, None),
+            ("Best baseline", BEST, "mrr", wait, None),
+        )
     ],
-    "Beyond the regulars": [
-        (f"`{model}`", model, "mrr", None, BEYOND) for model in ("router", *BASELINES)
+    "Harder cases": [
+        ("Beyond the regulars", "router", "mrr", None, BEYOND),
+        ("Best baseline", BEST, "mrr", None, BEYOND),
+        ("Frozen", "router", "mrr", FROZEN, None),
+        ("Best baseline", BEST, "mrr", FROZEN, None),
+        ("Under 5 answers", "router", "mrr", None, FEW),
     ],
     "Calibration": [
-        (f"{who}, {wait or 'new'}", "router", metric, wait, subset)
-        for who, metric, subset in (
-            ("First person", "calibration", None),
-            ("First ten", "calibration@10", None),
-            ("First beyond the regulars", "calibration", BEYOND),
-        )
-        for wait in (None, *WAITS)
+        ("New", "router", "calibration", None, None),
+        *((f"After {w.removeprefix('waiting ')}", "router", "calibration", w, None) for w in WAITS),
+        ("New, beyond the regulars", "router", "calibration", None, BEYOND),
     ],
-    "The router": [
-        ("Share of questions scored", "router", "scored-share", None, None),
-        ("A real answerer among the first five", "router", "hit@5", None, None),
-        ("MRR for people with under 5 answers", "router", "mrr", None, FEW),
-        ("MRR, frozen for 400 questions", "router", "mrr", FROZEN, None),
-        ("The same for `recent`", "recent", "mrr", FROZEN, None),
+    "Coverage": [
+        ("Questions scored", "router", "scored-share", None, None),
+        ("An answerer in the first five", "router", "hit@5", None, None),
+        ("First places of the top ten", "router", "top-ten-share", None, None),
+        ("Answers by the busiest ten", "router", "top-ten-share", "real", None),
     ],
 }
 
@@ -84,28 +89,43 @@ def replayed(site: str, validation: bool) -> pl.DataFrame:
     return summarise(history, cut, ranks, SETTINGS)
 
 
-def cell(figures: pl.DataFrame, line: Line) -> str:
-    """The router's figures come with their intervals."""
-    row = figures.rows_by_key(["model", "metric", "variant", "subset"], named=True)[line[1:]][0]
-    if row["value"] is None:
+def cell(figures: pl.DataFrame, column: Column) -> str:
+    """The router's MRR and calibration come with their intervals."""
+    _, model, metric, variant, subset = column
+    rows = figures.filter(
+        pl.col("model").is_in(BASELINES if model == BEST else [model]),
+        pl.col("variant").eq_missing(variant),
+        pl.col("subset").eq_missing(subset),
+        pl.col("cases") >= FEWEST_CASES,
+        metric=metric,
+    ).drop_nulls("value")
+    if rows.is_empty():
         return ""
-    digits = 2 if row["metric"].startswith("calibration") else 3
+    row = rows.sort("value").row(-1, named=True)
+    if metric not in ("mrr", "calibration"):
+        return f"{row['value']:.0%}"
+    digits = 3 if metric == "mrr" else 2
     value, low, high = (f"{row[name]:.{digits}f}" for name in ("value", "low", "high"))
-    return f"{value} ({low}–{high})" if row["model"] == "router" else value
+    if metric == "mrr":
+        value, low, high = (text.lstrip("0") for text in (value, low, high))
+    if model == "router":
+        return f"{value} ({low}–{high})"
+    return f"{value} `{row['model']}`" if model == BEST else value
 
 
 def main(sites: list[str], validation: bool) -> None:
     figures = {site: replayed(site, validation) for site in sites}
-    for title, lines in TABLES.items():
-        print(f"\n| {title} | {' | '.join(sites)} |\n|---|{'---|' * len(sites)}")
-        for line in lines:
-            print(f"| {line[0]} | {' | '.join(cell(figures[site], line) for site in sites)} |")
-    print("\nThe router's leads that are below zero:")
+    for title, columns in TABLES.items():
+        headings = " | ".join(column[0] for column in columns)
+        print(f"\n| {title} | {headings} |\n|---|{'---|' * len(columns)}")
+        for site in sites:
+            print(f"| {site} | {' | '.join(cell(figures[site], column) for column in columns)} |")
+    print("\nThe router's leads that are clearly below zero:")
     for site, table in figures.items():
-        behind = table.filter(pl.col("variant").str.contains("lead over"), pl.col("value") < 0)
+        behind = table.filter(pl.col("variant").str.contains("lead over"), pl.col("high") < 0)
         for lead in behind.to_dicts():
             span = "{value:.3f} ({low:.3f} to {high:.3f}), {cases} questions".format(**lead)
-            print(f"- {site}, {lead['variant']}: {span}{', clearly' * (lead['high'] < 0)}")
+            print(f"- {site}, {lead['variant']}: {span}")
 
 
 if __name__ == "__main__":

@@ -3,7 +3,8 @@
 Loading numba and its cache takes a third of a second: far longer than the interpreter needs for
 one question. A kernel gives the same result either way, provided that it computes in float64 and
 int64. numba notices edits to a kernel's own file only, so a kernel calls no other, and takes from
-other files only constants that never change.
+other files only constants that never change. An unsigned index spares numba a check for a minus
+sign, which shows in the innermost loops.
 """
 
 from collections.abc import Callable, Iterator

@@ -9,7 +9,8 @@ from whoknows.digest.freshness import why_stale
 from whoknows.digest.impact import NOTHING_SENT, impact_of
 from whoknows.errors import WhoknowsError
 from whoknows.report.formats import counted, day, span
-from whoknows.report.headlines import FEW_CASES, MEANINGS, Contest, contest, figure
+from whoknows.report.glossary import MEANINGS
+from whoknows.report.headlines import FEW_CASES, Contest, contest, figure
 from whoknows.serving.advisor import Advisor
 from whoknows.settings.loading import load_settings
 from whoknows.storage.asked import Record

@@ -2,17 +2,18 @@
 
 import os
 import sys
-import threading
 from collections.abc import Callable, Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import AbstractContextManager
+from contextvars import ContextVar
 from functools import cache
 from typing import Any, TypeVar
 
 Item = TypeVar("Item")
 Output = TypeVar("Output")
 
-_WORKER = "whoknows-worker"  # one that waited for its own pool could wait for ever
+# A worker that waited for its own pool could wait for ever.
+_in_pool = ContextVar("in_pool", default=False)
 
 
 def progress(items: Iterable[Any] | None, label: str, **options: Any) -> Any:
@@ -39,7 +40,7 @@ def in_threads(
     function: Callable[[Item], Output], items: Sequence[Item], label: str | None = None
 ) -> list[Output]:
     """Map over all cores, in order. It pays for work that releases the interpreter's lock."""
-    if len(items) <= 1 or threading.current_thread().name.startswith(_WORKER):
+    if len(items) <= 1 or _in_pool.get():
         return [function(item) for item in items]
     with one_blas_thread():
         outputs = _pool(cores(), os.getpid()).map(function, items)
@@ -49,7 +50,7 @@ def in_threads(
 @cache
 def _pool(threads: int, process: int) -> ThreadPoolExecutor:
     """New threads take milliseconds to spread over the cores. A forked process needs its own."""
-    return ThreadPoolExecutor(threads, _WORKER)
+    return ThreadPoolExecutor(threads, "whoknows", _in_pool.set, (True,))
 
 
 def one_blas_thread() -> AbstractContextManager[Any]:

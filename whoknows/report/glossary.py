@@ -11,11 +11,11 @@ MEANINGS = {
     "answerers of like questions",
     "iglms": "Xie et al.’s method: one regression for everyone, in which people with like profiles "
     "get like expertise, refitted after guessing (imputing) answers that are missing",
-    "glms": "IGLMS without the imputation",
+    "glms": "IGLMS without the imputation, which is not counted as its rival",
     "reglms": "a ridge regression for each person alone",
     "lr": "a logistic regression for each person alone",
     "lda": "whoever has answered on the same topics",
-    "ql": "query likelihood: whoever has answered questions with the same words",
+    "ql": "whoever has answered questions with the same words (query likelihood)",
     "rm": "the relevance model: query likelihood, after related words are added to the question",
     "cbdm": "the cluster model: query likelihood, with each person’s words filled in from those of "
     "similar people",

@@ -7,18 +7,6 @@ Row = dict[str, Any]  # of the results
 Table = dict[str, Any]  # title, metric, rows of model, value, low and high, and remarks
 
 FEW_CASES = 30
-MEANINGS = {
-    "router": "whoknows: who knows it, and is around",
-    "recent-in-tag": "whoever answered most under the same tags lately",
-    "recent": "whoever answered most lately",
-    "most-answers": "whoever has answered most of all",
-    "ql": "whoever has used the question's words most",
-    "iglms": "whoknows: learns from each person and those like them",
-    "glms": "the simpler forerunner of iglms, which is not counted as a rival",
-    "reglms": "a linear regression for each person",
-    "lr": "a logistic regression for each person",
-    "lda": "whoever has answered on the same topics",
-}
 _FORERUNNER = "glms"
 _TITLES = {
     ("worker-auc", "auc"): "Who knows what: AUC per person on held-out questions (worker-auc)",

@@ -49,10 +49,6 @@ class Topics:
         expected *= self.weights
         return expected
 
-    def relevance(self) -> np.ndarray:
-        """Topics × words. One that all topics share counts for less (Sievert and Shirley, 2014)."""
-        return np.ascontiguousarray(self.weights.T / self.weights.mean(axis=1) ** 0.4)
-
     def _infer(self, weights: np.ndarray, counts: np.ndarray) -> np.ndarray:
         """γ, questions × 1 × topics, from the weights of their words and the counts of those."""
         belief = np.ones((len(weights), 1, weights.shape[2]), np.float32)

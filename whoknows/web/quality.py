@@ -6,7 +6,8 @@ from fastapi import APIRouter, Request, Response
 
 from whoknows.digest.notices import all_notices
 from whoknows.overview import IMPACT, WAITS, overview
-from whoknows.report.headlines import FEW_CASES, MEANINGS, Row, contest, figure, headlines, ranked
+from whoknows.report.glossary import MEANINGS
+from whoknows.report.headlines import FEW_CASES, Row, contest, figure, headlines, ranked
 from whoknows.serving.advisor import ROUTER
 from whoknows.storage.releases import read_releases
 from whoknows.web.inputs import Community

@@ -40,7 +40,7 @@ def test_no_feature_has_seen_what_came_after_its_moment(
     # Later answers decide which questions are examples.
     both = np.intersect1d(examples.now, other.now)
     both = both[both <= microseconds(forum.questions["created"])[row - 1]]
-    ours, theirs = (one[np.isin(one.now, both)].features for one in (examples, other))
+    ours, theirs = (one.features[np.isin(one.now, both)] for one in (examples, other))
     assert np.ptp(ours.values, axis=2).any(axis=0).all(), "the test covers every feature"
     assert ours.context.std(axis=0).all()
     for name, values in vars(ours).items():
@@ -48,7 +48,7 @@ def test_no_feature_has_seen_what_came_after_its_moment(
 
 
 def test_an_answerer_whom_the_shortlist_missed_stays_off_it(examples):
-    assert not examples[~examples.in_holdout].answered.any(axis=1).all()
+    assert not examples.answered[~examples.in_holdout].any(axis=1).all()
 
 
 def test_the_gradient_is_the_slope_of_the_loss(examples):

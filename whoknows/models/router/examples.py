@@ -14,7 +14,7 @@ from whoknows.history import History, Questions
 from whoknows.models.candidates import Candidates, block_size
 from whoknows.models.model import HORIZON
 from whoknows.models.outcomes import can_judge, first_answer_times
-from whoknows.models.router.features.table import Features
+from whoknows.models.router.features.table import Features, PackedFeatures
 from whoknows.models.router.observed import Observed
 from whoknows.models.router.queries import Queries
 from whoknows.models.router.shortlist import Shortlist
@@ -44,12 +44,9 @@ class Examples:
     in_holdout: np.ndarray
     judged: np.ndarray  # whether the history covers the horizon after `now`
     weight: np.ndarray  # how many questions it stands for
-    features: Features
+    features: PackedFeatures
     answered: np.ndarray  # questions × places: at any later time
     in_time: np.ndarray  # within the horizon
-
-    def __getitem__(self, kept: np.ndarray) -> "Examples":
-        return Examples(*(values[kept] for values in vars(self).values()))
 
 
 def holdout_of(history: History) -> slice:
@@ -70,7 +67,7 @@ def examples_of(history: History, settings: Settings) -> tuple[Examples, Observe
     rows, now, weight = _draw(history, asked, holdout, settings)
     questions, cutoffs = _as_users_bring_them(history.questions[rows], rows, now, settings.seed)
     size, answered_at = settings.router.shortlist, microseconds(history.answers["created"])
-    features = Features.empty(len(rows), size)
+    features = PackedFeatures.empty(len(rows), size)
 
     def read(observed: Observed, block: np.ndarray) -> None:
         queries = Queries.of(questions[block], observed, cutoffs[block])

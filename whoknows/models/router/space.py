@@ -88,13 +88,13 @@ def cosines(
     vectors: np.ndarray,
 ) -> np.ndarray:
     """Of each of our vectors with the questions of its run of posts, which begins at its start."""
-    found = np.empty(len(posts))
+    found, rows = np.empty(len(posts)), question[posts]
     for query in range(len(ours)):
-        wide = ours[query].astype(np.int16)
+        wide = ours[query].astype(np.int32)
         for at in range(starts[query], starts[query + 1]):
-            row, product = question[posts[at]], np.int32(0)
-            for dimension in range(DIMENSIONS):
-                product = np.int32(product + np.int16(wide[dimension] * vectors[row, dimension]))
+            theirs, product = vectors[rows[at]], np.int32(0)
+            for dimension in range(len(theirs)):  # a constant count is unrolled, not vectorised
+                product = np.int32(product + np.int32(wide[dimension] * theirs[dimension]))
             found[at] = product / UNIT**2
     return found
 

@@ -7,7 +7,7 @@ import numpy as np
 from whoknows.models.outcomes import REGULARS
 from whoknows.models.router.examples import Examples
 from whoknows.models.router.features.activity import Activity
-from whoknows.models.router.features.table import GROUP_OF, Features
+from whoknows.models.router.features.table import GROUP_OF, PackedFeatures
 from whoknows.models.router.ranker import NOBODY, Network, log_shares
 from whoknows.work import one_blas_thread
 
@@ -53,7 +53,7 @@ def can_train(examples: Examples) -> bool:
     return examples.answered[~examples.in_holdout].any(axis=1).sum() >= FEWEST_EXAMPLES
 
 
-def _by_share(features: Features) -> Network:
+def _by_share(features: PackedFeatures) -> Network:
     inputs, none = np.eye(1, len(GROUP_OF), dtype=np.float32), np.zeros(0, np.float32)
     return Network(inputs, np.zeros((0, features.context.shape[1]), np.float32), none, none)
 
@@ -68,9 +68,9 @@ class _Scale:
     context_factors: np.ndarray
 
     @classmethod
-    def of(cls, features: Features, rows: np.ndarray, without: str | None) -> "_Scale":
+    def of(cls, features: PackedFeatures, rows: np.ndarray, without: str | None) -> "_Scale":
         sample = features[rows[:: len(rows) // _SAMPLE + 1]]
-        values = sample.values.swapaxes(1, 2)[sample.people >= 0].astype(np.float32)
+        values = sample.values.swapaxes(1, 2)[sample.people >= 0]
         factors = (without != GROUP_OF) / (values.std(axis=0, dtype=float) + LEAST_SPREAD)
         context = (
             sample.context.mean(axis=0),
@@ -108,7 +108,7 @@ class _Targets:
     def of(cls, examples: Examples) -> "_Targets":
         answers = np.maximum(examples.answered.sum(axis=1, keepdims=True), 1)
         weights = np.where(examples.in_time, 1, LATE_WEIGHT) * examples.answered / np.sqrt(answers)
-        busyness = examples.features.values[:, _BUSYNESS].astype(np.float32)
+        busyness = examples.features.steps[:, _BUSYNESS]
         least = np.sort(busyness, axis=1)[:, -REGULARS, None]
         return cls(weights.astype(np.float32), busyness >= least)
 
@@ -123,10 +123,11 @@ def _softmax_slopes(scores: np.ndarray, weights: np.ndarray) -> np.ndarray:
     return weights.sum(axis=1, keepdims=True) * np.exp(log_shares(scores)) - weights
 
 
-def _gradient(network: Network, features: Features, targets: _Targets, rows: np.ndarray) -> Network:
+def _gradient(
+    network: Network, features: PackedFeatures, targets: _Targets, rows: np.ndarray
+) -> Network:
     """Of the mean loss over some rows."""
     batch = features[rows]
-    batch = replace(batch, values=batch.values.astype(np.float32))
     scores, hidden = network.forward(batch)
     slopes = (targets.slopes(scores, rows) / len(rows))[:, None]
     into_units = (hidden > 0) * slopes * network.outputs[:, None]
@@ -142,7 +143,7 @@ def _gradient(network: Network, features: Features, targets: _Targets, rows: np.
 
 def _descend(
     network: Network,
-    features: Features,
+    features: PackedFeatures,
     targets: _Targets,
     rows: np.ndarray,
     scale: _Scale,

@@ -86,31 +86,34 @@ def _overlap(
 ) -> tuple[np.ndarray, np.ndarray]:
     sums, known = np.zeros((5, *people.shape)), np.zeros(len(people))
     likelihood, share, coverage, recency, roots = sums
-    last = people.max() + 1  # stands for everyone after the last who is listed
-    counts, newest = np.zeros(last + 1, np.int32), np.zeros(last + 1, np.int32)
+    last, size = people.max() + 1, people.shape[1]  # each stands for everyone who is not listed
+    places = np.full(last + 1, size, np.uint32)
+    counts, newest = np.zeros(size + 1, np.int32), np.zeros(size + 1, np.uint32)
     for query in range(len(people)):
+        places[people[query]], places[last] = np.arange(size), size
         for key in range(bounds[query], bounds[query + 1]):
             answers, weight = rows[starts[key] : starts[key + 1]], weights[key]
             if not len(answers):
                 continue
             known[query] += weight
-            for listed in people[query]:
-                counts[listed] = 0
-            for row in answers[::-1]:
-                author = min(person[row], last)
-                counts[author] += 1
-                newest[author] = row
+            counts[:] = 0
+            for back in range(len(answers) - 1, -1, -1):
+                row = np.uint32(answers[back])
+                place = places[np.uint32(min(person[row], last))]
+                counts[place] += 1
+                newest[place] = row
             # P(key | person) / P(key) = (count / P(key) + μ) / (answers + μ)
             rarity = (everyones[query] + 1) / (len(answers) + 0.5)
-            for place, listed in enumerate(people[query]):
-                count = np.float64(counts[listed])
-                if listed >= 0 and count > 0:
-                    age = (clock[query] - time[newest[listed]]) / DAY
+            for place in range(size):
+                count = np.float64(counts[place])
+                if count > 0:
+                    age = (clock[query] - time[newest[place]]) / DAY
                     likelihood[query, place] += weight * math.log(1 + count * rarity / SMOOTHING)
                     share[query, place] += weight * count / (len(answers) + 1)
                     coverage[query, place] += weight
                     recency[query, place] += weight * math.log(1 + OLDEST / (age + NEWEST))
                     roots[query, place] += weight * math.sqrt(count)
+        places[people[query]] = size
         if known[query]:
             sums[:, query] /= known[query]
     return sums.astype(np.float32), known
@@ -135,28 +138,33 @@ def _neighbours(
     most = (starts[bounds[1:]] - starts[bounds[:-1]]).max()
     mask = 2 ** int(math.log2(2 * most + 1) + 1) - 1
     filed, cosines = np.full(mask + 1, -1, np.int32), np.zeros(mask + 1)
-    used = np.empty(most, np.int32)
+    used, near = np.empty(most + 1, np.uint32), np.empty(most + 1, np.uint32)
     for query in range(len(people)):
         places[people[query]], places[last], count = np.arange(people.shape[1]), -1, 0
         for key in range(bounds[query], bounds[query + 1]):
-            for at in range(starts[key], starts[key + 1]):
-                row = rows[at]
-                slot = np.int64(row) * _SCATTER & mask
-                while filed[slot] != row and filed[slot] >= 0:
-                    slot = (slot + 1) & mask
+            span, weight = slice(starts[key], starts[key + 1]), weights[key]
+            for row, their_weight in zip(rows[span], theirs[span]):  # noqa: B905  (for numba)
+                slot = np.uint32(np.int64(row) * _SCATTER & mask)
+                while (filed[slot] != row) & (filed[slot] >= 0):
+                    slot = np.uint32((slot + 1) & mask)
                 used[count] = slot
-                count += filed[slot] < 0
+                count += int(filed[slot] < 0)
                 filed[slot] = row
-                cosines[slot] += weights[key] * theirs[at]
+                cosines[slot] += weight * their_weight
+        # Whether a thread votes is a toss-up, so they are sifted without a branch to mispredict.
+        voters = 0
         for slot in used[:count]:
+            near[voters], author = slot, np.uint32(min(person[np.uint32(filed[slot])], last))
+            voters += int((cosines[slot] > FAINTEST) & (places[author] >= 0))
+        for slot in near[:voters]:
             row, cosine = filed[slot], cosines[slot]
+            place, age = places[person[row]], (clock[query] - time[row]) / DAY
+            vote = (cosine * cosine) * (cosine * cosine)
+            for series, fading in enumerate(NEIGHBOUR_FADINGS):
+                left = fading / (fading + age)
+                votes[series, query, place] += vote * left * left
+            nearest[query, place] = max(nearest[query, place], cosine)
+        for slot in used[:count]:
             filed[slot], cosines[slot] = -1, 0.0
-            place = places[min(person[row], last)] if cosine > FAINTEST else -1
-            if place >= 0:
-                age, vote = (clock[query] - time[row]) / DAY, (cosine * cosine) * (cosine * cosine)
-                for series, fading in enumerate(NEIGHBOUR_FADINGS):
-                    left = fading / (fading + age)
-                    votes[series, query, place] += vote * left * left
-                nearest[query, place] = max(nearest[query, place], cosine)
         places[people[query]] = -1
     return votes.astype(np.float32), nearest.astype(np.float32)

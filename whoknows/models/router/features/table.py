@@ -16,6 +16,7 @@ from whoknows.models.router.queries import Queries
 from whoknows.models.router.shortlist import Shortlist
 
 LONGEST_WAIT = 60.0  # days; training sees no longer one, so beyond it only the answer rate falls
+_STEP, _MOST_STEPS = np.float32(1 / 256), np.iinfo(np.int16).max  # features lie within ±128
 
 
 class Votes(NamedTuple):
@@ -111,17 +112,29 @@ class Features:
         shape = len(people), len(GROUP_OF), people.shape[1]
         return cls(people, values.reshape(shape), np.array(context, np.float32).T.copy())
 
+
+@dataclass(frozen=True)
+class PackedFeatures:
+    """Those of training examples, which are the bulk of a fit's memory, at two bytes each.
+
+    They are whole multiples of `_STEP`. NumPy takes ten times as long to convert float16.
+    """
+
+    people: np.ndarray
+    steps: np.ndarray
+    context: np.ndarray
+
     @classmethod
-    def empty(cls, questions: int, places: int) -> "Features":
-        """To hold training examples. Those are the bulk of a fit's memory, hence float16."""
+    def empty(cls, questions: int, places: int) -> "PackedFeatures":
         return cls(
             np.empty((questions, places), np.int32),
-            np.empty((questions, len(GROUP_OF), places), np.float16),
+            np.empty((questions, len(GROUP_OF), places), np.int16),
             np.empty((questions, len(Context._fields)), np.float32),
         )
 
-    def __getitem__(self, rows: slice | np.ndarray) -> "Features":
-        return Features(self.people[rows], self.values[rows], self.context[rows])
+    def __getitem__(self, rows: slice | np.ndarray) -> Features:
+        return Features(self.people[rows], self.steps[rows] * _STEP, self.context[rows])
 
-    def __setitem__(self, rows: slice | np.ndarray, part: "Features") -> None:
-        self.people[rows], self.values[rows], self.context[rows] = vars(part).values()
+    def __setitem__(self, rows: slice | np.ndarray, part: Features) -> None:
+        steps = np.rint(part.values / _STEP).clip(-_MOST_STEPS, _MOST_STEPS)
+        self.people[rows], self.steps[rows], self.context[rows] = part.people, steps, part.context

@@ -24,7 +24,7 @@ _compiling = Lock()
 
 @contextmanager
 def interpreted(wanted: bool = True) -> Iterator[None]:
-    """Run kernels without numba, for a process that answers one question and ends."""
+    """Run kernels without numba, for a process that has little to do and then ends."""
     token = _interpreted.set(wanted)
     try:
         yield

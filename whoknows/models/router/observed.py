@@ -14,6 +14,7 @@ from xxhash import xxh3_128
 from whoknows.asof.index import Index, Segment
 from whoknows.asof.keys import UNKNOWN, keys_of, tag_keys
 from whoknows.asof.moments import DAY, microseconds
+from whoknows.compiled import interpreted
 from whoknows.history import History
 from whoknows.models.router.people import People
 from whoknows.models.router.posts import Kind, Posts, Sizes
@@ -27,6 +28,7 @@ LONGEST_RECENT = 21 * DAY  # so all is indexed anew once a fortnight
 THREAD_WORDS = 24  # an answer is filed under so many words, which bounds the index's size
 WORD_UNIT = 255  # their weights are kept in a byte
 ANSWERS_AT_ONCE = 5000
+FEW_POSTS = 500  # so many are indexed in plain Python before numba would have loaded
 EVERYTHING = 1  # the one key of `Indexes.site`
 
 
@@ -89,9 +91,11 @@ class Observed:
         people = People.of(history, self.people, int(self.arrivals.searchsorted(kept)))
         posts = self.posts.continued(kept, Posts.of(history, people, settled))
         frozen = (index.frozen for index in vars(self.indexes).values())
-        recent = _segments(history, posts, slice(kept, len(posts)))
-        vectors = self.space.vectors_of(history.questions.words[settled.questions :], self.idf)
-        vectors = np.concatenate([self.vectors[: settled.questions], vectors])
+        with interpreted(len(posts) - kept <= FEW_POSTS):
+            recent = _segments(history, posts, slice(kept, len(posts)))
+            vectors = self.space.vectors_of(history.questions.words[settled.questions :], self.idf)
+            vectors = np.concatenate([self.vectors[: settled.questions], vectors])
+            profiles = self.profiles.observe(posts, vectors, kept)
         return replace(
             self,
             people=people,
@@ -99,7 +103,7 @@ class Observed:
             posts=posts,
             indexes=Indexes(*map(Index, frozen, recent)),
             vectors=vectors,
-            profiles=self.profiles.observe(posts, vectors, kept),
+            profiles=profiles,
         )
 
     def in_space(self, space: Space, history: History) -> "Observed":

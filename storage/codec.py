@@ -1,4 +1,6 @@
-"""Dataclasses of arrays and frames as Parquet parts plus a JSON outline. Nothing is pickled.
+"""Dataclasses of arrays and frames as parts plus a JSON outline. Nothing is pickled.
+
+Frames are Parquet. An array is its plain bytes, which are read straight into place.
 
 The outline mirrors the value. Plain values stand in it as they are, and anything else is an
 object with a `kind`. It never says where a class lives: whoever reads a value names the type that
@@ -52,11 +54,14 @@ def write(value: Any, folder: Path) -> Outline:
             return {"kind": "bytes", "parts": [Part.of_bytes(value, folder, ".bin").path.name]}
         case pl.DataFrame() | pl.Series():
             frame, kind = pl.DataFrame(value), "series" if isinstance(value, pl.Series) else "frame"
-            return {"kind": kind, "parts": _cut(frame, CELL_BYTES * frame.width, folder, "lz4")}
-        case np.ndarray():
-            column = pl.DataFrame({"value": value.ravel()})
-            parts = _cut(column, value.itemsize, folder, "uncompressed")
-            return {"kind": "array", "shape": list(value.shape), "parts": parts}
+            spans = _spans(frame.height, CELL_BYTES * frame.width)
+            parts = (Part.of_frame(frame[rows], folder, compression="lz4") for rows in spans)
+            return {"kind": kind, "parts": [part.path.name for part in parts]}
+        case np.ndarray() if value.dtype.kind in "biuf":
+            raw = value.ravel().view(np.uint8).data
+            parts = (Part.of_bytes(raw[span], folder, ".bin") for span in _spans(len(raw), 1))
+            layout = {"type": value.dtype.str, "shape": list(value.shape)}
+            return {"kind": "array", **layout, "parts": [part.path.name for part in parts]}
         case _ if getattr(value, "format", None) == "csr":
             arrays = [write(array, folder) for array in (value.data, value.indices, value.indptr)]
             return {"kind": "csr", "shape": list(map(int, value.shape)), "items": arrays}
@@ -92,8 +97,7 @@ def read(outline: Outline, folder: Path, expected: Any) -> Any:
         case "series":
             return scan(parts).collect().to_series().rechunk()
         case "array":
-            column = scan(parts).collect().to_series()
-            return column.to_numpy(writable=True).reshape(outline["shape"])
+            return _filled(np.empty(outline["shape"], outline["type"]), parts)
         case "csr":
             from scipy import sparse  # `inspect` and `status` do without it
 
@@ -116,18 +120,27 @@ def part_names(outline: Outline) -> Iterator[str]:
         yield from part_names(list(items.values()) if isinstance(items, dict) else items)
 
 
-def _cut(frame: pl.DataFrame, row_bytes: int, folder: Path, compression: str) -> list[str]:
-    """Parts whose numbers of rows are falling powers of two, and then the rest."""
-    names: list[str] = []
+def _spans(count: int, row_bytes: int) -> list[slice]:
+    """Runs of rows whose lengths are falling powers of two, and then the rest."""
+    spans: list[slice] = []
     start = 0
-    while not names or start < frame.height:
-        left = frame.height - start
+    while not spans or start < count:
+        left = count - start
         rows = 1 << (max(1, min(left, LARGEST_PART_BYTES // max(1, row_bytes))).bit_length() - 1)
         rows = rows if rows * row_bytes >= SMALLEST_PART_BYTES else left
-        part = Part.of_frame(frame.slice(start, rows), folder, compression=compression)
-        names.append(part.path.name)
+        spans.append(slice(start, start + rows))
         start += rows
-    return names
+    return spans
+
+
+def _filled(array: np.ndarray, parts: list[Part]) -> np.ndarray:
+    unfilled = array.reshape(-1).view(np.uint8).data  # NumPy refuses this for an array of objects
+    for part in parts:
+        with part.checked().open("rb") as file:
+            unfilled = unfilled[file.readinto(unfilled) :]
+    if len(unfilled):
+        raise ValueError("An array's parts are shorter than its shape")
+    return array
 
 
 _field_types = cache(get_type_hints)

@@ -12,7 +12,7 @@ if TYPE_CHECKING:
     from filelock import BaseFileLock
 
 
-def write_atomically(path: Path, data: bytes, durably: bool = True) -> None:
+def write_atomically(path: Path, data: bytes | memoryview, durably: bool = True) -> None:
     """Readers see the old bytes or the new ones, and if `durably`, even after a power cut."""
     path.parent.mkdir(parents=True, exist_ok=True)
     draft = path.with_name(f".{path.name}.{uuid.uuid4().hex}")
@@ -34,8 +34,8 @@ def locked(path: Path, timeout: float = -1) -> "BaseFileLock":
     return FileLock(path, timeout=timeout)
 
 
-def checksum(content: Path | bytes) -> str:
-    if isinstance(content, bytes):
+def checksum(content: Path | bytes | memoryview) -> str:
+    if not isinstance(content, Path):
         return xxhash.xxh3_128_hexdigest(content)
     digest = xxhash.xxh3_128()
     with content.open("rb") as file:

@@ -30,7 +30,7 @@ class Part:
     path: Path
 
     @classmethod
-    def of_bytes(cls, content: bytes, folder: Path, suffix: str) -> "Part":
+    def of_bytes(cls, content: bytes | memoryview, folder: Path, suffix: str) -> "Part":
         part = cls(folder / f"{checksum(content)}{suffix}")
         if not part.is_whole():
             write_atomically(part.path, content, durably=False)  # its name shows any damage

@@ -57,7 +57,7 @@ def test_an_array_that_grew_shares_all_but_its_end(tmp_path):
     array = np.random.default_rng(0).random((3000, 700), np.float32)
     before, after = (codec.write(part, tmp_path)["parts"] for part in (array[:-1], array))
     assert len(before) > 1 and before[:-1] == after[: len(before) - 1]
-    plain = pl.read_parquet([tmp_path / name for name in after])["value"].to_numpy()
+    plain = np.concatenate([np.fromfile(tmp_path / name, np.float32) for name in after])
     assert_same(plain, array.ravel())
 
 
@@ -97,3 +97,5 @@ def test_classes_come_from_annotations_and_so_may_move_or_be_renamed(tmp_path):
 def test_nothing_is_built_but_what_the_reader_expects(tmp_path):
     with pytest.raises(TypeError):
         codec.read({"kind": "record", "name": "Drawing", "items": {"shapes": []}}, tmp_path, list)
+    with pytest.raises(TypeError):
+        codec.read({"kind": "array", "type": "|O", "shape": [1], "parts": []}, tmp_path, None)

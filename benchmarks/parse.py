@@ -96,7 +96,7 @@ def write_dump(path: Path, megabytes: int) -> Path:
 
 def speed(label: str, source: Path, folder: Path) -> Row:
     ours = best_seconds(lambda: parse(source, folder))
-    answers = parse(source, folder).table("answers", bodies=False)
+    answers = parse(source, folder).table("answers").with_columns(body=None)
     plain = best_seconds(lambda: plain_parse(source, folder))
     assert answers.equals(
         pl.read_parquet(folder / "answers.parquet")

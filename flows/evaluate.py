@@ -6,7 +6,7 @@ from typing import Any
 from whoknows.evaluation.replay import Ranks
 from whoknows.flows.engine import engine_for, whoknows_flow
 from whoknows.flows.experiments import REPLAYED, gather, replay_models, worker_auc
-from whoknows.flows.reading import Encoded, Parsed, encode, parse, tokenise
+from whoknows.flows.reading import Indexed, Parsed, encode, parse, tokenise
 from whoknows.flows.run import Run, Submitted, running
 from whoknows.flows.training import conclude
 from whoknows.flows.upgrade import open_workspace
@@ -55,8 +55,7 @@ def evaluate(
             home_continued(run.result(parsed.tables).load(Tables), home, or_another=False)
         posts = tokenise(run, parsed)
         compared = [] if models else [worker_auc(run, encode(run, posts))[-1]]
-        past = encode(run, posts, for_replay=True)
-        ranked, replayed = replay_models(run, past, list(dict.fromkeys(models or REPLAYED)))
+        past, ranked, replayed = replay_models(run, posts, list(dict.fromkeys(models or REPLAYED)))
         results = gather(run, [*compared, replayed])
         if file:
             _export(run, file, parsed, past, ranked)
@@ -66,9 +65,9 @@ def evaluate(
 
 
 def _export(
-    run: Run, file: Path, parsed: Parsed, past: Encoded, ranked: dict[str, Submitted]
+    run: Run, file: Path, parsed: Parsed, past: Indexed, ranked: dict[str, Submitted]
 ) -> None:
-    history = run.result(past.history).load(History)
+    history = run.result(past.indexed).load(History)
     named = run.result(parsed.tables).load(Tables).table("people")
     people = history.people.to_frame().join(named, on="id", how="left", maintain_order="left")
     opted_out = OptOuts(run.home, people).mask()

@@ -3,8 +3,9 @@
 from collections.abc import Sequence
 from typing import Any
 
-from whoknows.flows.reading import Encoded, Tokenised, encode
+from whoknows.flows.reading import Encoded, Indexed, Tokenised, encode, index
 from whoknows.flows.run import Run, Submitted
+from whoknows.models.registry import reads_skills
 from whoknows.tasks import replay, report
 
 REPLAYED = "router", "ql", "most-answers", "recent", "recent-in-tag"
@@ -21,16 +22,18 @@ def worker_auc(run: Run, whole: Encoded) -> tuple[Submitted, Submitted, Submitte
 
 
 def replay_models(
-    run: Run, past: Encoded, models: Sequence[str]
-) -> tuple[dict[str, Submitted], Submitted]:
-    """Each model's ranks, and the results of them all."""
-    ranks = {
-        name: run(
-            replay.replay_model, name, past.history, past.cut, label=f"replay:{name}", model=name
+    run: Run, posts: Tokenised, models: Sequence[str]
+) -> tuple[Indexed, dict[str, Submitted], Submitted]:
+    """The history as they saw it, each model's ranks, and the results of them all."""
+    past = (encode if any(map(reads_skills, models)) else index)(run, posts, for_replay=True)
+    ranks = {}
+    for name in models:
+        history = past.history if isinstance(past, Encoded) and reads_skills(name) else past.indexed
+        ranks[name] = run(
+            replay.replay_model, name, history, past.cut, label=f"replay:{name}", model=name
         )
-        for name in models
-    }
-    return ranks, run(replay.replay, past.history, past.cut, list(ranks), list(ranks.values()))
+    summed_up = run(replay.replay, past.indexed, past.cut, list(ranks), list(ranks.values()))
+    return past, ranks, summed_up
 
 
 def gather(run: Run, tables: list[Submitted]) -> list[dict[str, Any]]:
@@ -40,5 +43,5 @@ def gather(run: Run, tables: list[Submitted]) -> list[dict[str, Any]]:
 def usual_results(run: Run, posts: Tokenised, whole: Encoded) -> list[dict[str, Any]]:
     """Both protocols, on the models that `run` compares."""
     *_, compared = worker_auc(run, whole)
-    _, replayed = replay_models(run, encode(run, posts, for_replay=True), REPLAYED)
+    *_, replayed = replay_models(run, posts, REPLAYED)
     return gather(run, [compared, replayed])

@@ -38,11 +38,16 @@ class Tokenised:
 
 
 @dataclass(frozen=True)
-class Encoded:
+class Indexed:
+    vocabulary: Submitted
     indexed: Submitted  # the history without skills, for stages that need no topics
+    cut: Submitted | None  # for replay, words and topics are learnt from the posts before this
+
+
+@dataclass(frozen=True)
+class Encoded(Indexed):
     encoder: Submitted
     history: Submitted
-    cut: Submitted | None
 
 
 def parse(run: Run, source: str) -> Parsed:
@@ -107,18 +112,24 @@ def tokenise(run: Run, parsed: Parsed) -> Tokenised:
     return Tokenised(tables, tokens, embeddings)
 
 
-def encode(run: Run, posts: Tokenised, for_replay: bool = False) -> Encoded:
-    """For replay the history is whole too, but its words and topics are learnt before the cut."""
+def index(run: Run, posts: Tokenised, for_replay: bool = False) -> Indexed:
     suffix = ":replay" if for_replay else ""
     cut = run(replay.cut, posts.tables) if for_replay else None
     vocabulary = run(text.tfidf, posts.tables, posts.tokens, cut, label=f"tfidf{suffix}")
     indexed = run(text.index, posts.tables, posts.tokens, vocabulary, label=f"index{suffix}")
+    return Indexed(vocabulary, indexed, cut)
+
+
+def encode(run: Run, posts: Tokenised, for_replay: bool = False) -> Encoded:
+    """`index`, and then the topics and skills."""
+    suffix, words = ":replay" if for_replay else "", index(run, posts, for_replay)
+    indexed, vocabulary = words.indexed, words.vocabulary
     topics = run(text.lda, indexed, vocabulary, label=f"lda{suffix}")
     encoder = run(
         text.skills, indexed, vocabulary, topics, posts.embeddings, label=f"skills{suffix}"
     )
     history = run(text.encode, indexed, encoder, posts.embeddings, label=f"encode{suffix}")
-    return Encoded(indexed, encoder, history, cut)
+    return Encoded(vocabulary, indexed, words.cut, encoder, history)
 
 
 def served_models(run: Run, tables: Submitted, whole: Encoded) -> dict[str, Submitted]:
@@ -127,9 +138,9 @@ def served_models(run: Run, tables: Submitted, whole: Encoded) -> dict[str, Subm
         "encoder": whole.encoder,
         "history": whole.history,
         "iglms": run(serving.fit, "iglms", whole.history, label="refit", model="iglms"),
-        "router": run(serving.fit, "router", whole.history, label="router", model="router"),
+        "router": run(serving.fit, "router", whole.indexed, label="router", model="router"),
         "ql": run(serving.fit, "ql", whole.indexed, label="ql", model="ql"),
-        "catalogue": run(serving.catalogue, tables, whole.history, whole.encoder),
+        "catalogue": run(serving.catalogue, tables, whole.indexed, whole.encoder),
     }
 
 

@@ -83,14 +83,15 @@ def study(
 def _experiments(run: Run, source: str) -> tuple[Any, ...]:
     """Submits them all, and returns what the stage `findings` takes of them."""
     posts = tokenise(run, parse(run, source))
-    whole, past = encode(run, posts), encode(run, posts, for_replay=True)
+    whole = encode(run, posts)
     thirds, trained, compared = worker_auc(run, whole)
-    frames = {"signals": run(tasks.signals, past.history, past.cut, model="router")}
+    past, _, replayed = replay_models(run, posts, list(MODELS))
+    frames = {"signals": run(tasks.signals, past.indexed, past.cut, model="router")}
     for name in STUDY:
         frames[name] = run(tasks.xie, name, whole.history, thirds, trained, label=f"xie:{name}")
     sets = [run(tasks.liu, whole.indexed, least, label=f"liu:D{least}") for least in MIN_ANSWERS]
-    frames |= {"replay": replay_models(run, past, list(MODELS))[1], "worker_auc": compared}
-    shown = run(serving.catalogue, posts.tables, whole.history, whole.encoder)
+    frames |= {"replay": replayed, "worker_auc": compared}
+    shown = run(serving.catalogue, posts.tables, whole.indexed, whole.encoder)
     return posts.tables, trained, shown, frames, sets
 
 

@@ -58,17 +58,15 @@ class Tables:
     # Of each part's rows. The next version needs them to tell, before compressing, what it shares.
     fingerprints: dict[str, list[str]] = field(default_factory=dict)
 
-    def community(self, bodies: bool = True) -> Community:
-        """Without `bodies` they are null, and never read."""
-        return Community(**{name: self.table(name, bodies) for name in SCHEMAS})
+    def community(self) -> Community:
+        return Community(**{name: self.table(name) for name in SCHEMAS})
 
-    def table(self, name: str, bodies: bool = True) -> pl.DataFrame:
-        """Questions and answers come with their `text_hash` if they lack their bodies."""
-        if "body" not in SCHEMAS[name]:
-            return self.scan(name).collect().sort(ORDER[name])
-        if bodies:
-            return self.scan(name).select(SCHEMAS[name].names()).collect()[self.order(name)]
-        rows = self.scan(name).with_columns(body=pl.lit(None, pl.String)).collect()
+    def outline(self, columns: dict[str, tuple[str, ...]]) -> Community:
+        """Only those columns of the posts, which may be derived ones such as `text_hash`."""
+        return Community(**{name: self.table(name, columns.get(name)) for name in SCHEMAS})
+
+    def table(self, name: str, columns: Sequence[str] | None = None) -> pl.DataFrame:
+        rows = self.scan(name).select(columns or SCHEMAS[name].names()).collect()
         return rows[self.order(name)]
 
     def rows(self, name: str, rows: np.ndarray) -> pl.DataFrame:

@@ -1,6 +1,5 @@
 """What makes a function a stage: its key, its place in the cache, its lock and its Prefect task."""
 
-import gc
 import inspect
 import logging
 import pkgutil
@@ -14,7 +13,7 @@ from whoknows.models.registry import code_and_settings_of, is_foreign
 from whoknows.settings import Settings
 from whoknows.storage.artifacts import Artifact, Artifacts, digest_of
 from whoknows.tasks.code import fingerprint
-from whoknows.work import one_blas_thread
+from whoknows.work import one_blas_thread, release_memory
 
 if TYPE_CHECKING:
     from prefect import Task
@@ -141,7 +140,7 @@ class Job:
         line = f"{self.label:<22}{'cached' if cached else f'{seconds:.1f} s':>9}   {contents}"
         log.info(line, extra={"cached": cached})
         if seconds > 1:
-            gc.collect()  # cycles can hold a long stage's arrays
+            release_memory()
         return Done(value, cached, round(seconds, 2))
 
     def _find_or_compute(self, inputs: dict[str, Any]) -> tuple[Artifact, bool]:

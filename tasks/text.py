@@ -2,7 +2,7 @@
 
 from datetime import datetime
 
-from whoknows.history import History
+from whoknows.history import COLUMNS_READ, History
 from whoknows.settings import Settings
 from whoknows.storage.artifacts import Artifact
 from whoknows.storage.tables import Tables
@@ -63,7 +63,7 @@ def tfidf(
 @stage(_posts)
 def index(tables: Tables, tokens: Tokens, vocabulary: Vocabulary) -> History:
     """Numbers the posts and people, and puts the posts into the vocabulary's words."""
-    return index_history(tables.community(bodies=False), tokens, vocabulary)
+    return index_history(tables.outline(COLUMNS_READ), tokens, vocabulary)
 
 
 @stage(lambda topics: f"{topics.weights.shape[1]:,} topics", reads=("lda", "seed"))
@@ -71,7 +71,7 @@ def lda(indexed: History, vocabulary: Vocabulary, *, settings: Settings) -> Topi
     """Learns topics from the questions."""
     from whoknows.text.lda import fit_topics
 
-    return fit_topics(indexed.questions.words[: vocabulary.questions], settings.lda, settings.seed)
+    return fit_topics(indexed.questions[: vocabulary.questions].words, settings.lda, settings.seed)
 
 
 @stage(lambda _: "the encoder of new questions", reads=("skills", "text", "seed"))
@@ -86,7 +86,7 @@ def skills(
     """Fits what describes a question to IGLMS, and to the reasons that people are shown."""
     known = slice(vocabulary.questions)
     vectors = embedded.vectors[known] if embedded else None
-    fitted = Skills.fit(indexed.questions.words[known], vocabulary, topics, vectors, settings)
+    fitted = Skills.fit(indexed.questions[known].words, vocabulary, topics, vectors, settings)
     tokeniser = Tokeniser.of(settings.text)
     return Encoder(
         tokeniser, vocabulary, fitted, Lexicon.fit(indexed.questions, vocabulary, tokeniser)
@@ -102,4 +102,4 @@ def encode(indexed: History, encoder: Encoder, embedded: Embeddings | None) -> H
 @stage(_posts)
 def catch_up(tables: Tables, encoder: Encoder, older: History) -> History:
     """Brings a history up to newer tables."""
-    return encoder.newer_history(tables.community(bodies=False), older, tables.rows)
+    return encoder.newer_history(tables.outline(COLUMNS_READ), older, tables.rows)

@@ -4,6 +4,7 @@ import polars as pl
 from lxml import etree
 
 from whoknows.community import SCHEMAS, Community
+from whoknows.flows.training import STAGES
 from whoknows.settings import Settings
 from whoknows.text.encoder import Encoder, index_history
 from whoknows.text.lda import fit_topics
@@ -11,6 +12,9 @@ from whoknows.text.lexicon import Lexicon
 from whoknows.text.skills import Skills
 from whoknows.text.tfidf import fit_vocabulary, question_words
 from whoknows.text.words import Tokeniser, tokenise
+
+# The others run only for a model that needs them.
+USUAL_STAGES = set(STAGES) - {"embed", "lda:replay", "skills:replay", "encode:replay"}
 
 
 def gather(batches):

@@ -16,6 +16,8 @@ _ENVIRONMENT = {
     "PREFECT_LOGGING_EXTRA_LOGGERS": "whoknows",
     "PREFECT_LOGGING_TO_API_WHEN_MISSING_FLOW": "ignore",
     "PREFECT_SERVER_EPHEMERAL_STARTUP_TIMEOUT_SECONDS": "120",
+    # Memory that polars has freed goes back to the system, where NumPy can use it.
+    "_RJEM_MALLOC_CONF": "muzzy_decay_ms:0",
     # Threads that spin while they wait make LightGBM many times slower on a busy machine.
     "OMP_WAIT_POLICY": "PASSIVE",
     "OPENBLAS_THREAD_TIMEOUT": "16",

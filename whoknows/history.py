@@ -8,9 +8,24 @@ import polars as pl
 from scipy import sparse
 
 from whoknows.community import TIME, Community, mentions, text_hash
+from whoknows.matrices import take_rows
 from whoknows.skill_matrix import SkillMatrix
 
 Rows = slice | np.ndarray
+# All that a history reads of a community's stored posts, their words aside.
+COLUMNS_READ = {
+    "questions": (
+        "id",
+        "asker_id",
+        "created",
+        "tags",
+        "accepted_answer_id",
+        "mentions",
+        "text_hash",
+    ),
+    "answers": ("id", "question_id", "author_id", "created", "score", "text_hash"),
+    "comments": ("question_id", "author_id", "created", "mentions"),
+}
 
 
 @dataclass(frozen=True)
@@ -33,8 +48,8 @@ class Questions:
 
     def __getitem__(self, rows: Rows) -> "Questions":
         """The questions in a slice or at an array of row numbers."""
-        matrices = self.words[rows], self.title_words[rows], self.skills.take(rows)
-        return Questions(self.table[rows], *matrices)
+        counts = take_rows(self.words, rows), take_rows(self.title_words, rows)
+        return Questions(self.table[rows], *counts, self.skills.take(rows))
 
     def known_at(self, moment: datetime | pl.Expr | pl.Series) -> "Questions":
         """The same questions, to be scored from what was known before `moment`."""
@@ -71,7 +86,7 @@ class History:
             self,
             questions=self.questions[:asked],
             answers=answers,
-            answer_words=self.answer_words[: answers.height],
+            answer_words=take_rows(self.answer_words, slice(answers.height)),
             votes=self.votes.filter(pl.col("at") < moment),
             comments=self.comments.filter(pl.col("created") < moment),
             people=self.people[:arrived],

@@ -1,5 +1,6 @@
 """Long jobs: progress bars, blocks and threads."""
 
+import gc
 import os
 import sys
 from collections.abc import Callable, Iterable, Sequence
@@ -30,6 +31,15 @@ def cores() -> int:
     usable = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
     limit = os.environ.get("OMP_NUM_THREADS", "")
     return max(1, min(usable or 1, int(limit)) if limit.isdigit() else usable or 1)
+
+
+def release_memory() -> None:
+    """After a long job, cycles can hold its arrays, and glibc keeps gigabytes that were freed."""
+    import ctypes
+
+    gc.collect()
+    if sys.platform == "linux" and (trim := getattr(ctypes.CDLL(None), "malloc_trim", None)):
+        trim(0)
 
 
 def blocks(count: int, size: int) -> list[slice]:

@@ -161,7 +161,7 @@ def test_route_on_a_dump_cut_at_a_date_gives_the_rankings_of_replay(
     workspace = Workspace.at(own_workspace)
     names = latest_attempts(workspace.home("planted"))["run"].artifacts
     last = {name.partition("-")[0]: workspace.artifacts.named(name) for name in names}
-    cut, history = last["cut"].load(datetime), last["encode"].load(History)
+    cut, history = last["cut"].load(datetime), last["index"].load(History)
     settings = whoknows.load(own_workspace).settings
     frozen = replay_model("router", history, cut, settings).frozen
 

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 import whoknows
-from tests.communities import before, train, write_source
+from tests.communities import USUAL_STAGES, before, train, write_source
 from whoknows.flows.run import StageFailed
 from whoknows.flows.training import STAGES
 from whoknows.settings import Settings
@@ -19,7 +19,7 @@ def computed(outcome):
 
 def test_a_second_run_computes_nothing(source, own_workspace):
     outcome = train(source, own_workspace)
-    assert outcome["stages"] == dict.fromkeys(set(STAGES) - {"embed"}, "Cached")
+    assert outcome["stages"] == dict.fromkeys(USUAL_STAGES, "Cached")
     assert {row["protocol"] for row in outcome["results"]} == {"worker-auc", "replay"}
 
 
@@ -38,14 +38,15 @@ def test_a_source_counts_by_its_posts_wherever_and_however_it_is_saved(
 
 def test_a_setting_reruns_only_what_depends_on_it(source, own_workspace):
     outcome = train(source, own_workspace, Settings(lda={"topics": 12}))
-    assert {"lda", "lda:replay", "train", "evaluate", "router"} <= computed(outcome)
+    assert {"lda", "train", "evaluate", "refit"} <= computed(outcome)
+    assert not computed(outcome) & {"router", "replay:router"}
     assert not computed(outcome) & {"download", "parse", "tokenise", "tfidf", "split", "graph"}
 
 
 def test_every_stage_can_be_forced_and_gives_the_same_bytes_again(source, own_workspace):
     before = set(own_workspace.glob("artifacts/*/[!.]*"))
     assert computed(train(source, own_workspace, force=["lda"])) == {"lda"}
-    assert computed(train(source, own_workspace, force=STAGES)) == set(STAGES) - {"embed"}
+    assert computed(train(source, own_workspace, force=STAGES)) == USUAL_STAGES
     assert set(own_workspace.glob("artifacts/*/[!.]*")) == before
 
 

@@ -31,7 +31,7 @@ def test_the_model_in_the_docs_is_compared_and_its_ranks_are_written(
     (own_workspace / "state" / "planted" / "preferences.toml").write_text(f'opt_out = ["{baker}"]')
     outcome = evaluate("--model", MINE, "--model", "recent", "--ranks", file).json()
     assert (own_workspace / "state" / "planted" / "releases.json").read_bytes() == published
-    assert outcome["stages"]["lda:replay"] == "Cached"
+    assert outcome["stages"]["index:replay"] == "Cached"
     assert outcome["stages"][f"replay:{MINE}"] == "Completed"
 
     figures = pl.DataFrame(outcome["results"], infer_schema_length=None).filter(

@@ -17,7 +17,7 @@ from prefect.logging.handlers import APILogWorker
 from prefect.settings import temporary_settings
 
 import whoknows
-from tests.communities import refresh
+from tests.communities import USUAL_STAGES, refresh
 from tests.waiting import PATIENCE, eventually
 from whoknows.errors import WhoknowsError
 from whoknows.flows.training import STAGES
@@ -162,7 +162,7 @@ def test_a_run_by_hand_reports_its_graph_logs_and_results(prefect, source, serve
     )
     [run] = prefect.once("flow_runs", flow_runs={"deployment_id": {"is_null_": True}})
     assert run["name"].startswith("train planted")
-    tasks = prefect.tasks(run, 1, {*STAGES} - {"embed"})
+    tasks = prefect.tasks(run, 1, USUAL_STAGES)
     names = {task["id"]: name for name, task in tasks.items()}
     arrows = {
         (names[earlier["id"]], name)

@@ -6,8 +6,9 @@ from datetime import UTC, datetime
 import polars as pl
 import pytest
 
-from whoknows.community import SCHEMAS, conform
+from whoknows.community import SCHEMAS, conform, text_hash
 from whoknows.errors import WhoknowsError
+from whoknows.history import COLUMNS_READ
 from whoknows.sources.batch import Batch
 from whoknows.storage import table_writing
 from whoknows.storage.parts import Part
@@ -72,9 +73,10 @@ def test_the_tables_keep_the_invariants_of_a_community(tmp_path):
 
 
 def test_bodies_can_be_left_on_disk(tmp_path):
-    answers = write_tables(BATCHES, tmp_path).community(bodies=False).answers
-    assert answers.drop("text_hash").schema == SCHEMAS["answers"]
-    assert answers["body"].to_list() == [None]
+    tables = write_tables(BATCHES, tmp_path)
+    answers = tables.outline(COLUMNS_READ).answers
+    assert "body" not in answers.columns
+    assert text_hash(answers).equals(text_hash(tables.community().answers))
 
 
 def test_versions_share_all_parts_but_those_with_a_new_edited_or_deleted_post(tmp_path):

@@ -38,6 +38,11 @@ def is_foreign(name: str) -> bool:
     return ":" in name
 
 
+def reads_skills(name: str) -> bool:
+    """The others need no topics, and so are spared their time and memory."""
+    return is_foreign(name) or "iglms" in MODELS[name]
+
+
 def model_class(name: str, or_foreign: bool = False) -> "type[Model]":
     """Naming a foreign class runs its module, so a name that came over HTTP never may."""
     if or_foreign and is_foreign(name):

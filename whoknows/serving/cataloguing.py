@@ -23,7 +23,7 @@ from whoknows.storage.tables import Tables
 from whoknows.text.encoder import Encoder, Reader
 from whoknows.text.lexicon import SAMPLED_QUESTIONS
 from whoknows.text.reuse import gather, reuse
-from whoknows.work import blocks
+from whoknows.work import blocks, in_threads
 
 EXCERPT = 200  # characters: two lines of a message
 TITLE = 100  # of a question that has none, from its opening
@@ -44,11 +44,7 @@ def catalogue_of(
     known = None
     with suppress(Damaged):  # clean-up removes it soon after its posts have changed
         known = earlier.load(Catalogue) if earlier else None
-    posts = {
-        name: tables.scan(name).select(columns).collect()[tables.order(name)]
-        for name, columns in _COLUMNS_READ.items()
-    }
-    community = Community(**posts, people=tables.table("people"))
+    community = tables.outline(_COLUMNS_READ)
     return build_catalogue(community, history, encoder, tables.summary.kind, known, tables.rows)
 
 
@@ -107,10 +103,13 @@ def _vectors(
     hashes, unknown = texts["text_hash"], texts["unknown_words"].to_numpy()
     new, rows = reuse(hashes, earlier.texts["text_hash"] if earlier else hashes.clear())
     parts = [(earlier.vectors, earlier.keywords, earlier.states.select("topic"))] if earlier else []
-    for block in blocks(len(new), POSTS_AT_ONCE):
+
+    def describe(block: slice) -> tuple[Any, ...]:
         questions, lexicon = history.questions[new[block]], encoder.lexicon
         vectors = lexicon.vectors(questions, unknown[new[block]])
-        parts.append((vectors, lexicon.keywords(questions), topics_of(vectors, encoder).to_frame()))
+        return vectors, lexicon.keywords(questions), topics_of(vectors, encoder).to_frame()
+
+    parts += in_threads(describe, blocks(len(new), POSTS_AT_ONCE))
     return [gather(list(some), rows) for some in zip(*parts, strict=True)]
 
 

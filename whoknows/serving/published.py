@@ -10,7 +10,7 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from whoknows.history import History, Questions, rows_of
+from whoknows.history import COLUMNS_READ, History, Questions, rows_of
 from whoknows.models.model import Model
 from whoknows.models.registry import model_class
 from whoknows.serving.catalogue import Catalogue
@@ -56,7 +56,7 @@ class Published:
         if not self._is_behind:
             return stored
         tables = self._latest()
-        return self.encoder.newer_history(tables.community(bodies=False), stored, tables.rows)
+        return self.encoder.newer_history(tables.outline(COLUMNS_READ), stored, tables.rows)
 
     @cached_property
     def catalogue(self) -> Catalogue:

@@ -9,7 +9,7 @@ from whoknows.community import Community, text_hash
 from whoknows.serving import intent
 from whoknows.text.encoder import Reader
 from whoknows.text.reuse import gather, reuse
-from whoknows.work import blocks
+from whoknows.work import blocks, in_threads
 
 ROLE = pl.Enum(
     [
@@ -19,7 +19,7 @@ ROLE = pl.Enum(
         "noise",  # "Same problem here", a bump, or a bot's reply
     ]
 )
-POSTS_AT_ONCE = 50_000
+POSTS_AT_ONCE = 10_000
 LONGEST_JUDGED = 1500  # bytes, with markup. A longer reply has more to say, and is slow to read.
 SOLVED_TITLE = r"(?i)[\[(](re)?solved[\])]|^\W*(re)?solved\s*[:-]"
 
@@ -32,7 +32,7 @@ def judged(
     """What `judge` makes of each row's text. It is only given rows whose key is not `known`."""
     older = keys.clear() if known is None else known[keys.name]
     new, rows = reuse(keys, older)
-    fresh = [judge(new[block]) for block in blocks(len(new), POSTS_AT_ONCE) or [slice(0)]]
+    fresh = in_threads(judge, [new[block] for block in blocks(len(new), POSTS_AT_ONCE)] or [new])
     return gather(fresh if known is None else [known.select(fresh[0].columns), *fresh], rows)
 
 

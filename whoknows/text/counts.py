@@ -6,6 +6,10 @@ import numpy as np
 import polars as pl
 from scipy import sparse
 
+from whoknows.work import blocks
+
+COLUMNS_AT_ONCE = 1 << 18  # they are renumbered in place, as a copy would double the largest array
+
 
 @dataclass(frozen=True)
 class Counts:
@@ -15,12 +19,17 @@ class Counts:
     @classmethod
     def of(cls, texts: pl.Series) -> "Counts":
         """Count texts that are given as lists of terms."""
-        occurrences = texts.explode().drop_nulls()
+        sizes = texts.list.len().fill_null(0).to_numpy()
+        return cls.of_runs(texts.explode().drop_nulls(), sizes)
+
+    @classmethod
+    def of_runs(cls, occurrences: pl.Series, sizes: np.ndarray) -> "Counts":
+        """Count texts whose terms are given one after another, so many for each."""
         terms = occurrences.unique().sort().rename("term")
-        starts = np.append(0, texts.list.len().fill_null(0).to_numpy().cumsum()).astype(np.int32)
+        starts = np.append(0, sizes.cumsum()).astype(np.int32)
         ones = np.ones(len(occurrences), np.float32)
         columns = occurrences.cast(pl.Enum(terms)).to_physical().to_numpy().astype(np.int32)
-        matrix = sparse.csr_array((ones, columns, starts), shape=(len(texts), len(terms)))
+        matrix = sparse.csr_array((ones, columns, starts), shape=(len(sizes), len(terms)))
         matrix.sum_duplicates()
         return cls(terms, matrix)
 
@@ -44,7 +53,9 @@ class Counts:
         places = terms.search_sorted(self.terms).to_numpy()
         known = np.flatnonzero(places < len(terms))
         known = known[(terms.gather(places[known]) == self.terms.gather(known)).to_numpy()]
-        kept = self.matrix[:, known]
-        columns = places[known].astype(np.int32)[kept.indices]
-        shape = kept.shape[0], len(terms)
-        return sparse.csr_array((kept.data, columns, kept.indptr), shape=shape).sorted_indices()
+        kept, columns = self.matrix[:, known], places[known].astype(np.int32)
+        for some in blocks(kept.nnz, COLUMNS_AT_ONCE):
+            kept.indices[some] = columns[kept.indices[some]]
+        kept.resize(kept.shape[0], len(terms))
+        kept.sort_indices()
+        return kept

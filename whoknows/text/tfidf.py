@@ -7,6 +7,7 @@ import polars as pl
 from scipy import sparse
 
 from whoknows.errors import TooLittleHistory
+from whoknows.matrices import take_rows
 from whoknows.settings.text import TfidfSettings
 from whoknows.text.words import Tokens
 
@@ -20,13 +21,14 @@ class Vocabulary:
 
 def question_words(tokens: Tokens, terms: pl.Series) -> sparse.csr_array:
     """Questions × terms: counts over title, body and tags."""
-    return tokens.titles.over(terms) + tokens.bodies.over(terms) + tokens.tags.over(terms)
+    return tokens.titles.over(terms) + tokens.tags.over(terms) + tokens.bodies.over(terms)
 
 
 def fit_vocabulary(tokens: Tokens, questions: int, settings: TfidfSettings) -> Vocabulary:
     """The vocabulary of the oldest `questions`. Later ones leave no trace in it."""
     terms = pl.concat([tokens.titles.terms, tokens.bodies.terms, tokens.tags.terms]).unique().sort()
-    spread = np.bincount(question_words(tokens, terms)[:questions].indices, minlength=len(terms))
+    spread = np.zeros(len(terms), np.int64)
+    np.add.at(spread, take_rows(question_words(tokens, terms), slice(questions)).indices, 1)
     commonest = np.argsort(-spread, kind="stable")[: settings.max_words]
     kept = np.sort(commonest[spread[commonest] >= settings.min_questions])
     if len(kept) < 2:

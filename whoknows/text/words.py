@@ -72,8 +72,9 @@ class Tokeniser:
         # Each distinct token is turned into terms once.
         terms_of = self._term_rule()
         lists = [terms_of(token) for token in tokens.terms.to_list()]
-        terms = Counts.of(pl.Series(lists, dtype=pl.List(pl.String)))
-        return Counts(terms.terms, tokens.matrix @ terms.matrix)
+        occurrences = pl.Series(list(chain.from_iterable(lists)), dtype=pl.String)
+        terms = Counts.of_runs(occurrences, np.array([*map(len, lists)], int))
+        return Counts(terms.terms, (tokens.matrix @ terms.matrix).sorted_indices())
 
     def terms(self, text: str) -> list[str]:
         """The terms that `count` finds in one plain text."""

@@ -239,3 +239,9 @@ def test_questions_alone_load_with_a_note():
 def test_answers_alone_are_not_taken_for_threads(name):
     with pytest.raises(WhoknowsError, match="no question"):
         load_files({name: ANSWERS})
+
+
+def test_a_column_of_authors_beside_their_ids_holds_their_names():
+    posts = "id,thread_id,author_id,author,created,title\n1,1,7,Ann,2024-01-01,Wood?\n"
+    community, _ = load_files({"export.csv": f"{posts}2,1,8,Bob,2024-01-02,\n"})
+    assert community.people.select("id", "name").rows() == [("7", "Ann"), ("8", "Bob")]

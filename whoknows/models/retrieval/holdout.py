@@ -2,7 +2,6 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from datetime import datetime
 from typing import Self
 
 import numpy as np
@@ -39,9 +38,7 @@ class Holdout:
         fair = candidates.include(question, person)
         answerers.data *= fair
         rows = np.unique(question[fair & (question >= (1 - share) * len(asked))])[-most:]
-        past = (
-            _answers_before(history, asked.table["created"][int(rows[0])]) if len(rows) else history
-        )
+        past = history.before(asked.table["created"][int(rows[0])]) if len(rows) else history
         return cls(past, history, asked[rows], answerers.tocsr()[rows], candidates[rows])
 
     def sample(self, most: int, generator: np.random.Generator) -> Self:
@@ -67,13 +64,3 @@ class Holdout:
 
     def mrr(self, score: Score) -> float:
         return float(self.reciprocal_ranks(score).mean())
-
-
-def _answers_before(history: History, moment: datetime) -> History:
-    """Only the earlier answers. Unlike `history.before`, it copies no words."""
-    answers, words = history.answers.filter(pl.col("created") < moment), history.answer_words
-    starts = words.indptr[: answers.height + 1]
-    cells = words.data[: starts[-1]], words.indices[: starts[-1]], starts
-    earlier = sparse.csr_array(cells, shape=(answers.height, words.shape[1]))
-    votes, comments = history.votes.clear(), history.comments.clear()
-    return replace(history, answers=answers, answer_words=earlier, votes=votes, comments=comments)

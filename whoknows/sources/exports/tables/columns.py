@@ -205,6 +205,10 @@ class Columns:
             found["thread"] = "postid"
             found.pop("id")
             found.update(("id", k) for k in self.present("id", set(keys) - {"postid"})[:1])
+        bare = found.get("author", "").removesuffix("id")  # `author` beside `author_id`
+        is_free = bare in self.present("author", keys)[1:] and "author_name" not in self.given
+        if is_free:
+            found.setdefault("author_name", bare)
         for person in ("asker", "answerer"):  # the assignee's name is not that of a reply's author
             for name in (f"{person}_name", f"{person}_handle"):
                 is_guessed = name not in self.given and name not in self._declared

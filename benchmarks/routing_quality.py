@@ -21,6 +21,7 @@ from whoknows.evaluation.replay import (
 )
 from whoknows.settings import Settings
 from whoknows.storage.tables import Tables
+from whoknows.work import one_blas_thread
 
 SITES = {
     "physics": "physics-2018.7z",
@@ -84,8 +85,9 @@ def replayed(site: str, validation: bool) -> pl.DataFrame:
     if validation:
         community = before(community, cut_of(community.questions["created"], SETTINGS))
     cut = cut_of(community.questions["created"], SETTINGS)
-    history, _ = encode(community, SETTINGS, cut)
-    ranks = {name: replay_model(name, history, cut, SETTINGS) for name in ("router", *BASELINES)}
+    with one_blas_thread():  # as in a stage, so that the figures are those of `run`
+        history, _ = encode(community, SETTINGS, cut)
+        ranks = {one: replay_model(one, history, cut, SETTINGS) for one in ("router", *BASELINES)}
     return summarise(history, cut, ranks, SETTINGS)
 
 

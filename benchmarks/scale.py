@@ -17,6 +17,11 @@ from benchmarks.harness import WHOKNOWS, Row, Usage, run_process, table
 SIZES = 100_000, 1_000_000, 5_000_000
 LIVE_SIZES = 100_000, 1_000_000
 WHOLE = "whole run"
+TRAIN = """
+import sys
+from whoknows.flows.pipeline import pipeline
+pipeline.fn(*sys.argv[1:], evaluate=False)
+"""
 SLOW_STAGE = 0.02  # of the whole run; quicker stages are not listed
 
 
@@ -55,11 +60,12 @@ def from_files(questions: int) -> tuple[dict[str, tuple[float, float]], Usage]:
 def from_a_service(questions: int) -> Usage:
     with tempfile.TemporaryDirectory() as scratch, Site() as site:
         export, source = Path(scratch, "generated"), f"{site.url}/2.3/questions?site=generated"
-        for verb, until in (("run", LAST_DAY), ("refresh", None)):
+        train = [sys.executable, "-c", TRAIN, source]
+        refresh = [*WHOKNOWS, "refresh", source, "--workspace"]
+        for command, until in ((train, LAST_DAY), (refresh, None)):
             write_export(questions, export, until)
             site.show(export)
-            command = [*WHOKNOWS, verb, source, "--workspace", Path(scratch, "workspace")]
-            usage = run_process(command, STACK_EXCHANGE_KEY="local")
+            usage = run_process([*command, Path(scratch, "workspace")], STACK_EXCHANGE_KEY="local")
     return usage
 
 
@@ -70,6 +76,7 @@ def refresh_row(what: str, usage: Usage, cold: float, judged: bool) -> Row:
 
 
 def measure() -> list[Row]:
+    live = {size: from_a_service(size) for size in reversed(LIVE_SIZES)}
     runs, refreshes = zip(*map(from_files, SIZES), strict=True)
     cold = {size: run[WHOLE][0] for size, run in zip(SIZES, runs, strict=True)}
     (million, peak), (five, five_peak) = runs[-2][WHOLE], runs[-1][WHOLE]
@@ -89,12 +96,7 @@ def measure() -> list[Row]:
             for size, usage in zip(SIZES, refreshes, strict=True)
         ),
         *(
-            refresh_row(
-                f"{day}, {size:,} in a live service",
-                from_a_service(size),
-                cold[size],
-                size == 10**6,
-            )
+            refresh_row(f"{day}, {size:,} in a service", live[size], cold[size], size == 10**6)
             for size in LIVE_SIZES
         ),
         Row("**By stage**", f"**{' / '.join(f'{size:,}' for size in SIZES)} questions**"),

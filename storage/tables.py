@@ -67,7 +67,8 @@ class Tables:
 
     def table(self, name: str, columns: Sequence[str] | None = None) -> pl.DataFrame:
         rows = self.scan(name).select(columns or SCHEMAS[name].names()).collect()
-        return rows[self.order(name)]
+        order = self.order(name)
+        return rows if (order[1:] > order[:-1]).all() else rows[order]
 
     def rows(self, name: str, rows: np.ndarray) -> pl.DataFrame:
         """Those rows of the table, with their bodies. Only the parts that hold them are read."""

@@ -1,18 +1,22 @@
 import os
+import re
 import shutil
 import subprocess
 import sys
+import tomllib
 import zipfile
 from pathlib import Path
 
 import yaml
 
 from whoknows import cli
+from whoknows.tasks.code import DISTRIBUTIONS
 
 ROOT = Path(__file__).parents[1]
 
 
-def test_the_wheel_runs_the_job_outside_the_checkout(source, tmp_path):
+def test_the_wheel_runs_the_job_outside_the_checkout(source, own_workspace, tmp_path):
+    """It reruns only a few stages, since numba would compile all the others afresh."""
     (copy := tmp_path / "copy").mkdir()
     for folder in ("whoknows", "flows", "tasks", "storage"):
         ignore = shutil.ignore_patterns("__pycache__")
@@ -28,14 +32,31 @@ def test_the_wheel_runs_the_job_outside_the_checkout(source, tmp_path):
         assert (site / file.relative_to(ROOT)).exists() or "__pycache__" in file.parts
 
     script = (
-        "import sys; from whoknows import cli; cli.main(['run', sys.argv[1]]); "
+        "import sys; from whoknows import cli; cli.main(sys.argv[1:]); "
         "cli.main(['ask', 'sourdough']); print(sys.modules['whoknows.flows.run'].__file__)"
     )
     environment = os.environ | {"PYTHONPATH": str(site)}
-    command = [sys.executable, "-c", script, source]
+    options = "--set lda.topics=16 --force parse --force tokenise --force catalogue"
+    command = [sys.executable, "-c", script, "run", source, *options.split()]
     ran = subprocess.run(command, cwd=tmp_path, env=environment, capture_output=True, text=True)
     assert "chance of answering" in ran.stdout, ran.stderr
     assert ran.stdout.splitlines()[-1].startswith(str(site))
+
+
+def test_every_library_that_the_source_imports_is_installed_with_it():
+    project = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]
+    extras = project["optional-dependencies"]
+    declared = project["dependencies"] + extras["embeddings"] + extras["dask"]
+    theirs = {"llvmlite", "starlette"}  # parts of numba and of FastAPI
+    names = {re.split("[<>]", line)[0] for line in declared} | theirs
+    folders = "whoknows", "flows", "tasks", "storage"
+    code = "\n".join(path.read_text() for one in folders for path in (ROOT / one).rglob("*.py"))
+    imported = set(
+        re.findall(r"(?m)^ *(?:from|import) (\w+)(?:[\w.]* (?:import|as) |[\w.]*$)", code)
+    )
+    libraries = imported - {*sys.stdlib_module_names, "whoknows"}
+    assert {"polars", "bm25s"} < libraries
+    assert {DISTRIBUTIONS.get(one, one).replace("_", "-") for one in libraries} <= names
 
 
 def test_compose_publishes_on_loopback_only_and_runs_real_commands():

@@ -31,7 +31,7 @@ class Evidence:
     people: np.ndarray  # with `questions`: who answered which like question, likest first
     questions: np.ndarray
     likeness: np.ndarray
-    records: list[tuple[int, np.ndarray]]  # per subject: its column, and each person's record
+    records: list[tuple[int, np.ndarray]]  # per subject, heaviest first: column and records
 
     def strengths(self, people: int) -> np.ndarray:
         """Per person, 0 if they have shown nothing. A like question is worth a short record."""
@@ -80,7 +80,7 @@ class EvidenceIndex:
         questions = like.repeat(sizes)
         records = [
             (word, self._record(word, weight >= MAIN_SUBJECT))
-            for weight, word in zip(weights.tolist(), words.tolist(), strict=True)
+            for weight, word in sorted(zip(weights.tolist(), words.tolist(), strict=True))[::-1]
             if weight >= (LESSER_TAG if self._is_tag[word] else MAIN_SUBJECT)
         ]
         return Evidence(self._answered.indices[places], questions, likeness[questions], records)

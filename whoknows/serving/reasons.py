@@ -72,9 +72,8 @@ class Explainer:
         facts, standing = self._standing(person)
         like = evidence.questions[evidence.people == person][:EXAMPLES].tolist()
         shown = [*map(self._example, like)]
-        records = [(int(answers[person]), word) for word, answers in evidence.records]
-        answers, word = max(records, default=(0, 0))
-        shown += [self._record(word, answers)] if answers else []
+        records = [(word, int(answers[person])) for word, answers in evidence.records]
+        shown += [self._record(*record) for record in records if record[1]][:1]
         return Expert(
             user_id=facts["id"],
             name=facts["name"],

@@ -172,6 +172,8 @@ class Job:
 
         arguments = [loaded(name, expected) for name, expected in self.stage.inputs.items()]
         settings = {"settings": self.settings} if self.reads else {}
+        if "seed" in self.reads:  # it fits something, and a BLAS that loads later is not limited
+            import scipy.linalg  # noqa: F401
         with one_blas_thread():  # the same figures on any number of cores
             return self.stage.function(*arguments, **settings, **self.context)
 

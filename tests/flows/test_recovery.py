@@ -70,3 +70,10 @@ def test_two_runs_at_once_share_the_work(source, own_workspace, tmp_path):
     assert first["results"] == second["results"] == train(source, own_workspace)["results"]
     for stage in NINE.split():
         assert {first["stages"][stage], second["stages"][stage]} == {"Completed", "Cached"}
+
+
+def test_a_stage_gives_the_same_bytes_when_it_is_the_first_of_its_process(source, own_workspace):
+    command = [sys.executable, "-m", "whoknows", *run_arguments(source, own_workspace)]
+    run = subprocess.run([*command, "--force", "skills"], capture_output=True, check=True)
+    stages = json.loads(run.stdout)["stages"]
+    assert [name for name, state in stages.items() if state != "Cached"] == ["skills"]
